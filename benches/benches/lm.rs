@@ -1,0 +1,3 @@
+//! Benchmarks of `lm`.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Benchmarks of `prob`.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Criterion benchmarks, and our side of the comparisons with peers.

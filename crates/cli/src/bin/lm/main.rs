@@ -1,0 +1,3 @@
+//! The `lm` program.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The `prob` program.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The programs prob, lm, nn and cnp.

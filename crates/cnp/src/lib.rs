@@ -1,0 +1,1 @@
+//! Neural processes, their tasks, and the exact Gaussian process to compare with.

@@ -1,0 +1,1 @@
+//! The reference experiments and their report.

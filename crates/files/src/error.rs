@@ -1,0 +1,54 @@
+//! What can go wrong with a file.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A file could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The system or the decompressor refused.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// The reason given.
+        cause: io::Error,
+    },
+    /// The system refused. Any earlier file of that name is untouched.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// The reason given.
+        cause: io::Error,
+    },
+    /// The content is not what its format allows.
+    #[error("{}: {problem}", path.display())]
+    Format {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong, and the remedy.
+        problem: String,
+    },
+}
+
+impl Error {
+    /// A failure to read `path`.
+    pub fn read(path: &Path, cause: io::Error) -> Self {
+        Self::Read { path: path.into(), cause }
+    }
+
+    /// A failure to write `path`.
+    pub fn write(path: &Path, cause: io::Error) -> Self {
+        Self::Write { path: path.into(), cause }
+    }
+
+    /// A fault in the content of `path`.
+    pub fn format(path: &Path, problem: impl Into<String>) -> Self {
+        Self::Format { path: path.into(), problem: problem.into() }
+    }
+}

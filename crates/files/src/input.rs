@@ -1,0 +1,47 @@
+//! Reading a file or standard input, compressed or not.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// The unpacked bytes of a file, as a stream.
+pub type Input = Box<dyn BufRead + Send>;
+
+/// Opens `path`, or standard input for `-`. Gzip and zstd are unpacked, whatever the name.
+pub fn open(path: impl AsRef<Path>) -> Result<Input> {
+    let path = path.as_ref();
+    let opened = if path == Path::new("-") {
+        unpack(io::stdin())
+    } else {
+        File::open(path).and_then(unpack)
+    };
+    opened.map_err(|cause| Error::read(path, cause))
+}
+
+/// All that [`open`] would stream.
+pub fn read(path: impl AsRef<Path>) -> Result<Vec<u8>> {
+    let path = path.as_ref();
+    let mut bytes = Vec::new();
+    open(path)?.read_to_end(&mut bytes).map_err(|cause| Error::read(path, cause))?;
+    Ok(bytes)
+}
+
+const BUFFER_BYTES: usize = 1 << 16;
+
+fn unpack(mut source: impl Read + Send + 'static) -> io::Result<Input> {
+    // A pipe may hand over one byte at a time, so peeking at a buffer would not do.
+    let mut magic = Vec::new();
+    source.by_ref().take(4).read_to_end(&mut magic)?;
+    let whole = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(magic.clone()).chain(source));
+    let unpacked: Box<dyn Read + Send> = match magic[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(whole)),
+        // The second is a skippable frame, with which parallel compressors begin.
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+            Box::new(zstd::Decoder::with_buffer(whole)?)
+        }
+        _ => return Ok(Box::new(whole)),
+    };
+    Ok(Box::new(BufReader::with_capacity(BUFFER_BYTES, unpacked)))
+}

@@ -1,0 +1,156 @@
+//! Writing a file so that a kill or a full disk leaves the old one whole.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::write::GzEncoder;
+use tempfile::NamedTempFile;
+
+use crate::{Error, Result};
+
+/// Writes `bytes` through an [`Output`].
+pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let path = path.as_ref();
+    let mut output = Output::create(path)?;
+    output.write_all(bytes.as_ref()).map_err(|cause| Error::write(path, cause))?;
+    output.commit()
+}
+
+/// A buffered file that takes its name only at [`commit`](Self::commit).
+///
+/// A name that ends in `.gz` or `.zst` is compressed. `-` is standard output, and a device or
+/// pipe is written in place.
+pub struct Output {
+    path: PathBuf,
+    writer: BufWriter<Encoder>,
+}
+
+impl Output {
+    /// Starts a temporary file beside `path`. Dropping it leaves `path` as it was.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let encoder = Encoder::create(path).map_err(|cause| Error::write(path, cause))?;
+        Ok(Self { path: path.into(), writer: BufWriter::with_capacity(1 << 16, encoder) })
+    }
+
+    /// Syncs the file and gives it its name.
+    pub fn commit(self) -> Result<()> {
+        let encoder = self.writer.into_inner().map_err(io::IntoInnerError::into_error);
+        let committed = encoder.and_then(Encoder::finish).and_then(Sink::commit);
+        committed.map_err(|cause| Error::write(&self.path, cause))
+    }
+}
+
+impl Write for Output {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.writer.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+enum Encoder {
+    Plain(Sink),
+    Gzip(Box<GzEncoder<Sink>>),
+    Zstd(zstd::Encoder<'static, Sink>),
+}
+
+impl Encoder {
+    fn create(path: &Path) -> io::Result<Self> {
+        let sink = Sink::create(path)?;
+        Ok(match path.extension().and_then(|extension| extension.to_str()) {
+            Some("gz") => Self::Gzip(Box::new(GzEncoder::new(sink, Default::default()))),
+            Some("zst") => Self::Zstd(zstd::Encoder::new(sink, 0)?),
+            _ => Self::Plain(sink),
+        })
+    }
+
+    fn finish(self) -> io::Result<Sink> {
+        match self {
+            Self::Plain(sink) => Ok(sink),
+            Self::Gzip(encoder) => encoder.finish(),
+            Self::Zstd(encoder) => encoder.finish(),
+        }
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Plain(sink) => sink,
+            Self::Gzip(encoder) => encoder,
+            Self::Zstd(encoder) => encoder,
+        }
+    }
+}
+
+impl Write for Encoder {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}
+
+enum Sink {
+    Stream(Box<dyn Write + Send>),
+    Temporary { file: NamedTempFile, target: PathBuf },
+}
+
+impl Sink {
+    fn create(path: &Path) -> io::Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self::Stream(Box::new(io::stdout())));
+        }
+        let old = fs::metadata(path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Ok(Self::Stream(Box::new(File::create(path)?)));
+        }
+        // Renaming onto a link would replace the link, not the file that it names.
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        // `create_new` follows the umask, where tempfile's own files are private.
+        let file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        if let Some(old) = old {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        Ok(Self::Temporary { file, target })
+    }
+
+    fn commit(self) -> io::Result<()> {
+        match self {
+            Self::Stream(mut stream) => stream.flush(),
+            Self::Temporary { file, target } => {
+                file.as_file().sync_all()?;
+                file.persist(target)?;
+                Ok(())
+            }
+        }
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Stream(stream) => stream,
+            Self::Temporary { file, .. } => file.as_file_mut(),
+        }
+    }
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}

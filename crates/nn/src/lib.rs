@@ -1,0 +1,1 @@
+//! Small neural networks and their training, on libtorch.

@@ -1,0 +1,1 @@
+//! Distributions, products of named distributions, factor graphs and inference.
