@@ -1,1 +1,12 @@
-//! The programs prob, lm, nn and cnp.
+//! What the programs `prob`, `lm`, `nn` and `cnp` share: exit codes, progress, tables and charts.
+//!
+//! Results go to standard output, and progress and warnings to standard error.
+
+mod chart;
+mod program;
+pub mod progress;
+mod table;
+
+pub use chart::Chart;
+pub use program::{Threads, print, run};
+pub use table::table;

@@ -1,0 +1,236 @@
+//! Charts as SVG: lines, points, bars and bands on two axes.
+
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use plotters::prelude::*;
+
+/// A chart, built up one series at a time. Points that are not finite are left out.
+///
+/// ```
+/// let chart = credence_cli::Chart::new("Tide <5 m", "hour", "height");
+/// let svg = chart.line("measured", [(0.0, 1.0), (6.0, 4.0)]).to_svg()?;
+/// assert!(svg.contains("Tide &lt;5 m"));
+/// # anyhow::Ok(())
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Chart {
+    title: String,
+    x_label: String,
+    y_label: String,
+    log_x: bool,
+    y_range: Option<Range<f64>>,
+    series: Vec<Series>,
+}
+
+#[derive(Debug, Clone)]
+struct Series {
+    name: String,
+    shape: Shape,
+    points: Vec<(f64, f64)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Shape {
+    Line,
+    Points,
+    Bars,
+    Band,
+}
+
+impl Chart {
+    /// An empty chart.
+    pub fn new(title: &str, x_label: &str, y_label: &str) -> Self {
+        let [title, x_label, y_label] = [title, x_label, y_label].map(String::from);
+        Self { title, x_label, y_label, ..Self::default() }
+    }
+
+    /// Makes the x axis logarithmic.
+    pub fn log_x(self) -> Self {
+        Self { log_x: true, ..self }
+    }
+
+    /// Fixes the y axis, which otherwise fits the data.
+    pub fn y_range(self, range: Range<f64>) -> Self {
+        Self { y_range: Some(range), ..self }
+    }
+
+    /// Adds a line. A series with an empty name stays out of the legend.
+    pub fn line(self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.add(name, Shape::Line, points)
+    }
+
+    /// Adds dots.
+    pub fn points(self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.add(name, Shape::Points, points)
+    }
+
+    /// Adds bars that rise from zero.
+    pub fn bars(self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.add(name, Shape::Bars, points)
+    }
+
+    /// Shades from `low` to `high` at each `(x, low, high)`, in the colour of the next series.
+    pub fn band(self, name: &str, spans: impl IntoIterator<Item = (f64, f64, f64)>) -> Self {
+        let (lows, highs): (Vec<_>, Vec<_>) =
+            spans.into_iter().map(|(x, low, high)| ((x, low), (x, high))).unzip();
+        self.add(name, Shape::Band, lows.into_iter().chain(highs.into_iter().rev()))
+    }
+
+    /// Writes the chart to a file whose name ends in `.svg`, or to standard output for `-`.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let is_svg = path.extension().is_none_or(|end| end.eq_ignore_ascii_case("svg"));
+        ensure!(is_svg, "charts are SVG; end the name {} in .svg", path.display());
+        Ok(credence_files::write(path, self.to_svg()?)?)
+    }
+
+    /// The chart as an SVG document.
+    pub fn to_svg(&self) -> Result<String> {
+        let mut svg = String::new();
+        self.draw(&SVGBackend::with_string(&mut svg, (560, 360)).into_drawing_area())?;
+        Ok(svg)
+    }
+
+    fn add(
+        mut self,
+        name: &str,
+        shape: Shape,
+        points: impl IntoIterator<Item = (f64, f64)>,
+    ) -> Self {
+        self.series.push(Series { name: name.into(), shape, points: points.into_iter().collect() });
+        self
+    }
+
+    /// The points of a series on the axes' own scale.
+    fn placed(&self, series: &Series) -> Vec<(f64, f64)> {
+        let place = |&(x, y): &(f64, f64)| (if self.log_x { x.log10() } else { x }, y);
+        series.points.iter().map(place).filter(|(x, y)| x.is_finite() && y.is_finite()).collect()
+    }
+
+    fn ranges(&self) -> (Range<f64>, Range<f64>) {
+        let mut corners = Vec::new();
+        for series in &self.series {
+            let points = self.placed(series);
+            if series.shape == Shape::Bars {
+                let half = half_bar_width(&points);
+                corners
+                    .extend(points.iter().flat_map(|&(x, _)| [(x - half, 0.0), (x + half, 0.0)]));
+            }
+            corners.extend(points);
+        }
+        let x = padded(corners.iter().map(|corner| corner.0), 0.02);
+        let y = padded(corners.iter().map(|corner| corner.1), 0.05);
+        (x, self.y_range.clone().unwrap_or(y))
+    }
+
+    fn draw(&self, area: &DrawingArea<SVGBackend, plotters::coord::Shift>) -> Result<()> {
+        area.fill(&WHITE)?;
+        let (x_range, y_range) = self.ranges();
+        let mut chart = ChartBuilder::on(area)
+            .caption(&self.title, (FONT, 20))
+            .margin(12)
+            .x_label_area_size(42)
+            .y_label_area_size(62)
+            .build_cartesian_2d(x_range.clone(), y_range)?;
+        let x_tick = |x: &f64| if self.log_x { tick(10f64.powf(*x), 2) } else { tick(*x, 10) };
+        // Few enough ticks that a logarithmic axis has them at whole powers of ten.
+        let decades = (x_range.end - x_range.start) as usize;
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(BLACK.mix(0.08))
+            .x_labels(if self.log_x && decades >= 2 { (decades + 1).min(10) } else { 10 })
+            .label_style((FONT, 15))
+            .x_label_formatter(&x_tick)
+            .y_label_formatter(&|y| tick(*y, 10))
+            .x_desc(&self.x_label)
+            .y_desc(&self.y_label)
+            .draw()?;
+
+        let mut colours = PALETTE.iter().cycle().peekable();
+        for series in &self.series {
+            let points = self.placed(series);
+            let next =
+                if series.shape == Shape::Band { colours.peek().copied() } else { colours.next() };
+            let colour = next.expect("the palette repeats");
+            let fill = colour.mix(if series.shape == Shape::Band { 0.22 } else { 1.0 }).filled();
+            let drawn = match series.shape {
+                Shape::Line => chart.draw_series(LineSeries::new(points, colour.stroke_width(2))),
+                Shape::Points => chart.draw_series(points.iter().map(|&p| Circle::new(p, 3, fill))),
+                Shape::Band => chart.draw_series([Polygon::new(points, fill)]),
+                Shape::Bars => {
+                    let half = half_bar_width(&points);
+                    let bar = |&(x, y)| Rectangle::new([(x - half, 0.0), (x + half, y)], fill);
+                    chart.draw_series(points.iter().map(bar))
+                }
+            }?;
+            if !series.name.is_empty() {
+                let swatch = move |(x, y)| Rectangle::new([(x, y - 4), (x + 14, y + 4)], fill);
+                drawn.label(&series.name).legend(swatch);
+            }
+        }
+        if self.series.iter().any(|series| !series.name.is_empty()) {
+            let corner = self.emptiest_corner();
+            let mut legend = chart.configure_series_labels();
+            legend
+                .position(corner)
+                .background_style(WHITE.mix(0.8))
+                .label_font((FONT, 15))
+                .draw()?;
+        }
+        Ok(area.present()?)
+    }
+
+    fn emptiest_corner(&self) -> SeriesLabelPosition {
+        use SeriesLabelPosition::{LowerLeft, LowerRight, UpperLeft, UpperRight};
+        let (xs, ys) = self.ranges();
+        let near = |value: f64, range: &Range<f64>, end: f64| {
+            ((value - range.start) / (range.end - range.start) - end).abs() < 0.4
+        };
+        let points: Vec<_> = self.series.iter().flat_map(|series| self.placed(series)).collect();
+        [(UpperRight, 1., 1.), (UpperLeft, 0., 1.), (LowerRight, 1., 0.), (LowerLeft, 0., 0.)]
+            .into_iter()
+            .min_by_key(|&(_, right, top)| {
+                points.iter().filter(|p| near(p.0, &xs, right) && near(p.1, &ys, top)).count()
+            })
+            .map_or(UpperRight, |(corner, ..)| corner)
+    }
+}
+
+const FONT: &str = "sans-serif";
+
+/// Okabe and Ito's colours, which colour-blind readers can tell apart.
+const PALETTE: [RGBColor; 8] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 0, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(140, 140, 140),
+];
+
+fn half_bar_width(points: &[(f64, f64)]) -> f64 {
+    let gaps = points.windows(2).map(|pair| (pair[1].0 - pair[0].0).abs());
+    0.4 * gaps.reduce(f64::min).unwrap_or(1.0)
+}
+
+/// The span of `values`, widened by `share` at each end that is not zero.
+fn padded(values: impl Iterator<Item = f64> + Clone, share: f64) -> Range<f64> {
+    let low = values.clone().reduce(f64::min).unwrap_or(0.0);
+    let high = values.reduce(f64::max).unwrap_or(1.0);
+    let pad = if high > low { (high - low) * share } else { low.abs().max(1.0) * share };
+    (if low == 0.0 { low } else { low - pad })..high + pad
+}
+
+/// A short label with at most `digits` significant digits.
+fn tick(value: f64, digits: usize) -> String {
+    let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    if value == 0.0 || (1e-4..1e7).contains(&value.abs()) {
+        (value + 0.0).to_string()
+    } else {
+        format!("{value:e}")
+    }
+}

@@ -1,0 +1,68 @@
+//! `cargo xtask compare`: ours beside the peers, as a table of ratios.
+
+mod lm;
+
+mod nn;
+
+mod prob;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use comfy_table::{Table, presets};
+
+/// What to compare, and on which data.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Which crates to compare [default: all]
+    #[arg(value_enum)]
+    crates: Vec<Crate>,
+
+    /// The folder of the full data sets
+    #[arg(long, value_name = "DIR", default_value = "../shared/data")]
+    data: PathBuf,
+
+    /// Run only the cases whose names contain this
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    only: String,
+
+    /// How many times each side runs, in turn
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    repeats: u32,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Crate {
+    Prob,
+    Lm,
+    Nn,
+}
+
+/// Installs the peers, and prints each crate's table.
+pub fn run(args: &Args) -> Result<()> {
+    args.data.read_dir().with_context(|| {
+        format!("cannot open {}; name the data sets' folder with --data", args.data.display())
+    })?;
+    let all = <Crate as clap::ValueEnum>::value_variants();
+    for name in if args.crates.is_empty() { all } else { &args.crates } {
+        match name {
+            Crate::Prob => prob::run(args)?,
+            Crate::Lm => lm::run(args)?,
+            Crate::Nn => nn::run(args)?,
+        }
+    }
+    Ok(())
+}
+
+/// The middle one of `samples`.
+fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    let mut sorted: Vec<f64> = samples.into_iter().collect();
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(sorted.len() / 2).copied().unwrap_or(f64::NAN)
+}
+
+/// Prints a Markdown table.
+fn print_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+    let mut table = Table::new();
+    println!("{}\n", table.load_style(presets::ASCII_MARKDOWN).set_header(header).add_rows(rows));
+}

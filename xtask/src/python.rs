@@ -1,0 +1,66 @@
+//! Python: pip installs into the cache, and the checks on the peers' scripts.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Cmd, Shell, cmd};
+
+use crate::paths;
+
+/// The version line of pip, or a sentence on how to get it.
+pub fn pip_version() -> Result<String> {
+    let sh = Shell::new()?;
+    cmd!(sh, "python3 -m pip --version").ignore_stderr().read().ok().context(
+        "pip was not found: install Python 3.10 or later with pip \
+         (on Debian, `apt-get install python3-pip`) and run this again",
+    )
+}
+
+/// The cache folder `name`, with `packages` installed in it. `size` is said before any download.
+pub fn install(name: &str, packages: &[&str], size: &str) -> Result<PathBuf> {
+    let cache = paths::cache()?;
+    paths::made_once(&cache, name, |folder| {
+        pip_version()?;
+        let (list, place) = (packages.join(", "), cache.join(name));
+        eprintln!("Installing {list} with pip, into {} ({size}).", place.display());
+        // pip unpacks in the temporary folder, which is often too small for libtorch.
+        let scratch = folder.join(".scratch");
+        fs::create_dir(&scratch)?;
+        let sh = Shell::new()?;
+        let mut pip: std::process::Command =
+            cmd!(sh, "python3 -m pip install --no-compile --target {folder} {packages...}")
+                .env("TMPDIR", &scratch)
+                .env("PIP_USER", "0")
+                .env("PIP_NO_WARN_CONFLICTS", "0")
+                .into();
+        // Standard output is kept for the results of the program that follows.
+        let installed = pip.stdout(std::io::stderr()).status()?.success();
+        anyhow::ensure!(installed, "pip could not install {list}; mend what it says and run again");
+        Ok(fs::remove_dir_all(scratch)?)
+    })
+}
+
+/// Like [`install`], for packages that are imported, and so belong to one version of Python.
+pub fn install_modules(name: &str, packages: &[&str], size: &str) -> Result<PathBuf> {
+    pip_version()?;
+    let sh = Shell::new()?;
+    let tag = cmd!(sh, "python3 -c 'import sys; print(sys.implementation.cache_tag)'").read()?;
+    install(&format!("{name}-{tag}"), packages, size)
+}
+
+/// `python3`, able to import from `folders`.
+pub fn python<'a>(sh: &'a Shell, folders: &[&Path]) -> Result<Cmd<'a>> {
+    Ok(cmd!(sh, "python3").env("PYTHONPATH", std::env::join_paths(folders)?).quiet())
+}
+
+/// Runs ruff and mypy on the peers' scripts, which are all the Python there is.
+pub fn lint() -> Result<()> {
+    let tools = install_modules("python-lint", &["ruff==0.14.*", "mypy==1.18.*"], "about 30 MB")?;
+    let sh = Shell::new()?;
+    sh.change_dir(paths::root());
+    let ruff = tools.join("bin/ruff");
+    cmd!(sh, "{ruff} check .").run()?;
+    cmd!(sh, "{ruff} format --check .").run()?;
+    Ok(python(&sh, &[&tools])?.args(["-m", "mypy", "benches/peers"]).run()?)
+}
