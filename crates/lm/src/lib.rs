@@ -1,1 +1,71 @@
 //! N-gram language models: tokenizers, counts, smoothing and scoring.
+//!
+//! A [`Trainer`] turns a [`Text`] into a [`Model`]. Its defaults give KenLM's answers.
+//!
+//! ```
+//! use lm::{Model, Text, Trainer};
+//!
+//! let text = "the tide turns at noon\nthe wind turns at dusk\nthe tide is high\n";
+//! let model = Trainer::new(3).fit(&Text::new(text))?;
+//!
+//! // How well it predicts a whole text.
+//! let report = model.evaluate(&Text::new("the tide turns at dusk"))?;
+//! assert_eq!((report.tokens(), report.unknown_words()), (6, 0));
+//! assert!(report.perplexity() < 3.0);
+//!
+//! // One word at a time. The state is `Copy`, so a beam search can fork it.
+//! let (score, state) = model.score(model.sentence_start(), model.word_id("the"));
+//! assert_eq!(score.ngram_length(), 2);
+//! let (likeliest, _log10_prob) = model.top_next(state, 1)[0];
+//! assert_eq!(model.vocabulary().word(likeliest), b"tide");
+//!
+//! // The name chooses between ARPA and the binary format, which opens without being parsed.
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("tides.lm");
+//! model.save(&path)?;
+//! assert_eq!(Model::open(&path)?.info(), model.info());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | choose or tune a method | [`Smoothing`], [`Trainer::tune_on`] |
+//! | train on more text than fits in memory | [`Trainer::memory`], [`Trainer::fit_and_save`] |
+//! | look at the counts | [`Trainer::count`], [`Counts`] |
+//! | guide a decoder | [`Model::score`], [`State`] |
+//! | score many sentences | [`Model::score_ids`], [`Model::score_sentences`] |
+//! | filter text by perplexity | [`Documents`], [`Bounds`], [`Percentiles`] |
+//! | generate text | [`Sampler`] |
+
+mod arpa;
+mod count;
+mod documents;
+mod error;
+mod estimate;
+mod info;
+mod model;
+mod names;
+mod parallel;
+mod progress;
+mod storage;
+mod text;
+mod trainer;
+mod trie;
+mod vocabulary;
+
+pub use count::Counts;
+pub use documents::{Bounds, DEFAULT_UNSEEN_WORDS, Document, Documents, Percentiles};
+pub use error::{Error, Result};
+pub use estimate::{Estimate, MAX_TUNING_TOKENS, Smoothing};
+pub use info::Info;
+pub use model::{Evaluation, Model, Sampler, Score, Scores, State};
+pub use progress::{Progress, Stage};
+pub use storage::MIN_MEMORY;
+pub use text::{MAX_LINE_BYTES, Text, Tokenizer};
+pub use trainer::{DEFAULT_MEMORY, Trainer};
+pub use trie::{MAX_NGRAMS, MAX_ORDER};
+pub use vocabulary::{MAX_WORDS, Vocabulary, WordId};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,3 +1,77 @@
-//! The `lm` program.
+//! The program `lm`: n-gram language models.
 
-fn main() {}
+mod common;
+mod documents;
+mod eval;
+mod filter;
+mod info;
+mod predict;
+mod score;
+mod train;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use credence_cli::Threads;
+
+/// Trains n-gram language models, and scores, filters and generates text with them.
+///
+/// Text has one sentence a line. Files may be compressed with gzip or zstd, and `-` is standard
+/// input or output. A model is ARPA or our binary format.
+#[derive(Parser)]
+#[command(name = "lm", version)]
+#[command(after_help = "Example:\n  lm train train.txt --order 5 -o wiki.lm\n  lm eval wiki.lm test.txt")]
+struct Args {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print results as JSON, one object a line
+    #[arg(long, global = true)]
+    json: bool,
+
+    #[command(flatten)]
+    threads: Threads,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Train(Box<train::Args>),
+    Eval(eval::Args),
+    Score(score::Args),
+    Filter(filter::Args),
+    Next(predict::NextArgs),
+    Generate(predict::GenerateArgs),
+    /// Converts between ARPA and the binary format
+    #[command(after_help = "Example: lm convert wiki.arpa.gz -o wiki.lm")]
+    Convert {
+        #[command(flatten)]
+        model: common::ModelFile,
+        /// The new file: ARPA if its name ends in .arpa, .arpa.gz or .arpa.zst, else binary
+        #[arg(short, long, value_name = "MODEL")]
+        output: PathBuf,
+    },
+    Info(info::Args),
+}
+
+fn main() -> ExitCode {
+    credence_cli::run(|| {
+        let Args { command, json, threads } = Args::parse();
+        threads.apply()?;
+        match command {
+            Command::Train(args) => train::run(*args, json),
+            Command::Eval(args) => eval::run(&args, json),
+            Command::Score(args) => score::run(&args, json),
+            Command::Filter(args) => filter::run(&args, json),
+            Command::Next(args) => predict::next(&args, json),
+            Command::Generate(args) => predict::generate(&args, json),
+            Command::Convert { model, output } => {
+                let model = model.open()?;
+                let _bar = credence_cli::progress::spinner("writing");
+                Ok(model.save(output)?)
+            }
+            Command::Info(args) => info::run(&args, json),
+        }
+        .map_err(common::blame_settings_on_usage)
+    })
+}

@@ -1,0 +1,173 @@
+//! `lm score`.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anyhow::{Result, ensure};
+use credence_cli::table;
+use lm::{Document, Evaluation, Model, Percentiles};
+use serde_json::{Value, json};
+
+use crate::common::{number, print_facts, usage};
+use crate::documents::Input;
+
+/// Scores each document: each line, or each record of JSON Lines
+///
+/// It prints a header, and then one tab-separated row for each line of the input. An empty
+/// document has no perplexity.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  lm score wiki.lm sentences.txt\n  \
+    lm score wiki.lm crawl.jsonl.zst --field text --percentiles")]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    /// Print a row for each token: its probability, the length of the n-gram used, and whether it
+    /// is unknown
+    #[arg(long)]
+    words: bool,
+
+    /// Print only these percentiles of the perplexities, for choosing a filter's bounds
+    #[arg(long, value_name = "P,P,...", value_delimiter = ',', num_args = 0..=1, conflicts_with = "words")]
+    #[arg(default_missing_value = "1,5,10,25,50,75,90,95,99")]
+    percentiles: Option<Vec<f64>>,
+}
+
+pub fn run(args: &Args, json: bool) -> Result<()> {
+    if let Some(percents) = &args.percentiles {
+        return percentiles(&args.input, percents, json);
+    }
+    let model = args.input.open_model()?;
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+    let mut header = match (json, args.words) {
+        (true, _) => "",
+        (false, true) => "line\ttoken\tlog10_prob\tngram_length\tunknown\n",
+        (false, false) => "line\tperplexity\tlog10_prob\ttokens\tunknown\tunknown_share\n",
+    };
+    let scored = args.input.for_each(&model, !io::stdout().is_terminal(), |document| {
+        out.write_all(std::mem::take(&mut header).as_bytes())?;
+        let words = args.words.then(|| words(&model, &document, args.input.unseen_words));
+        Ok(if json { write_json(&mut out, &document, words) } else { write_rows(&mut out, &document, words) }?)
+    });
+    out.flush()?;
+    scored
+}
+
+struct Word {
+    token: Vec<u8>,
+    log10_prob: f32,
+    score: lm::Score,
+}
+
+/// The tokens as the text spells them, with scores that add up to the document's.
+fn words(model: &Model, document: &Document, unseen_words: u64) -> Vec<Word> {
+    let mut spellings = model.info().tokenizer.tokenize(document.text).into_iter();
+    let vocabulary = model.vocabulary();
+    let word = |(id, score): (_, lm::Score)| {
+        let spelling = if Some(id) == vocabulary.end_marker() { None } else { spellings.next() };
+        let spread = if score.is_unknown() { (unseen_words as f32).log10() } else { 0.0 };
+        let token = spelling.unwrap_or_else(|| vocabulary.word(id).into());
+        Word { token, log10_prob: score.log10_prob() - spread, score }
+    };
+    document.scores().map(word).collect()
+}
+
+fn write_rows(out: &mut impl Write, document: &Document, words: Option<Vec<Word>>) -> io::Result<()> {
+    let (line, pooled) = (document.line, &document.evaluation);
+    let mut row = Row(out);
+    match words {
+        Some(words) => words.iter().try_for_each(|Word { token, log10_prob, score }| {
+            row.count(line, "\t")?.text(token, "\t")?.float((*log10_prob).into(), "\t")?;
+            row.count(score.ngram_length() as u64, "\t")?.count(score.is_unknown().into(), "\n").map(drop)
+        }),
+        None => {
+            row.count(line, "\t")?.float(pooled.perplexity(), "\t")?.float(pooled.log10_prob(), "\t")?;
+            row.count(pooled.tokens(), "\t")?.count(pooled.unknown_words(), "\t")?;
+            row.float(pooled.unknown_share(), "\n").map(drop)
+        }
+    }
+}
+
+/// Cells with their separators. `write!` would take longer than the scoring does.
+struct Row<'a, W>(&'a mut W);
+
+impl<W: Write> Row<'_, W> {
+    fn text(&mut self, text: &[u8], then: &str) -> io::Result<&mut Self> {
+        self.0.write_all(text)?;
+        self.0.write_all(then.as_bytes())?;
+        Ok(self)
+    }
+
+    fn count(&mut self, count: u64, then: &str) -> io::Result<&mut Self> {
+        self.text(itoa::Buffer::new().format(count).as_bytes(), then)
+    }
+
+    /// In the model's own precision. NaN is an empty cell.
+    fn float(&mut self, value: f64, then: &str) -> io::Result<&mut Self> {
+        let mut buffer = zmij::Buffer::new();
+        let text = match value as f32 {
+            short if short.is_nan() => "",
+            short if short.is_finite() => buffer.format(short),
+            _ => buffer.format(value),
+        };
+        self.text(text.as_bytes(), then)
+    }
+}
+
+fn write_json(out: &mut impl Write, document: &Document, words: Option<Vec<Word>>) -> io::Result<()> {
+    let pooled = &document.evaluation;
+    let mut row = Row(out);
+    row.text(b"", "{\"line\":")?.count(document.line, ",\"tokens\":")?;
+    row.count(pooled.tokens(), ",\"unknown\":")?.count(pooled.unknown_words(), "")?;
+    let floats = [
+        (",\"unknown_share\":", pooled.unknown_share()),
+        (",\"log10_prob\":", pooled.log10_prob()),
+        (",\"perplexity\":", pooled.perplexity()),
+    ];
+    for (key, value) in floats {
+        out.write_all(key.as_bytes())?;
+        serde_json::to_writer(&mut *out, &number(value))?;
+    }
+    if let Some(words) = words {
+        let word = |Word { token, log10_prob, score }| {
+            json!({
+                "token": String::from_utf8_lossy(&token),
+                "log10_prob": number(log10_prob.into()),
+                "ngram_length": score.ngram_length(),
+                "unknown": score.is_unknown(),
+            })
+        };
+        write!(out, ",\"words\":{}", words.into_iter().map(word).collect::<Value>())?;
+    }
+    out.write_all(b"}\n")
+}
+
+fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
+    if let Some(percent) = percents.iter().find(|percent| !(0.0..=100.0).contains(*percent)) {
+        return Err(usage(format!("the percentile {percent} is not from 0 to 100")));
+    }
+    let (mut perplexities, mut all, mut documents) = (Percentiles::default(), Evaluation::default(), 0);
+    input.for_each(&input.open_model()?, true, |document| {
+        perplexities.add(document.evaluation.perplexity());
+        all += document.evaluation;
+        documents += 1;
+        Ok(())
+    })?;
+    ensure!(perplexities.count() > 0, "the input is empty: no document has words to score");
+    let empty = documents - perplexities.count();
+    let found = percents.iter().filter_map(|&percent| Some((percent.to_string(), perplexities.at(percent)?)));
+    if json {
+        return Ok(credence_cli::print(json!({
+            "documents": documents,
+            "empty": empty,
+            "unknown_share": all.unknown_share(),
+            "unseen_words": input.unseen_words,
+            "percentiles": found.map(|(percent, value)| (percent, number(value))).collect::<Value>(),
+        }))?);
+    }
+    print_facts(&[
+        ("documents", format!("{documents}, of which {empty} are empty")),
+        ("unknown words", format!("{:.2}%, each one of {} unseen", 100.0 * all.unknown_share(), input.unseen_words)),
+    ])?;
+    let rows = found.map(|(percent, value)| [percent, format!("{value:.2}")]);
+    Ok(credence_cli::print(format_args!("\n{}", table(["percentile", "perplexity"], rows)))?)
+}

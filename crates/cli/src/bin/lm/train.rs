@@ -1,0 +1,137 @@
+//! `lm train`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use lm::{Smoothing, Text, Tokenizer, Trainer};
+
+use crate::common::{check_inputs, check_output, is_standard_stream, progress_bars, usage};
+
+/// Trains a model on text with one sentence a line
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  lm train train.txt --order 5 -o wiki.lm\n  \
+    lm train shard-*.zst --order 4 --prune 0,0,1 --memory 2G -o web.arpa.gz")]
+pub struct Args {
+    /// The text
+    #[arg(required = true)]
+    text: Vec<PathBuf>,
+
+    /// The length of the longest n-grams, from 1 to 16
+    #[arg(long, value_name = "N")]
+    order: usize,
+
+    /// The model: ARPA if its name ends in .arpa, .arpa.gz or .arpa.zst, else binary
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+
+    /// words, basic_english or characters
+    #[arg(long, value_name = "NAME", default_value_t, help_heading = "Text")]
+    tokenizer: Tokenizer,
+
+    /// Do not put <s> and </s> around each line
+    #[arg(long, help_heading = "Text")]
+    no_markers: bool,
+
+    /// Keep only the N most frequent words; the rest become <unk>
+    #[arg(long, value_name = "N", help_heading = "Text")]
+    vocabulary_size: Option<usize>,
+
+    /// Keep only the words that occur at least N times
+    #[arg(long, value_name = "N", help_heading = "Text")]
+    min_count: Option<u64>,
+
+    /// Keep exactly the tokens in FILE, which white space separates
+    #[arg(long, value_name = "FILE", help_heading = "Text")]
+    vocabulary: Option<PathBuf>,
+
+    /// maximum-likelihood, add-one, expected-likelihood, lidstone, jelinek-mercer, witten-bell,
+    /// absolute-discounting, katz, kneser-ney or modified-kneser-ney
+    #[arg(long, value_name = "METHOD", default_value_t, help_heading = "Smoothing")]
+    smoothing: Smoothing,
+
+    /// For lidstone, what is added to each count [default: 1]
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Smoothing")]
+    lambda: Option<f64>,
+
+    /// For jelinek-mercer, the weight of the higher order [default: 0.5]
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Smoothing")]
+    weight: Option<f64>,
+
+    /// For absolute-discounting and kneser-ney, the discount [default: estimated]
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Smoothing")]
+    discount: Option<f64>,
+
+    /// Fit the method's parameters to this held-out text
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["lambda", "weight", "discount"], help_heading = "Smoothing")]
+    tune: Option<PathBuf>,
+
+    /// Drop n-grams seen at most this often, for each order from 1 up; the last serves the rest
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',', help_heading = "Smoothing")]
+    prune: Vec<u64>,
+
+    /// Cap the working memory, as in 256M or 8GiB; the rest goes to disk
+    #[arg(long, value_name = "SIZE", default_value = "4G", help_heading = "Resources")]
+    memory: ByteSize,
+
+    /// The folder for what goes to disk [default: the system's]
+    #[arg(long, value_name = "DIR", help_heading = "Resources")]
+    temp_dir: Option<PathBuf>,
+}
+
+pub fn run(args: Args, json: bool) -> Result<()> {
+    let inputs = || args.text.iter().chain(&args.vocabulary).chain(&args.tune);
+    check_inputs(inputs())?;
+    check_output(&args.output, inputs())?;
+    // The bars go with the trainer and the estimate, before anything is printed.
+    let (info, fixed) = {
+        let estimate = args.trainer()?.fit_and_save(&Text::files(&args.text), &args.output)?;
+        (estimate.info().clone(), estimate.orders_with_fixed_discounts().to_vec())
+    };
+    if !fixed.is_empty() {
+        let orders: Vec<_> = fixed.iter().map(usize::to_string).collect();
+        eprintln!(
+            "note: fixed discounts were used for order {}, where the text has too few rare n-grams to estimate them",
+            orders.join(", ")
+        );
+    }
+    if is_standard_stream(&args.output) {
+        return Ok(());
+    }
+    crate::info::print(&info, None, json)
+}
+
+impl Args {
+    fn trainer(&self) -> Result<Trainer<'static>> {
+        let smoothing = match (self.smoothing, self.lambda, self.weight) {
+            (method, None, None) => method,
+            (Smoothing::Lidstone(_), Some(lambda), None) => Smoothing::Lidstone(lambda),
+            (Smoothing::JelinekMercer(_), None, Some(weight)) => Smoothing::JelinekMercer(weight),
+            _ => return Err(usage("--lambda needs --smoothing lidstone, and --weight needs --smoothing jelinek-mercer")),
+        };
+        let mut trainer = Trainer::new(self.order)
+            .tokenizer(self.tokenizer)
+            .sentence_markers(!self.no_markers)
+            .min_count(self.min_count.unwrap_or(0))
+            .smoothing(smoothing)
+            .prune(self.prune.iter().copied())
+            .memory(self.memory.as_u64().try_into().unwrap_or(usize::MAX))
+            .on_progress(progress_bars());
+        if let Some(size) = self.vocabulary_size {
+            trainer = trainer.vocabulary_size(size);
+        }
+        if let Some(list) = &self.vocabulary {
+            trainer = trainer.vocabulary(Text::file(list).words()?);
+        }
+        if let Some(discount) = self.discount {
+            trainer = trainer.discount(discount);
+        }
+        if let Some(held_out) = &self.tune {
+            trainer = trainer.tune_on(Text::file(held_out));
+        }
+        if let Some(folder) = &self.temp_dir {
+            trainer = trainer.temp_dir(folder);
+        }
+        Ok(trainer)
+    }
+}

@@ -1,0 +1,227 @@
+//! Reading ARPA, as any toolkit writes it.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::entries::Entries;
+use super::lines::Lines;
+use super::rows::{self, Orphans, Row, row};
+use super::{NEVER, NO_MARKERS_COMMENT, TOKENIZER_COMMENT};
+use crate::error::excerpt;
+use crate::estimate::Layer;
+use crate::info::Unseen;
+use crate::parallel::in_order;
+use crate::storage::{Budget, Column};
+use crate::text::Block;
+use crate::trie::{Edge, NONE, check_size};
+use crate::vocabulary::{END, Lexicon, START, UNKNOWN, Word};
+use crate::{Error, Estimate, Info, MAX_NGRAMS, MAX_ORDER, Result, Tokenizer, Vocabulary, WordId};
+
+/// What CMU's tools call the unknown word.
+const UNKNOWN_IN_CAPITALS: &[u8] = b"<UNK>";
+/// The log10 probability of `<unk>` where the file has none, as in KenLM.
+const UNLISTED: f32 = -100.0;
+
+pub(crate) fn read(input: impl Read + Send, path: &Path) -> Result<Estimate> {
+    let mut reader = Reader { lines: Lines::new(input, path), budget: Budget::unlimited(), heading: None };
+    let mut info = reader.header()?;
+    let (vocabulary, unigrams) = reader.unigrams(&info)?;
+    info.sentence_markers = vocabulary.start_marker().is_some();
+    let mut layers = vec![unigrams];
+    while layers.len() < info.order() {
+        let layer = reader.ngrams(&info, &vocabulary, &mut layers)?;
+        layers.push(layer);
+    }
+    reader.expect("\\end\\")?;
+    Ok(Estimate::from_layers(info, vocabulary, layers, reader.budget))
+}
+
+struct Reader<'a> {
+    lines: Lines<'a>,
+    budget: Arc<Budget>,
+    /// The line that ended the last part, or `None` at the end of the file.
+    heading: Option<Vec<u8>>,
+}
+
+impl Reader<'_> {
+    fn header(&mut self) -> Result<Info> {
+        let mut info = Info {
+            tokenizer: Tokenizer::default(),
+            sentence_markers: true,
+            smoothing: None,
+            parameters: Vec::new(),
+            ngrams: Vec::new(),
+            unseen: Unseen::BacksOff,
+        };
+        loop {
+            let line = self.lines.next()?.ok_or_else(|| {
+                let problem = "this is no model: it is not in our binary format, and has no `\\data\\` line as ARPA has";
+                Error::format(self.lines.path, problem)
+            })?;
+            if line.eq_ignore_ascii_case(b"\\data\\") {
+                break;
+            } else if line.starts_with(b"mmap lm http") {
+                let problem = "this is KenLM's binary format; give the ARPA file that it was built from";
+                return Err(Error::format(self.lines.path, problem));
+            } else if let Some(name) = line.strip_prefix(TOKENIZER_COMMENT.as_bytes()) {
+                let tokenizer = String::from_utf8_lossy(name).parse();
+                info.tokenizer = tokenizer.map_err(|error: Error| self.lines.error(error.to_string()))?;
+            }
+            info.sentence_markers &= line != NO_MARKERS_COMMENT.as_bytes();
+        }
+        loop {
+            self.heading = self.lines.next()?;
+            match &self.heading {
+                Some(line) if !line.starts_with(b"\\") || info.ngrams.is_empty() => {
+                    info.ngrams.push(self.claimed_count(line, info.order() + 1)?);
+                }
+                _ => return Ok(info),
+            }
+        }
+    }
+
+    /// The count in a line such as `ngram 2=577049`.
+    fn claimed_count(&self, line: &[u8], order: usize) -> Result<u64> {
+        let packed: String = String::from_utf8_lossy(line).to_lowercase().split_whitespace().collect();
+        match packed.strip_prefix(&format!("ngram{order}=")).and_then(|count| count.parse().ok()) {
+            Some(_) if order > MAX_ORDER => Err(self.lines.error(format!("the order is past the limit of {MAX_ORDER}"))),
+            Some(count) if count <= MAX_NGRAMS as u64 => Ok(count),
+            Some(count) => Err(self.lines.error(format!("{count} n-grams are past the limit of {MAX_NGRAMS}"))),
+            None => Err(self.lines.error(format!("{} should be `ngram {order}=COUNT`", excerpt(line)))),
+        }
+    }
+
+    fn expect(&self, heading: &str) -> Result<()> {
+        match &self.heading {
+            Some(line) if line.eq_ignore_ascii_case(heading.as_bytes()) => Ok(()),
+            Some(line) => Err(self.lines.error(format!("{} should be `{heading}`", excerpt(line)))),
+            None => Err(self.lines.error(format!("the file is cut short: it ends before `{heading}`"))),
+        }
+    }
+
+    /// Reads the section of `order`. `parse` runs in parallel, and `add` says how many entries it
+    /// has been given.
+    fn section<T: Send>(
+        &mut self,
+        order: usize,
+        claimed: u64,
+        parse: impl Fn(Block) -> Result<T> + Sync,
+        mut add: impl FnMut(T) -> Result<usize> + Send,
+    ) -> Result<()> {
+        let heading = self.expect(&format!("\\{order}-grams:"));
+        if heading.is_err() && claimed == 0 {
+            return Ok(());
+        }
+        heading?;
+        let mut found = 0;
+        in_order(rayon::current_num_threads(), self.lines.section(), |block| parse(block?), |parsed| {
+            found += add(parsed)?;
+            check_size(order, found)
+        })?;
+        self.heading = self.lines.next()?;
+        if found as u64 != claimed {
+            let cause = if self.heading.is_none() { "the file is cut short" } else { "the header is wrong" };
+            let problem = format!("{cause}: it promises {claimed} {order}-grams, and {found} come before here");
+            return Err(self.lines.error(problem));
+        }
+        Ok(())
+    }
+
+    fn unigrams(&mut self, info: &Info) -> Result<(Vocabulary, Layer)> {
+        let mut listed = Lexicon::with_room((info.ngrams[0] as usize).min(1 << 20));
+        let mut weights = Vec::new();
+        let path = self.lines.path;
+        let own = |block: Block| Ok((block.bytes, block.first_line));
+        self.section(1, info.ngrams[0], own, |(bytes, first_line)| {
+            let block = Block { bytes, path, first_line, ends_line: true };
+            let entries = Entries::parse(&block, 1)?;
+            for (entry, &word) in entries.words.iter().enumerate() {
+                if let Some(ahead) = entries.words.get(entry + 16) {
+                    listed.prefetch(ahead.hash());
+                }
+                if listed.intern(word)? as usize != weights.len() + entry {
+                    return Err(entries.error(entry, "repeats a word"));
+                }
+            }
+            weights.extend(&entries.weights);
+            Ok(entries.weights.len())
+        })?;
+
+        let number = |word| listed.find(Word::new(word));
+        let (unknown, end, start) = (number(UNKNOWN).or(number(UNKNOWN_IN_CAPITALS)), number(END), number(START));
+        let weights_of = |number: Option<u32>, prob| number.map_or([prob, 0.0], |number| weights[number as usize]);
+        let mut words = vec![(UNKNOWN, weights_of(unknown, UNLISTED))];
+        let ordinary = (0..listed.len() as u32).filter(|&number| ![unknown, end, start].contains(&Some(number)));
+        words.extend(ordinary.map(|number| (listed.word(number).bytes(), weights[number as usize])));
+        let markers = info.sentence_markers && end.or(start).is_some();
+        if markers {
+            words.extend([(END, weights_of(end, words[0].1[0])), (START, weights_of(start, NEVER))]);
+        }
+
+        let mut lexicon = Lexicon::with_room(0);
+        words.iter().try_for_each(|(word, _)| lexicon.push(word))?;
+        let vocabulary = Vocabulary::new(lexicon.freeze(), markers);
+        let by_key = |key| row([0, key], words[vocabulary.keys.id(key).0 as usize].1);
+        let rows: Vec<Row> = (0..words.len() as u32).map(by_key).collect();
+        let layer = rows::layer(&rows, 1, info.order() == 1, &self.budget)?;
+        Ok((vocabulary, layer))
+    }
+
+    /// Reads the order after `layers`, and adds to them the contexts that it lacks.
+    fn ngrams(&mut self, info: &Info, vocabulary: &Vocabulary, layers: &mut [Layer]) -> Result<Layer> {
+        let (order, claimed) = (layers.len() + 1, info.ngrams[layers.len()]);
+        // The header may lie, so it is trusted only so far.
+        let mut all = Column::<Row>::new(&self.budget, claimed.min(1 << 24) as usize)?;
+        let mut orphans = Orphans::default();
+        self.section(order, claimed, |block| resolve(&block, vocabulary, layers), |(rows, more): (Vec<Row>, Orphans)| {
+            all.append(&rows)?;
+            orphans.keys.extend(more.keys);
+            orphans.weights.extend(&more.weights);
+            Ok(rows.len() + more.weights.len())
+        })?;
+        if !orphans.weights.is_empty() {
+            let adopted = orphans.adopt(layers, all.in_memory(), &self.budget)?;
+            all.append(&adopted)?;
+        }
+        let rows = all.in_memory();
+        if let Some(edge) = rows::sort(rows) {
+            let ngram = excerpt(&spell(edge, vocabulary, layers)?);
+            return Err(self.lines.error(format!("the section that ends here has {ngram} twice")));
+        }
+        rows::layer(rows, layers[order - 2].level.len(), order == info.order(), &self.budget)
+    }
+}
+
+/// The entries of `block` as rows under `layers`, apart from those whose context is not there.
+fn resolve(block: &Block, vocabulary: &Vocabulary, layers: &[Layer]) -> Result<(Vec<Row>, Orphans)> {
+    let order = layers.len() + 1;
+    let entries = Entries::parse(block, order)?;
+    let mut keys = Vec::with_capacity(entries.words.len());
+    for (index, &word) in entries.words.iter().enumerate() {
+        let id = vocabulary.lexicon.find(word).or_else(|| (word.bytes() == UNKNOWN_IN_CAPITALS).then_some(0));
+        let unlisted = || entries.error(index / order, format!("has {}, which is no unigram", excerpt(word.bytes())));
+        keys.push(vocabulary.keys.key(WordId(id.ok_or_else(unlisted)?)));
+    }
+    let (mut found, mut orphans) = (Vec::with_capacity(entries.weights.len()), Orphans::default());
+    let contexts = rows::contexts(layers, &keys)?;
+    for ((keys, parent), weights) in keys.chunks_exact(order).zip(contexts).zip(entries.weights) {
+        if parent == NONE {
+            orphans.keys.extend(keys);
+            orphans.weights.push(weights);
+        } else {
+            found.push(row([parent, keys[order - 1]], weights));
+        }
+    }
+    Ok((found, orphans))
+}
+
+/// The words of the n-gram that hangs under the last of `layers` by `edge`.
+fn spell([parent, key]: Edge, vocabulary: &Vocabulary, layers: &[Layer]) -> Result<Vec<u8>> {
+    let (mut keys, mut index) = (vec![key], parent as usize);
+    for layer in layers.iter().rev() {
+        keys.push(layer.level.keys.get(index)?);
+        index = layer.level.parent(index)?;
+    }
+    Ok(Tokenizer::Words.join(keys.iter().rev().map(|&key| vocabulary.word(vocabulary.keys.id(key)))))
+}

@@ -1,0 +1,193 @@
+//! Writing ARPA.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+
+use super::{NEVER, NO_MARKERS_COMMENT, TOKENIZER_COMMENT, check_method};
+use crate::parallel::{in_order, pieces};
+use crate::trie::READ_AHEAD;
+use crate::vocabulary::Word;
+use crate::{Error, Estimate, Result, Stage, Tokenizer, WordId};
+
+/// Lines are formatted this many at a time, few enough to be written from the cache.
+const LINES: usize = 1 << 13;
+
+pub(crate) fn write(model: &Estimate, output: &mut (dyn Write + Send), path: &Path) -> Result<()> {
+    let Estimate { info, layers, budget, observer, .. } = model;
+    check_method(info.smoothing.as_deref().unwrap_or("this method"), info.unseen, info.order())?;
+    let mut put = |bytes: &[u8]| output.write_all(bytes).map_err(|cause| Error::write(path, cause));
+    put(header(model).as_bytes())?;
+    let (mut done, total) = (0, info.ngrams.iter().sum::<u64>() as usize);
+    for (depth, layer) in layers.iter().enumerate() {
+        put(format!("\n\\{}-grams:\n", depth + 1).as_bytes())?;
+        let mut put_lines = |lines: Lines| {
+            done += lines.count;
+            observer.step(Stage::Writing, done, total);
+            put(&lines.bytes[..lines.len])
+        };
+        if depth == 0 {
+            write_unigrams(model, &mut put_lines)?;
+            if !info.sentence_markers {
+                // Other programs refuse a model that lacks them.
+                put(format!("{NEVER}\t</s>\n{NEVER}\t<s>\n").as_bytes())?;
+            }
+        } else {
+            let parts = pieces(0..layer.level.len(), LINES);
+            in_order(budget.threads(), parts, |ngrams| format(model, depth, ngrams), put_lines)?;
+        }
+    }
+    put(b"\n\\end\\\n")
+}
+
+fn header(Estimate { info, .. }: &Estimate) -> String {
+    let mut lines = Vec::new();
+    if info.tokenizer != Tokenizer::default() {
+        lines.push(format!("{TOKENIZER_COMMENT}{}", info.tokenizer));
+    }
+    let mut ngrams = info.ngrams.clone();
+    if !info.sentence_markers {
+        lines.push(NO_MARKERS_COMMENT.into());
+        ngrams[0] += 2;
+    }
+    lines.push("\\data\\".into());
+    lines.extend((1..).zip(ngrams).map(|(order, count)| format!("ngram {order}={count}")));
+    lines.join("\n") + "\n"
+}
+
+/// Unigrams go in the order of their ids, so that reading the file gives the same ids.
+fn write_unigrams(model: &Estimate, put: &mut (impl FnMut(Lines) -> Result<()> + Send)) -> Result<()> {
+    let Estimate { vocabulary, layers, budget, .. } = model;
+    let all = 0..vocabulary.len();
+    // Where both columns would not fit in memory, each pass picks out one range of ids.
+    for ids in pieces(all.clone(), budget.array_items(8)) {
+        let mut weights = crate::storage::Buffer::<[f32; 2]>::zeroed(ids.len())?;
+        let weights = &mut weights[..];
+        for keys in pieces(all.clone(), budget.piece_items()) {
+            let (probs, backoffs) = (layers[0].log10_probs.read(keys.clone())?, layers[0].backoffs(keys.clone())?);
+            for (index, key) in keys.enumerate() {
+                let id = vocabulary.keys.id(key as u32).0 as usize;
+                if let Some(weights) = weights.get_mut(id.wrapping_sub(ids.start)) {
+                    *weights = [probs[index], backoffs.get(index).copied().unwrap_or(0.0)];
+                }
+            }
+        }
+        let format = |part: Range<usize>| {
+            let mut lines = Lines::new(part.len());
+            for id in part {
+                let [prob, backoff] = weights[id - ids.start];
+                lines.add(prob, [vocabulary.lexicon.word(id as u32)].into_iter(), backoff);
+            }
+            Ok(lines)
+        };
+        in_order(budget.threads(), pieces(ids.clone(), LINES), format, &mut *put)?;
+    }
+    Ok(())
+}
+
+fn format(model: &Estimate, depth: usize, ngrams: Range<usize>) -> Result<Lines> {
+    let Estimate { vocabulary, layers, .. } = model;
+    let (layer, order) = (&layers[depth], depth + 1);
+    // The words of each n-gram, found a place at a time from the last to the first.
+    let mut ids = vec![WordId::UNKNOWN; ngrams.len() * order];
+    let mut indices: Vec<u32> = (ngrams.start as u32..ngrams.end as u32).collect();
+    for (place, level) in layers[..order].iter().map(|layer| &layer.level).enumerate().rev() {
+        let mut keys = level.keys.reader(READ_AHEAD);
+        for (ids, &index) in ids.chunks_exact_mut(order).zip(&indices) {
+            ids[place] = vocabulary.keys.id(keys.get(index as usize)?);
+            vocabulary.lexicon.prefetch_start(ids[place].0);
+        }
+        if place > 0 {
+            level.climb(&mut indices)?;
+        }
+    }
+    let (probs, backoffs) = (layer.log10_probs.read(ngrams.clone())?, layer.backoffs(ngrams.clone())?);
+    let mut lines = Lines::new(ngrams.len());
+    for (index, ngram) in ids.chunks_exact(order).enumerate() {
+        if let Some(ahead) = ids.get((index + 8) * order..(index + 9) * order) {
+            ahead.iter().for_each(|id| vocabulary.lexicon.prefetch_word(id.0));
+        }
+        let words = ngram.iter().map(|id| vocabulary.lexicon.word(id.0));
+        lines.add(probs[index], words, backoffs.get(index).copied().unwrap_or(0.0));
+    }
+    Ok(lines)
+}
+
+/// Formatted lines. Short pieces are copied 16 bytes at a time, over the spare end of the last.
+struct Lines {
+    bytes: Vec<u8>,
+    len: usize,
+    count: usize,
+    numbers: Numbers,
+}
+
+impl Lines {
+    fn new(count: usize) -> Self {
+        Self { bytes: vec![0; 48 * count], len: 0, count, numbers: Numbers::new() }
+    }
+
+    #[inline(always)]
+    fn add<'a>(&mut self, log10_prob: f32, words: impl Iterator<Item = Word<'a>>, log10_backoff: f32) {
+        self.put_number(log10_prob, b'\t');
+        for word in words {
+            match word.short() {
+                Some(head) => self.put(head, word.bytes().len(), b' '),
+                None => word.bytes().iter().chain(b" ").for_each(|&byte| self.put([0; 16], 0, byte)),
+            }
+        }
+        if log10_backoff == 0.0 {
+            self.bytes[self.len - 1] = b'\n';
+        } else {
+            self.bytes[self.len - 1] = b'\t';
+            self.put_number(log10_backoff, b'\n');
+        }
+    }
+
+    #[inline(always)]
+    fn put_number(&mut self, number: f32, then: u8) {
+        let (text, len) = self.numbers.text(number);
+        self.put(text, len, then);
+    }
+
+    #[inline(always)]
+    fn put(&mut self, text: [u8; 16], len: usize, then: u8) {
+        if self.bytes.len() < self.len + 32 {
+            self.bytes.resize(self.len + self.len / 4 + 32, 0);
+        }
+        let room = &mut self.bytes[self.len..self.len + 32];
+        room[..16].copy_from_slice(&text);
+        room[len % 32] = then;
+        self.len += len + 1;
+    }
+}
+
+/// The shortest text that reads back as each number. Most n-grams are seen once and share their
+/// weights with many others, so recent texts are kept.
+struct Numbers {
+    recent: [(u32, u8, [u8; 16]); 256],
+}
+
+impl Numbers {
+    fn new() -> Self {
+        Self { recent: [(0, 1, [b'0'; 16]); 256] }
+    }
+
+    #[inline(always)]
+    fn text(&mut self, number: f32) -> ([u8; 16], usize) {
+        let entry = &mut self.recent[(number.to_bits().wrapping_mul(0x9e37_79b9) >> 24) as usize];
+        if entry.0 != number.to_bits() {
+            let mut buffer = zmij::Buffer::new();
+            let text = buffer.format(number).as_bytes();
+            let exponential;
+            let text = if text.len() <= 16 {
+                text
+            } else {
+                exponential = format!("{number:e}");
+                exponential.as_bytes()
+            };
+            entry.2[..text.len()].copy_from_slice(text);
+            (entry.0, entry.1) = (number.to_bits(), text.len() as u8);
+        }
+        (entry.2, entry.1.into())
+    }
+}

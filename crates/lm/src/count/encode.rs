@@ -1,0 +1,214 @@
+//! The one pass over the text, which finds the vocabulary and turns words into keys.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Plan;
+use crate::parallel::{in_order, pieces};
+use crate::storage::{Budget, Buffer, Column};
+use crate::text::{Block, Cut, Piece, SPACE_TOKEN};
+use crate::trie::NONE;
+use crate::vocabulary::{END, Lexicon, START, UNKNOWN, Word};
+use crate::{Result, Text, Tokenizer, Vocabulary, WordId};
+
+/// Which words the vocabulary keeps. The rest become `<unk>`.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct WordLimits {
+    pub size: Option<usize>,
+    pub min_count: u64,
+    pub list: Option<Vec<Vec<u8>>>,
+}
+
+pub(super) struct Encoded {
+    pub vocabulary: Vocabulary,
+    /// Each sentence's keys, with its markers if there are any, and then [`NONE`].
+    pub keys: Column<u32>,
+    pub words: u64,
+    pub sentences: u64,
+}
+
+pub(super) fn encode(text: &Text, plan: &Plan, budget: &Arc<Budget>) -> Result<Encoded> {
+    let mut corpus = Corpus::new(text, plan, budget)?;
+    in_order(
+        budget.threads_holding(BLOCK_WORK_BYTES),
+        text.blocks(Cut::Words),
+        |block| Numbered::new(block?, plan.tokenizer),
+        |numbered| corpus.add(numbered),
+    )?;
+    if corpus.sentences == 0 {
+        return Err(text.empty("train on"));
+    }
+    corpus.finish()
+}
+
+/// About what a block and its [`Numbered`] take.
+const BLOCK_WORK_BYTES: usize = 2 << 20;
+
+/// The numbers that the special words have until the vocabulary is ranked.
+const SPECIAL: [&[u8]; 3] = [UNKNOWN, END, START];
+const END_NUMBER: u32 = 1;
+const START_NUMBER: u32 = 2;
+
+/// A block whose words are numbered on their own, so that only its different words have to be
+/// looked up in the shared lexicon, by one thread.
+struct Numbered {
+    lexicon: Lexicon<Vec<u8>>,
+    /// [`NONE`] ends a line.
+    numbers: Vec<u32>,
+}
+
+impl Numbered {
+    fn new(block: Block, tokenizer: Tokenizer) -> Result<Self> {
+        let mut lexicon = Lexicon::with_room((block.bytes.len() / 16).min(1 << 16));
+        let mut numbers = Vec::with_capacity(block.bytes.len() / 4);
+        let mut failure = Ok(());
+        tokenizer.scan(
+            &block.bytes,
+            #[inline(always)]
+            |piece| match piece {
+                Piece::Word(word) => match lexicon.intern(word) {
+                    Ok(number) => numbers.push(number),
+                    Err(error) => failure = Err(error),
+                },
+                Piece::LineEnd => numbers.push(NONE),
+            },
+        );
+        if block.ends_line {
+            numbers.push(NONE);
+        }
+        failure.map(|()| Self { lexicon, numbers })
+    }
+}
+
+/// The text so far, with words numbered in the order of their first appearance.
+struct Corpus<'a> {
+    plan: &'a Plan,
+    budget: &'a Arc<Budget>,
+    lexicon: Lexicon<Vec<u8>>,
+    numbers: Column<u32>,
+    /// Whether the last line has words and has not ended.
+    in_sentence: bool,
+    words: u64,
+    sentences: u64,
+}
+
+impl<'a> Corpus<'a> {
+    fn new(text: &Text, plan: &'a Plan, budget: &'a Arc<Budget>) -> Result<Self> {
+        let mut lexicon = Lexicon::with_room(1 << 10);
+        let listed = plan.limits.list.iter().flatten().map(Vec::as_slice);
+        for word in SPECIAL.into_iter().chain(listed) {
+            lexicon.intern(Word::new(word))?;
+        }
+        let numbers = Column::new(budget, text.size().unwrap_or(0) as usize / 4)?;
+        Ok(Self { plan, budget, lexicon, numbers, in_sentence: false, words: 0, sentences: 0 })
+    }
+
+    fn add(&mut self, block: Numbered) -> Result<()> {
+        let mut shared = Vec::with_capacity(block.lexicon.len());
+        for batch in pieces(0..block.lexicon.len(), 64) {
+            let words = batch.map(|number| block.lexicon.word(number as u32));
+            words.clone().for_each(|word| self.lexicon.prefetch(word.hash()));
+            for word in words {
+                shared.push(self.number(word)?);
+            }
+        }
+        // Ranking adds a count and a rank for each word, and then a second copy of the words.
+        let words = self.lexicon.len();
+        let ranking = (12 * words).max(self.lexicon.bytes.len() + 8 * words);
+        let held = self.lexicon.size_in_bytes();
+        self.budget.hold_vocabulary(words, held.max(held - self.lexicon.slots.len() + ranking))?;
+
+        let mut numbers = Vec::with_capacity(block.numbers.len() * 5 / 4);
+        let cut_between_words = self.in_sentence && block.numbers.first().is_some_and(|&n| n != NONE);
+        if cut_between_words && self.plan.tokenizer == Tokenizer::Characters {
+            numbers.push(self.number(Word::new(SPACE_TOKEN))?);
+            self.words += 1;
+        }
+        let markers = self.plan.sentence_markers;
+        for line in block.numbers.split_inclusive(|&number| number == NONE) {
+            let words = line.strip_suffix(&[NONE]).unwrap_or(line);
+            if !words.is_empty() && !std::mem::replace(&mut self.in_sentence, true) {
+                numbers.extend(markers.then_some(START_NUMBER));
+                self.sentences += 1;
+            }
+            numbers.extend(words.iter().map(|&number| shared[number as usize]));
+            self.words += words.len() as u64;
+            if words.len() < line.len() && std::mem::take(&mut self.in_sentence) {
+                numbers.extend(markers.then_some(END_NUMBER));
+                numbers.push(NONE);
+            }
+        }
+        self.numbers.append(&numbers)
+    }
+
+    fn number(&mut self, word: Word) -> Result<u32> {
+        match self.plan.limits.list {
+            Some(_) => Ok(self.lexicon.find(word).unwrap_or(WordId::UNKNOWN.0)),
+            None => self.lexicon.intern(word),
+        }
+    }
+
+    fn finish(mut self) -> Result<Encoded> {
+        self.lexicon.slots = Vec::new();
+        let ranked = self.rank()?;
+        let mut kept = Lexicon::with_room(0);
+        kept.bytes.reserve_exact(self.lexicon.bytes.len());
+        kept.starts.reserve_exact(4 * ranked.len());
+        ranked.iter().try_for_each(|&number| kept.push(self.lexicon.word(number).bytes()))?;
+        // What is not ranked keeps key 0, which is that of `<unk>`.
+        let numbered = self.lexicon.len();
+        drop(self.lexicon);
+        let mut key_of = Buffer::<u32>::zeroed(numbered)?;
+        let vocabulary = Vocabulary::new(kept.freeze(), self.plan.sentence_markers);
+        for (id, number) in (0..).zip(ranked) {
+            key_of[number as usize] = vocabulary.key(WordId(id));
+        }
+
+        let (key_of, mut keys) = (&key_of[..], self.numbers);
+        for piece in pieces(0..keys.len(), self.budget.piece_items()) {
+            let key = |&number: &u32| key_of.get(number as usize).copied().unwrap_or(NONE);
+            let changed: Vec<_> = keys.read(piece.clone())?.iter().map(key).collect();
+            keys.write(piece.start, &changed)?;
+        }
+        self.budget.hold_vocabulary(vocabulary.len(), vocabulary.lexicon.size_in_bytes())?;
+        Ok(Encoded { vocabulary, keys, words: self.words, sentences: self.sentences })
+    }
+
+    /// The numbers of the words that are kept, in the order of their ids.
+    fn rank(&self) -> Result<Vec<u32>> {
+        let mut counts = Buffer::<u64>::zeroed(self.lexicon.len())?;
+        let counts = &mut counts[..];
+        for piece in pieces(0..self.numbers.len(), self.budget.piece_items()) {
+            for &number in self.numbers.read(piece)?.iter() {
+                if let Some(count) = counts.get_mut(number as usize) {
+                    *count += 1;
+                }
+            }
+        }
+        let limits = &self.plan.limits;
+        let mut ranked = Vec::with_capacity(counts.len());
+        ranked.push(WordId::UNKNOWN.0);
+        let ordinary = SPECIAL.len() as u32..counts.len() as u32;
+        ranked.extend(ordinary.filter(|&number| counts[number as usize] >= limits.min_count));
+
+        // Most comparisons are settled by one number: the count, then a word's first bytes.
+        let longest = counts.iter().max().map_or(0, |count| count.leading_zeros());
+        let count_bits = u64::BITS - longest;
+        for (number, count) in (0..).zip(counts.iter_mut()) {
+            let start = self.lexicon.word(number).sort_key() >> count_bits;
+            *count = *count << longest | (!start & u64::MAX >> count_bits);
+        }
+        let word = |number: u32| self.lexicon.word(number).bytes();
+        ranked[1..].par_sort_unstable_by(|&a, &b| {
+            let rank = |number: u32| Reverse(counts[number as usize]);
+            rank(a).cmp(&rank(b)).then_with(|| word(a).cmp(word(b)))
+        });
+        ranked.truncate(limits.size.map_or(usize::MAX, |size| size.saturating_add(1)));
+        if self.plan.sentence_markers {
+            ranked.extend([END_NUMBER, START_NUMBER]);
+        }
+        Ok(ranked)
+    }
+}

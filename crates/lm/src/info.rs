@@ -1,0 +1,40 @@
+//! What a model says about itself.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Tokenizer;
+
+/// How a model was made, and how large it is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// How text is split before it is scored.
+    pub tokenizer: Tokenizer,
+    /// Whether each line is scored between `<s>` and `</s>`.
+    pub sentence_markers: bool,
+    /// The [name](crate::Smoothing::name) of the smoothing method. ARPA does not record it.
+    pub smoothing: Option<String>,
+    /// For each order from the unigrams up, the method's parameters: lambda, the weight, or what
+    /// is taken from counts of 1, 2 and so on. Empty for a model read from ARPA.
+    pub parameters: Vec<Vec<f64>>,
+    /// How many n-grams each order has, from the unigrams up.
+    pub ngrams: Vec<u64>,
+    pub(crate) unseen: Unseen,
+}
+
+impl Info {
+    /// The length of the longest n-grams.
+    pub fn order(&self) -> usize {
+        self.ngrams.len()
+    }
+}
+
+/// What an n-gram that the model does not hold is worth, before its context's weight is applied.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Unseen {
+    /// As much as the n-gram without its first word.
+    BacksOff,
+    Uniform,
+    Impossible,
+}

@@ -1,0 +1,126 @@
+//! The binary file: a header, then the vocabulary and each order's table, then a checksum.
+//!
+//! `docs/formats.md` specifies it.
+
+use std::ops::Range;
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::table::{PADDING, Shape};
+use crate::{Error, Info, MAX_NGRAMS, MAX_ORDER, MAX_WORDS, Result};
+
+pub(super) const MAGIC: &[u8; 8] = b"\x89CRLM\r\n\0";
+const VERSION: u32 = 1;
+/// The magic, the version, and the length and checksum of the header's JSON.
+const PREAMBLE_BYTES: usize = 20;
+/// Every section starts on a cache line.
+pub(super) const ALIGNMENT: usize = 64;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Header {
+    #[serde(flatten)]
+    pub info: Info,
+    pub word_bytes: u32,
+    pub word_slots: u32,
+    /// For each order, how many slots its table has: its n-grams and the gaps between them.
+    pub slots: Vec<u32>,
+}
+
+/// Where everything lies in the file.
+pub(super) struct Sections {
+    /// The words, their starts, and the hash table.
+    pub vocabulary: [Range<usize>; 3],
+    /// For each order, the tags and the records.
+    pub tables: Vec<[Range<usize>; 2]>,
+    pub file_bytes: usize,
+}
+
+impl Header {
+    pub fn encode(&self) -> Vec<u8> {
+        let json = serde_json::to_vec(self).expect("a header has no maps with odd keys");
+        let numbers = [VERSION, json.len() as u32, crc32fast::hash(&json)].map(u32::to_le_bytes);
+        [MAGIC, numbers.as_flattened(), &json].concat()
+    }
+
+    /// Reads the header of `file`, and checks that the file is as long as it says.
+    pub fn decode(file: &[u8], path: &Path) -> Result<(Self, Sections)> {
+        let cut_short = || Error::damaged(path, "it ends within its header");
+        let numbers = file.get(MAGIC.len()..PREAMBLE_BYTES).ok_or_else(cut_short)?.as_chunks().0;
+        let [version, length, checksum] = [0, 1, 2].map(|index| u32::from_le_bytes(numbers[index]));
+        if version != VERSION {
+            let problem = format!("the format version is {version}, and this release reads {VERSION}");
+            return Err(Error::format(path, format!("{problem}; upgrade, unless the file is damaged")));
+        }
+        let json = file[PREAMBLE_BYTES..].get(..length as usize).ok_or_else(cut_short)?;
+        let header = serde_json::from_slice::<Self>(json).ok();
+        let Some(header) = header.filter(|header| crc32fast::hash(json) == checksum && header.is_sound()) else {
+            return Err(Error::damaged(path, "its header fails its checks"));
+        };
+        let sections = header.sections(PREAMBLE_BYTES + json.len());
+        if sections.file_bytes != file.len() {
+            let problem = format!("it has {} bytes, and should have {}", file.len(), sections.file_bytes);
+            return Err(Error::damaged(path, problem));
+        }
+        Ok((header, sections))
+    }
+
+    pub fn words(&self) -> usize {
+        self.slots[0] as usize
+    }
+
+    pub fn shape(&self, depth: usize) -> Shape {
+        Shape::new((depth > 0).then_some(self.words()), self.slots.get(depth + 1).copied())
+    }
+
+    pub fn sections(&self, header_bytes: usize) -> Sections {
+        let mut end = header_bytes;
+        let mut take = |bytes: usize| {
+            let start = end.next_multiple_of(ALIGNMENT);
+            end = start + bytes;
+            start..end
+        };
+        let vocabulary = [self.word_bytes as usize, 4 * (self.words() + 1), 4 * self.word_slots as usize].map(&mut take);
+        let table = |(depth, &slots): (usize, &u32)| {
+            let tags = if depth == 0 { 0 } else { 2 * slots as usize + PADDING };
+            [tags, slots as usize * self.shape(depth).stride() + PADDING].map(&mut take)
+        };
+        let tables = self.slots.iter().enumerate().map(table).collect();
+        Sections { vocabulary, tables, file_bytes: end + size_of::<u32>() }
+    }
+
+    fn is_sound(&self) -> bool {
+        let special_words = if self.info.sentence_markers { 3 } else { 1 };
+        let fits = |(&ngrams, &slots): (&u64, &u32)| ngrams <= u64::from(slots).min(MAX_NGRAMS as u64);
+        (1..=MAX_ORDER).contains(&self.slots.len())
+            && self.info.order() == self.slots.len()
+            && self.info.ngrams.iter().zip(&self.slots).all(fits)
+            && (special_words..=MAX_WORDS).contains(&self.words())
+            && self.word_slots as usize > self.words()
+    }
+}
+
+/// Compares the checksum at the end of `file` with all that comes before it.
+pub(super) fn verify(file: &[u8], path: &Path) -> Result<()> {
+    let (content, stored) = file.split_last_chunk().unwrap_or((&[], &[1; 4]));
+    let hash = |part| {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(part);
+        hasher
+    };
+    const PART_BYTES: usize = 8 << 20;
+    // A small model is checked sooner than threads are started.
+    let whole = if content.len() <= PART_BYTES {
+        hash(content)
+    } else {
+        content.par_chunks(PART_BYTES).map(hash).reduce(crc32fast::Hasher::new, |mut first, second| {
+            first.combine(&second);
+            first
+        })
+    };
+    if whole.finalize() != u32::from_le_bytes(*stored) {
+        return Err(Error::damaged(path, "its content does not match its checksum"));
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! Cutting text into blocks that threads can work on apart.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::{Source, Text};
+use crate::progress::Observer;
+use crate::{Error, Progress, Result, Stage};
+
+/// The longest line that can be scored, and the longest stretch without a space that can be
+/// trained on.
+pub const MAX_LINE_BYTES: usize = 1 << 30;
+
+const BLOCK_BYTES: usize = 1 << 18;
+
+/// Whole lines of one file, unless they were [cut between words](Cut::Words).
+pub(crate) struct Block<'a> {
+    pub bytes: Vec<u8>,
+    pub path: &'a Path,
+    /// Counted from 1.
+    pub first_line: u64,
+    /// False if the last line goes on in the next block.
+    pub ends_line: bool,
+}
+
+impl Block<'_> {
+    /// Each line with its number. Lines keep their line ends.
+    pub fn lines(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        let mut rest = &self.bytes[..];
+        (self.first_line..).zip(std::iter::from_fn(move || {
+            let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
+            rest.split_off(..length).filter(|line| !line.is_empty())
+        }))
+    }
+}
+
+/// Where a block may end.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Cut {
+    Lines,
+    /// A line that is longer than a block is cut before a space.
+    Words,
+}
+
+/// The blocks of one file. Where they end depends on the bytes alone.
+pub(crate) struct Blocks<'a> {
+    /// `None` after the end or an error.
+    input: Option<Box<dyn Read + Send + 'a>>,
+    path: &'a Path,
+    cut: Cut,
+    /// Read, but not yet handed out.
+    rest: Vec<u8>,
+    line: u64,
+}
+
+impl<'a> Blocks<'a> {
+    pub fn new(input: impl Read + Send + 'a, path: &'a Path, cut: Cut) -> Self {
+        Self { input: Some(Box::new(input)), path, cut, rest: Vec::new(), line: 1 }
+    }
+
+    fn read(&mut self, mut input: Box<dyn Read + Send + 'a>) -> Result<Block<'a>> {
+        let mut bytes = std::mem::take(&mut self.rest);
+        let mut ends_line = true;
+        loop {
+            let old = bytes.len();
+            bytes.reserve(BLOCK_BYTES);
+            let read = input.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut bytes);
+            let read = read.map_err(|cause| Error::read(self.path, cause))?;
+            // NUL separates words, so UTF-16 would be read as single letters without a complaint.
+            if self.line == 1 && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+                return Err(Error::format(self.path, "the text is UTF-16; save it as UTF-8"));
+            }
+            if read < BLOCK_BYTES {
+                break;
+            }
+            let line_end = memchr::memrchr(b'\n', &bytes[old..]).map(|at| old + at + 1);
+            if let Some(end) = line_end.or_else(|| self.last_space(&bytes, old)) {
+                ends_line = line_end.is_some();
+                self.rest = bytes.split_off(end);
+                self.input = Some(input);
+                break;
+            }
+            if bytes.len() > MAX_LINE_BYTES {
+                let problem = "the line is longer than the limit of 1 GiB; break it up";
+                return Err(Error::line(self.path, self.line, problem));
+            }
+        }
+        let first_line = self.line;
+        self.line += memchr::memchr_iter(b'\n', &bytes).count() as u64;
+        Ok(Block { bytes, path: self.path, first_line, ends_line })
+    }
+
+    /// The last place after `start` where words may be cut apart.
+    fn last_space(&self, bytes: &[u8], start: usize) -> Option<usize> {
+        if self.cut == Cut::Lines {
+            return None;
+        }
+        // `basic_english` reads `<br />` as one, even with quotes strewn in.
+        let apart = |at: &usize| bytes.get(at + 1).is_some_and(|next| !b"/\"".contains(next));
+        memchr::memrchr3_iter(b' ', b'\t', b'\r', &bytes[start..]).map(|at| start + at).find(apart)
+    }
+}
+
+impl<'a> Iterator for Blocks<'a> {
+    type Item = Result<Block<'a>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let input = self.input.take()?;
+        Some(self.read(input))
+    }
+}
+
+impl Text<'_> {
+    /// The blocks of each file in turn.
+    pub(crate) fn blocks(&self, cut: Cut) -> impl Iterator<Item = Result<Block<'_>>> + Send {
+        let blocks = self.sources.iter().flat_map(move |source| {
+            let (blocks, failure) = match source.open(cut) {
+                Ok(blocks) => (Some(blocks), None),
+                Err(error) => (None, Some(Err(error))),
+            };
+            blocks.into_iter().flatten().chain(failure)
+        });
+        blocks.inspect(reporter(self.observer.clone(), self.size()))
+    }
+}
+
+impl Source<'_> {
+    fn open(&self, cut: Cut) -> Result<Blocks<'_>> {
+        Ok(match self {
+            Self::File(path) => Blocks::new(credence_files::open(path)?, self.name(), cut),
+            Self::Bytes(bytes) => Blocks::new(*bytes, self.name(), cut),
+        })
+    }
+}
+
+fn reporter(observer: Observer, total: Option<u64>) -> impl FnMut(&Result<Block>) {
+    let mut done = 0;
+    move |block| {
+        done += block.as_ref().map_or(0, |block| block.bytes.len() as u64);
+        let total = total.filter(|&total| done <= total);
+        observer.report(Progress { stage: Stage::Reading, done, total });
+    }
+}

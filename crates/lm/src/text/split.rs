@@ -1,0 +1,74 @@
+//! Splitting at NUL, tab, CR, space and newline, 64 bytes at a time.
+
+use wide::u8x16;
+
+use crate::vocabulary::Word;
+
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// What text is made of.
+#[derive(Clone, Copy)]
+pub(crate) enum Piece<'a> {
+    Word(Word<'a>),
+    LineEnd,
+}
+
+/// Calls `each` with every word and every newline of `text`.
+#[inline(always)]
+pub(crate) fn split<'a>(text: &'a [u8], mut each: impl FnMut(Piece<'a>)) {
+    let mut next = classify(text, 0);
+    let mut after_separator = 1;
+    for base in (0..text.len()).step_by(64) {
+        let Masks { separators, newlines } = next;
+        next = classify(text, base + 64);
+        let ahead = u128::from(next.separators) << 64 | u128::from(separators);
+        let mut events = !separators & (separators << 1 | after_separator) | newlines;
+        after_separator = separators >> 63;
+        while events != 0 {
+            let bit = events.trailing_zeros();
+            events &= events - 1;
+            let start = base + bit as usize;
+            each(match ((ahead >> bit) as u64).trailing_zeros() {
+                0 => Piece::LineEnd,
+                64 => Piece::Word(Word::at(text, start..long_word_end(text, start))),
+                length => Piece::Word(Word::at(text, start..start + length as usize)),
+            });
+        }
+    }
+}
+
+/// One bit for each of 64 bytes.
+#[derive(Clone, Copy)]
+struct Masks {
+    separators: u64,
+    newlines: u64,
+}
+
+/// The masks of the bytes from `start`. What lies past the end counts as NUL.
+#[inline(always)]
+fn classify(text: &[u8], start: usize) -> Masks {
+    let rest = text.get(start..).unwrap_or_default();
+    let bytes = rest.first_chunk::<64>().copied().unwrap_or_else(|| {
+        let mut padded = [0; 64];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
+    });
+    let mut masks = Masks { separators: 0, newlines: 0 };
+    for (index, lane) in bytemuck::cast::<_, [u8x16; 4]>(bytes).into_iter().enumerate() {
+        let is = |byte| lane.simd_eq(u8x16::splat(byte));
+        let separators = is(0) | is(b'\t') | is(b'\r') | is(b' ') | is(b'\n');
+        masks.separators |= u64::from(separators.to_bitmask()) << (16 * index);
+        masks.newlines |= u64::from(is(b'\n').to_bitmask()) << (16 * index);
+    }
+    masks
+}
+
+#[cold]
+fn long_word_end(text: &[u8], mut end: usize) -> usize {
+    loop {
+        match classify(text, end).separators {
+            0 => end += 64,
+            separators => return end + separators.trailing_zeros() as usize,
+        }
+    }
+}
