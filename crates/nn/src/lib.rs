@@ -1,1 +1,48 @@
-//! Small neural networks and their training, on libtorch.
+//! Small neural networks and their training, on libtorch, on the CPU or a GPU.
+//!
+//! ```
+//! use nn::ndarray::array;
+//!
+//! let inputs = array![[0., 0.], [0., 1.], [1., 0.], [1., 1.]];
+//! let data = nn::Dataset::classes(&inputs, &[0, 1, 1, 0])?;
+//! let mut mlp = nn::Mlp::builder([2, 16, 2]).seed(7).build()?;
+//! let history = nn::Trainer::new(nn::Adam::new(0.05))
+//!     .epochs(100)
+//!     .fit(&mut mlp, nn::Loss::CrossEntropy, &data)?;
+//! assert!(history.last_loss() < history.first_loss());
+//! assert_eq!(mlp.evaluate(nn::Loss::CrossEntropy, &data)?.accuracy, Some(1.0));
+//! # Ok::<(), nn::Error>(())
+//! ```
+//!
+//! - [`Mlp`] is the network, and [`Trainer`] trains it, or any tch module as an [`Objective`].
+//! - [`dist`] has named distributions whose parameters come from networks.
+//! - [`Rng`] is the only source of randomness, so a seed fixes the result.
+
+mod activation;
+mod convert;
+mod cuda;
+mod dataset;
+mod device;
+pub mod dist;
+mod error;
+mod loss;
+mod mlp;
+mod optimizer;
+mod rng;
+mod schedule;
+pub mod store;
+mod train;
+
+pub use activation::Activation;
+pub use convert::{to_array, to_tensor};
+pub use credence_files::{LabelledImages, Split};
+pub use dataset::Dataset;
+pub use device::Device;
+pub use error::{Error, Result};
+pub use loss::{Loss, Score, normal_ln_density};
+pub use mlp::{Architecture, Init, Mlp, MlpBuilder};
+pub use optimizer::{Adam, Optimizer, Sgd};
+pub use rng::Rng;
+pub use schedule::Schedule;
+pub use train::{Epoch, Event, History, Objective, Pass, Trainer};
+pub use {ndarray, tch};

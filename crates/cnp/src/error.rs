@@ -1,0 +1,28 @@
+//! What can go wrong in this crate.
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a model could not be built, trained, used or stored.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Points have the wrong shape, or a number that is not finite.
+    #[error("{0}")]
+    Points(String),
+    /// A GP's covariance has no Cholesky factor.
+    #[error("the covariance is singular at a noise of {0}; raise the noise")]
+    Singular(f64),
+    /// A file could not be read or written, or is damaged.
+    #[error(transparent)]
+    File(#[from] credence_files::Error),
+    /// A setting is out of range, or the network or its training failed.
+    #[error(transparent)]
+    Nn(#[from] nn::Error),
+}
+
+impl From<tch::TchError> for Error {
+    fn from(error: tch::TchError) -> Self {
+        Self::Nn(error.into())
+    }
+}

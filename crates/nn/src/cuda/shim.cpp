@@ -1,0 +1,99 @@
+// What tch does not reach: libtorch's CUDA graphs, its current stream, and its NVRTC.
+// A function that can fail returns a message that lasts until the thread's next call, or null.
+
+#include <ATen/DynamicLibrary.h>
+
+#include <stdexcept>
+#include <string>
+
+#ifdef WITH_CUDA_HEADERS
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAGuard.h>
+#endif
+
+#ifdef WITH_CUDA
+namespace at::cuda {
+int warp_size();
+}
+#endif
+
+template <typename Body>
+static const char* guarded(Body body) {
+  thread_local std::string message;
+  try {
+    body();
+    return nullptr;
+  } catch (const std::exception& error) {
+    message = error.what();
+    message = message.substr(0, message.find('\n'));
+    return message.c_str();
+  }
+}
+
+extern "C" {
+
+// Linkers drop a library that nothing refers to, and libtorch would then see no GPU.
+const void* credence_cuda_anchor() {
+#ifdef WITH_CUDA
+  return reinterpret_cast<const void*>(&at::cuda::warp_size);
+#else
+  return nullptr;
+#endif
+}
+
+// Only libtorch's run path leads to the NVRTC of its wheel. Once loaded, it is found by name.
+const char* credence_load_nvrtc() {
+  return guarded([] { static at::DynamicLibrary library("libcaffe2_nvrtc.so", nullptr, true); });
+}
+
+#ifdef WITH_CUDA_HEADERS
+
+void* credence_current_stream(int device) { return c10::cuda::getCurrentCUDAStream(device).stream(); }
+
+// Records the work that `body` queues, without running it.
+const char* credence_graph_capture(int device, void (*body)(void*), void* argument, void** out) {
+  return guarded([&] {
+    // The default stream cannot be captured.
+    c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool(false, device));
+    auto graph = std::make_unique<at::cuda::CUDAGraph>();
+    auto pool = at::cuda::graph_pool_handle();
+    graph->capture_begin(pool, cudaStreamCaptureModeThreadLocal);
+    body(argument);
+    try {
+      graph->capture_end();
+    } catch (...) {
+      // libtorch leaves its allocator and its generator in capture mode. An empty capture that
+      // succeeds is the one way to reset the generator.
+      guarded([&] { c10::cuda::CUDACachingAllocator::endAllocateToPool(device, pool); });
+      guarded([&] {
+        at::cuda::CUDAGraph empty;
+        empty.capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
+        empty.capture_end();
+      });
+      throw;
+    }
+    *out = graph.release();
+  });
+}
+
+const char* credence_graph_replay(void* graph) {
+  return guarded([&] { static_cast<at::cuda::CUDAGraph*>(graph)->replay(); });
+}
+
+void credence_graph_free(void* graph) { delete static_cast<at::cuda::CUDAGraph*>(graph); }
+
+#else
+
+// Without captures, all work goes to the default stream.
+void* credence_current_stream(int) { return nullptr; }
+
+const char* credence_graph_capture(int, void (*)(void*), void*, void**) {
+  return "nn was built without CUDA's headers; pip install nvidia-cuda-crt==13.0.* beside torch";
+}
+
+const char* credence_graph_replay(void*) { return "there is no graph"; }
+
+void credence_graph_free(void*) {}
+
+#endif
+}

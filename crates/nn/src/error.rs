@@ -1,0 +1,94 @@
+//! What can go wrong in this crate.
+
+use std::fmt::Display;
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a network could not be built, trained, used or stored.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is outside its range.
+    #[error("{name} is {value}, but must be {allowed}")]
+    Setting {
+        /// The setting.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// Its range.
+        allowed: String,
+    },
+    /// Values have another shape than the one needed.
+    #[error("{what} has shape {found:?}, but {expected} is needed")]
+    Shape {
+        /// Which values.
+        what: String,
+        /// Their shape.
+        found: Vec<i64>,
+        /// The right shape.
+        expected: String,
+    },
+    /// The data cannot be used.
+    #[error("{0}")]
+    Data(String),
+    /// A GPU was asked for that is not there.
+    #[error(
+        "there is no GPU cuda:{index}, since libtorch sees {count}; choose the device cpu or auto"
+    )]
+    NoGpu {
+        /// The GPU asked for.
+        index: usize,
+        /// How many there are.
+        count: usize,
+    },
+    /// Training broke down.
+    #[error(
+        "the loss or a weight is not finite at step {step} of epoch {epoch}, so the weights \
+         are put back as they were before that epoch; lower the learning rate or clip the gradient"
+    )]
+    Diverged {
+        /// The epoch, from 1.
+        epoch: usize,
+        /// The step within it, from 1.
+        step: usize,
+    },
+    /// CUDA refused.
+    #[error("CUDA: {0}")]
+    Cuda(String),
+    /// libtorch refused.
+    #[error("libtorch: {0}")]
+    Torch(String),
+    /// A file could not be read or written, or is damaged.
+    #[error(transparent)]
+    File(#[from] credence_files::Error),
+    /// Named distributions or their values do not fit together.
+    #[error(transparent)]
+    Prob(#[from] prob::Error),
+}
+
+impl Error {
+    /// `Ok` if the setting `name` is `valid`, and otherwise an error that gives its range.
+    pub fn check(
+        valid: bool,
+        name: &'static str,
+        value: impl Display,
+        allowed: &str,
+    ) -> Result<()> {
+        if valid {
+            return Ok(());
+        }
+        Err(Self::Setting { name, value: value.to_string(), allowed: allowed.into() })
+    }
+
+    pub(crate) fn shape(what: impl Display, found: &tch::Tensor, expected: impl Display) -> Self {
+        Self::Shape { what: what.to_string(), found: found.size(), expected: expected.to_string() }
+    }
+}
+
+impl From<tch::TchError> for Error {
+    fn from(error: tch::TchError) -> Self {
+        // The lines after the first are a C++ backtrace.
+        Self::Torch(error.to_string().lines().next().unwrap_or_default().into())
+    }
+}

@@ -1,0 +1,247 @@
+//! The trainer: its settings, and the ways to start it.
+
+mod autograd;
+mod checkpoint;
+mod epochs;
+mod history;
+mod objective;
+mod plan;
+mod rule;
+mod state;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+
+use serde::Serialize;
+
+pub use history::{Epoch, Event, History};
+pub use objective::{Objective, Pass};
+
+use crate::{Dataset, Error, Loss, Mlp, Optimizer, Result, Rng, Schedule};
+use epochs::Source;
+
+/// The one training loop, for an [`Mlp`] or any other [`Objective`].
+///
+/// By default it runs 10 epochs of shuffled batches of 32, from seed 0, at a constant learning
+/// rate. A seed fixes the result for one device and thread count. On a GPU the data stays on
+/// the device, and the host waits for it only between epochs.
+///
+/// A loss that is not finite ends training with [`Error::Diverged`].
+#[must_use]
+pub struct Trainer<'a> {
+    settings: Settings,
+    validation: Option<Dataset>,
+    checkpoint: Option<PathBuf>,
+    stop: Option<&'a AtomicBool>,
+    listeners: Vec<Box<Listener<'a>>>,
+}
+
+type Listener<'a> = dyn FnMut(Event) + 'a;
+
+/// A checkpoint is resumed only if the settings that are serialised are the same.
+#[derive(Clone, Copy, Serialize)]
+struct Settings {
+    optimizer: Optimizer,
+    schedule: Schedule,
+    warm_up: usize,
+    clip_norm: Option<f64>,
+    batch_size: usize,
+    shuffle: bool,
+    drop_last: bool,
+    patience: Option<usize>,
+    seed: u64,
+    #[serde(skip)]
+    epochs: usize,
+    #[serde(skip)]
+    graphs: bool,
+    #[serde(skip)]
+    data_budget: Option<usize>,
+}
+
+/// A way to take steps. The loop around it is the same for all.
+trait Stepper {
+    /// Takes or queues these steps of the plan's epoch, and records their losses in the plan.
+    fn run(&mut self, state: &state::State, plan: &plan::Plan, steps: Range<usize>) -> Result<()>;
+
+    /// Its name in [`History::method`].
+    fn method(&self) -> &'static str;
+
+    /// Anything new that the user should know.
+    fn take_notice(&mut self) -> Option<String> {
+        None
+    }
+}
+
+impl<'a> Trainer<'a> {
+    /// A trainer with an [`Sgd`](crate::Sgd) or [`Adam`](crate::Adam) optimizer.
+    pub fn new(optimizer: impl Into<Optimizer>) -> Self {
+        let settings = Settings {
+            optimizer: optimizer.into(),
+            schedule: Schedule::Constant,
+            warm_up: 0,
+            clip_norm: None,
+            batch_size: 32,
+            shuffle: true,
+            drop_last: false,
+            patience: None,
+            seed: 0,
+            epochs: 10,
+            graphs: true,
+            data_budget: None,
+        };
+        Self { settings, validation: None, checkpoint: None, stop: None, listeners: Vec::new() }
+    }
+
+    /// Sets how many passes over the data there are at most.
+    pub fn epochs(mut self, epochs: usize) -> Self {
+        self.settings.epochs = epochs;
+        self
+    }
+
+    /// Sets how many rows a step takes.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.settings.batch_size = rows;
+        self
+    }
+
+    /// Sets whether each epoch takes the rows in a new random order.
+    pub fn shuffle(mut self, shuffle: bool) -> Self {
+        self.settings.shuffle = shuffle;
+        self
+    }
+
+    /// Sets whether an epoch leaves out a last batch that is short.
+    pub fn drop_last(mut self, drop_last: bool) -> Self {
+        self.settings.drop_last = drop_last;
+        self
+    }
+
+    /// Seeds the order of the rows, dropout and sampling.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// Sets how the learning rate moves.
+    pub fn schedule(mut self, schedule: Schedule) -> Self {
+        self.settings.schedule = schedule;
+        self
+    }
+
+    /// Raises the learning rate linearly over the first `steps` steps.
+    pub fn warm_up(mut self, steps: usize) -> Self {
+        self.settings.warm_up = steps;
+        self
+    }
+
+    /// Scales the whole gradient down where its Euclidean norm is above `limit`.
+    pub fn clip_norm(mut self, limit: f64) -> Self {
+        self.settings.clip_norm = Some(limit);
+        self
+    }
+
+    /// Scores `data` after each epoch.
+    pub fn validation(mut self, data: Dataset) -> Self {
+        self.validation = Some(data);
+        self
+    }
+
+    /// Stops once `patience` epochs have not lowered the validation loss, and ends with the
+    /// weights of the best epoch. It needs [`validation`](Self::validation).
+    pub fn early_stopping(mut self, patience: usize) -> Self {
+        self.settings.patience = Some(patience);
+        self
+    }
+
+    /// Saves the training to `path` when it ends or is stopped, and after an epoch if five
+    /// seconds have passed. If the file exists, training resumes from it, and ends with the
+    /// weights of an unbroken run. A file from other settings or data is an error.
+    pub fn checkpoint(mut self, path: impl Into<PathBuf>) -> Self {
+        self.checkpoint = Some(path.into());
+        self
+    }
+
+    /// Stops soon after `flag` is set, as by a handler for Ctrl-C.
+    pub fn stop_flag(mut self, flag: &'a AtomicBool) -> Self {
+        self.stop = Some(flag);
+        self
+    }
+
+    /// Sets whether a GPU replays the step as a CUDA graph, which it does by default.
+    pub fn cuda_graphs(mut self, graphs: bool) -> Self {
+        self.settings.graphs = graphs;
+        self
+    }
+
+    /// Streams data of more than `bytes` to a GPU in pieces. The default is half its free memory.
+    pub fn data_budget(mut self, bytes: usize) -> Self {
+        self.settings.data_budget = Some(bytes);
+        self
+    }
+
+    /// Calls `listener` at each [`Event`].
+    pub fn on_event(mut self, listener: impl FnMut(Event) + 'a) -> Self {
+        self.listeners.push(Box::new(listener));
+        self
+    }
+
+    /// Calls `listener` after each epoch.
+    pub fn on_epoch(self, mut listener: impl FnMut(&Epoch) + 'a) -> Self {
+        self.on_event(move |event| {
+            if let Event::Epoch(epoch) = event {
+                listener(epoch);
+            }
+        })
+    }
+
+    /// Trains `mlp` to predict the targets of `data` from its inputs.
+    pub fn fit(mut self, mlp: &mut Mlp, loss: Loss, data: &Dataset) -> Result<History> {
+        self.validation = self.validation.map(|data| loss.prepare(mlp, &data)).transpose()?;
+        self.minimize(&Objective::of_mlp(mlp, loss), &loss.prepare(mlp, data)?)
+    }
+
+    /// Minimises `objective` over `data`.
+    pub fn minimize(self, objective: &Objective, data: &Dataset) -> Result<History> {
+        self.check()?;
+        epochs::run(self, objective, Source::Fixed(data))
+    }
+
+    /// Minimises `objective` for `steps` steps, on rows that are never used twice.
+    ///
+    /// `draw(rows, rng)` makes that many new rows, always of the same shape. An epoch is one such
+    /// draw, for at most 100 steps; the number of epochs set is not used.
+    pub fn minimize_drawn(
+        self,
+        objective: &Objective,
+        steps: usize,
+        mut draw: impl FnMut(usize, &mut Rng) -> Result<Dataset>,
+    ) -> Result<History> {
+        self.check()?;
+        Error::check(steps > 0, "the step count", steps, "at least 1")?;
+        epochs::run(self, objective, Source::Drawn { steps, draw: &mut draw })
+    }
+
+    fn check(&self) -> Result<()> {
+        let Settings { optimizer, schedule, clip_norm, batch_size, epochs, patience, .. } =
+            self.settings;
+        optimizer.check()?;
+        schedule.check()?;
+        let count = |name, n| Error::check((1..=1 << 30).contains(&n), name, n, "1 to 2^30");
+        count("the batch size", batch_size)?;
+        count("the epoch count", epochs)?;
+        if let Some(limit) = clip_norm {
+            Error::check(limit > 0.0, "the gradient's largest norm", limit, "above 0")?;
+        }
+        if let Some(patience) = patience {
+            count("the patience", patience)?;
+            Error::check(
+                self.validation.is_some(),
+                "validation",
+                "absent",
+                "set for early stopping",
+            )?;
+        }
+        Ok(())
+    }
+}
