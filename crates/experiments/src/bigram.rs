@@ -37,24 +37,42 @@ pub fn run(setting: &Setting) -> Result<Section> {
     let seconds = format!("{:.3} s", start.elapsed().as_secs_f64());
     plain.report_counts(&mut figures)?;
     for ((lambda, reference), ours) in NOTEBOOK.into_iter().zip(notebook) {
-        figures.near(&format!("the notebook's entropy, lambda {lambda} (unsound)"), reference, ours, 1e-9);
+        figures.near(
+            &format!("the notebook's entropy, lambda {lambda} (unsound)"),
+            reference,
+            ours,
+            1e-9,
+        );
     }
-    figures.section.report("from text to both of those", setting.size("at most 0.3 s", ""), seconds);
+    figures.section.report(
+        "from text to both of those",
+        setting.size("at most 0.3 s", ""),
+        seconds,
+    );
 
-    let mut chart = Chart::new("Lidstone smoothing of bigrams", "lambda", "bits for each bigram").log_x();
+    let mut chart =
+        Chart::new("Lidstone smoothing of bigrams", "lambda", "bits for each bigram").log_x();
     let lambdas = || (-16..=2).map(|step| 10f64.powf(f64::from(step) / 4.0));
     for bigrams in [&plain, &Bigrams::count(&corpus, true)?] {
         let sightings = bigrams.sightings()?;
         bigrams.report_entropies(&sightings, &corpus, &mut figures)?;
-        chart = chart.line(bigrams.name(), lambdas().map(|lambda| (lambda, bigrams.entropy(&sightings, lambda))));
+        chart = chart.line(
+            bigrams.name(),
+            lambdas().map(|lambda| (lambda, bigrams.entropy(&sightings, lambda))),
+        );
     }
-    let chart = chart.points("the notebook's formula", NOTEBOOK.iter().map(|row| row.0).zip(notebook));
+    let chart =
+        chart.points("the notebook's formula", NOTEBOOK.iter().map(|row| row.0).zip(notebook));
 
     let unsmoothed = plain.through_stored_model(Smoothing::MaximumLikelihood, &corpus)?;
     let unseen = plain.sightings()?.iter().filter(|sighting| sighting.count == 0).count();
     let mut section = figures.section;
     section.equal("entropy without smoothing", f64::INFINITY, unsmoothed.bits_per_token());
-    section.equal("bigrams of probability zero, by the counts and by the model", unseen, unsmoothed.impossible_tokens());
+    section.equal(
+        "bigrams of probability zero, by the counts and by the model",
+        unseen,
+        unsmoothed.impossible_tokens(),
+    );
     section.note(
         "The notebook's entropies are too good to be true. It uses (C(h, w) + lambda) / (C(h) + lambda), which does \
          not sum to 1; it skips each line's last bigram; and it divides by words, not by bigrams scored. They are \
@@ -76,9 +94,16 @@ impl Corpus {
     /// The text, and a section that says where it is from.
     fn load(setting: &Setting) -> Result<(Self, Section)> {
         if setting.demo {
-            let lines = || (0..).zip(MANUAL.split_inclusive('\n').filter(|line| !line.trim().is_empty()));
-            let part = |tenths: &[u32]| lines().filter(|(at, _)| tenths.contains(&(at % 10))).map(|line| line.1).collect();
-            let corpus = Self { train: part(&[0, 1, 2, 3, 5, 6, 7, 8]), held_out: part(&[4]), test: part(&[9]) };
+            let lines =
+                || (0..).zip(MANUAL.split_inclusive('\n').filter(|line| !line.trim().is_empty()));
+            let part = |tenths: &[u32]| {
+                lines().filter(|(at, _)| tenths.contains(&(at % 10))).map(|line| line.1).collect()
+            };
+            let corpus = Self {
+                train: part(&[0, 1, 2, 3, 5, 6, 7, 8]),
+                held_out: part(&[4]),
+                test: part(&[9]),
+            };
             let data = "The project's own manual: of every ten lines, eight train, one tunes and one tests.";
             return Ok((corpus, Section::new(data)));
         }
@@ -97,7 +122,12 @@ struct Figures {
 }
 
 impl Figures {
-    fn equal(&mut self, name: &str, reference: impl std::fmt::Display, ours: impl std::fmt::Display) {
+    fn equal(
+        &mut self,
+        name: &str,
+        reference: impl std::fmt::Display,
+        ours: impl std::fmt::Display,
+    ) {
         if self.has_references {
             self.section.equal(name, reference, ours);
         } else {
@@ -132,7 +162,8 @@ impl Bigrams {
         let trainer = Trainer::new(2).tokenizer(Tokenizer::BasicEnglish).sentence_markers(markers);
         let counts = trainer.count(&Text::new(&corpus.train))?;
         let (start, end) = (counts.vocabulary().start_marker(), counts.vocabulary().end_marker());
-        let lines = corpus.test.lines().map(|line| counts.word_ids(line)).filter(|ids| !ids.is_empty());
+        let lines =
+            corpus.test.lines().map(|line| counts.word_ids(line)).filter(|ids| !ids.is_empty());
         let test = lines.map(|ids| start.into_iter().chain(ids).chain(end).collect()).collect();
         Ok(Self { trainer, counts, test })
     }
@@ -159,12 +190,25 @@ impl Bigrams {
         if !figures.has_references {
             return Ok(());
         }
-        let ids: Vec<_> = counts.word_ids(" = Valkyria Chronicles III = ").iter().map(|id| id.0).collect();
-        figures.equal("ids of ` = Valkyria Chronicles III = `", "[9, 3849, 3869, 881, 9]", format!("{ids:?}"));
+        let ids: Vec<_> =
+            counts.word_ids(" = Valkyria Chronicles III = ").iter().map(|id| id.0).collect();
+        figures.equal(
+            "ids of ` = Valkyria Chronicles III = `",
+            "[9, 3849, 3869, 881, 9]",
+            format!("{ids:?}"),
+        );
         figures.equal("count of `=`", 29_570, count("=")?);
         figures.equal("count of `<unk>`", 54_625, count("<unk>")?);
-        figures.equal("C(here we) / C(here)", "1/165", format!("{}/{}", count("here we")?, count("here")?));
-        figures.equal("C(we are) / C(we)", "47/641", format!("{}/{}", count("we are")?, count("we")?));
+        figures.equal(
+            "C(here we) / C(here)",
+            "1/165",
+            format!("{}/{}", count("here we")?, count("here")?),
+        );
+        figures.equal(
+            "C(we are) / C(we)",
+            "47/641",
+            format!("{}/{}", count("we are")?, count("we")?),
+        );
         let mass = counts.count_after(&counts.word_ids("here"))? + counts.vocabulary().len() as u64;
         let sum = mass as f64 / (count("here")? + 1) as f64;
         figures.equal("sum of the notebook's probabilities after `here`", 174, sum.round());
@@ -174,7 +218,8 @@ impl Bigrams {
     fn notebook_entropies(&self, lambdas: [f64; 2]) -> Result<[f64; 2]> {
         let mut bits = [0.0; 2];
         for bigram in self.test.iter().flat_map(|line| line[..line.len() - 1].windows(2)) {
-            let (both, first) = (self.counts.count(bigram)? as f64, self.counts.count(&bigram[..1])? as f64);
+            let (both, first) =
+                (self.counts.count(bigram)? as f64, self.counts.count(&bigram[..1])? as f64);
             for (bits, lambda) in bits.iter_mut().zip(lambdas) {
                 *bits -= ((both + lambda) / (first + lambda)).log2();
             }
@@ -184,29 +229,63 @@ impl Bigrams {
 
     fn sightings(&self) -> Result<Vec<Sighting>> {
         let words = self.counts.vocabulary().iter();
-        let after = words.map(|(id, _)| self.counts.count_after(&[id])).collect::<lm::Result<Vec<_>>>()?;
+        let after =
+            words.map(|(id, _)| self.counts.count_after(&[id])).collect::<lm::Result<Vec<_>>>()?;
         let sight = |bigram: &[WordId]| {
-            Ok(Sighting { count: self.counts.count(bigram)?, context_count: after[bigram[0].0 as usize] })
+            Ok(Sighting {
+                count: self.counts.count(bigram)?,
+                context_count: after[bigram[0].0 as usize],
+            })
         };
         self.test.iter().flat_map(|line| line.windows(2)).map(sight).collect()
     }
 
     fn entropy(&self, sightings: &[Sighting], lambda: f64) -> f64 {
         let added = lambda * self.counts.vocabulary().predictable() as f64;
-        let bits = |seen: &Sighting| -((seen.count as f64 + lambda) / (seen.context_count as f64 + added)).log2();
+        let bits = |seen: &Sighting| {
+            -((seen.count as f64 + lambda) / (seen.context_count as f64 + added)).log2()
+        };
         sightings.iter().map(bits).sum::<f64>() / sightings.len() as f64
     }
 
-    fn report_entropies(&self, sightings: &[Sighting], corpus: &Corpus, figures: &mut Figures) -> Result<()> {
+    fn report_entropies(
+        &self,
+        sightings: &[Sighting],
+        corpus: &Corpus,
+        figures: &mut Figures,
+    ) -> Result<()> {
         let (name, column) = (self.name(), usize::from(self.has_markers()));
-        figures.equal(&format!("{name}: V"), [28_782, 28_783][column], self.counts.vocabulary().predictable());
-        figures.equal(&format!("{name}: bigrams scored"), [238_968, 244_750][column], sightings.len());
+        figures.equal(
+            &format!("{name}: V"),
+            [28_782, 28_783][column],
+            self.counts.vocabulary().predictable(),
+        );
+        figures.equal(
+            &format!("{name}: bigrams scored"),
+            [238_968, 244_750][column],
+            sightings.len(),
+        );
         for (lambda, references) in ENTROPIES {
             let from_counts = self.entropy(sightings, lambda);
-            figures.near(&format!("{name}, lambda {lambda}: bits from the counts"), references[column], from_counts, 1e-9);
-            let stored = self.through_stored_model(Smoothing::Lidstone(lambda), corpus)?.bits_per_token();
-            let reference = if figures.has_references { references[column] } else { (from_counts * 1e9).round() / 1e9 };
-            figures.section.near(&format!("{name}, lambda {lambda}: bits through a stored model"), reference, stored, 1e-5);
+            figures.near(
+                &format!("{name}, lambda {lambda}: bits from the counts"),
+                references[column],
+                from_counts,
+                1e-9,
+            );
+            let stored =
+                self.through_stored_model(Smoothing::Lidstone(lambda), corpus)?.bits_per_token();
+            let reference = if figures.has_references {
+                references[column]
+            } else {
+                (from_counts * 1e9).round() / 1e9
+            };
+            figures.section.near(
+                &format!("{name}, lambda {lambda}: bits through a stored model"),
+                reference,
+                stored,
+                1e-5,
+            );
         }
         Ok(())
     }

@@ -104,5 +104,9 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
     const LENGTH: usize = 60;
     let bytes = bytes.trim_ascii();
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(LENGTH)]);
-    format!("`{}{}`", start.replace(char::is_control, " "), if bytes.len() > LENGTH { "…" } else { "" })
+    format!(
+        "`{}{}`",
+        start.replace(char::is_control, " "),
+        if bytes.len() > LENGTH { "…" } else { "" }
+    )
 }

@@ -3,11 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use crate::count::{Plan, WordLimits};
-use crate::error::require;
+use crate::error::{excerpt, require};
 use crate::estimate::Recipe;
 use crate::progress::Observer;
 use crate::storage::Budget;
-use crate::{Counts, Estimate, MAX_ORDER, MIN_MEMORY, Model, Progress, Result, Smoothing, Text, Tokenizer, arpa};
+use crate::text::is_word;
+use crate::{
+    Counts, Error, Estimate, MAX_ORDER, MIN_MEMORY, Model, Progress, Result, Smoothing, Text,
+    Tokenizer, arpa,
+};
 
 /// The memory cap that a [`Trainer`] starts with, in bytes.
 pub const DEFAULT_MEMORY: usize = 4_000_000_000;
@@ -74,7 +78,7 @@ impl<'a> Trainer<'a> {
 
     /// Keeps exactly these tokens, whether they occur or not.
     pub fn vocabulary(mut self, words: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
-        let tokens = words.into_iter().flat_map(|word| Tokenizer::Words.tokenize(word));
+        let tokens = words.into_iter().map(|word| word.as_ref().to_vec());
         self.plan.limits.list = Some(tokens.collect());
         self
     }
@@ -142,7 +146,11 @@ impl<'a> Trainer<'a> {
     pub fn fit_and_save(&self, text: &Text, path: impl AsRef<Path>) -> Result<Estimate> {
         let path = path.as_ref();
         if arpa::is_named(path) {
-            arpa::check_method(self.recipe.method.name(), self.recipe.method.unseen(), self.plan.order)?;
+            arpa::check_method(
+                self.recipe.method.name(),
+                self.recipe.method.unseen(),
+                self.plan.order,
+            )?;
         }
         // Made now, so that a name that cannot be written does not cost a whole training.
         let output = credence_files::Output::create(path)?;
@@ -157,9 +165,11 @@ impl<'a> Trainer<'a> {
         self.check()?;
         let mut plan = self.plan.clone();
         if self.recipe.threshold(0) > 0 {
-            plan.limits.min_count = plan.limits.min_count.max(self.recipe.threshold(0).saturating_add(1));
+            plan.limits.min_count =
+                plan.limits.min_count.max(self.recipe.threshold(0).saturating_add(1));
         }
-        let budget = Budget::new(self.memory, self.temp_dir.clone().unwrap_or_else(std::env::temp_dir));
+        let budget =
+            Budget::new(self.memory, self.temp_dir.clone().unwrap_or_else(std::env::temp_dir));
         Counts::of(&text.clone().also_observed_by(&plan.observer), &plan, budget)
     }
 
@@ -168,7 +178,11 @@ impl<'a> Trainer<'a> {
     pub fn estimate(&self, counts: &Counts) -> Result<Estimate> {
         self.check()?;
         require(counts.order() == self.plan.order, || {
-            format!("the counts are of order {}, and the trainer of {}", counts.order(), self.plan.order)
+            format!(
+                "the counts are of order {}, and the trainer of {}",
+                counts.order(),
+                self.plan.order
+            )
         })?;
         Estimate::of(counts, &self.recipe, &self.plan.observer)
     }
@@ -179,30 +193,56 @@ impl<'a> Trainer<'a> {
         require((1..=MAX_ORDER).contains(order), || {
             format!("the order is {order}; it must be from 1 to {MAX_ORDER}")
         })?;
-        require(limits.size != Some(0) && limits.list.as_ref().is_none_or(|list| !list.is_empty()), || {
-            "the vocabulary is limited to no words at all; allow at least one".into()
-        })?;
+        require(
+            limits.size != Some(0) && limits.list.as_ref().is_none_or(|list| !list.is_empty()),
+            || "the vocabulary is limited to no words at all; allow at least one".into(),
+        )?;
+        if let Some(word) = limits.list.iter().flatten().find(|word| !is_word(word)) {
+            let problem = format!(
+                "the vocabulary lists {}, which is empty or has white space",
+                excerpt(word)
+            );
+            return Err(Error::Setting(problem));
+        }
         require(self.memory >= MIN_MEMORY, || {
-            format!("the memory cap is {} bytes; it must be at least {} MB", self.memory, MIN_MEMORY / 1_000_000)
+            format!(
+                "the memory cap is {} bytes; it must be at least {} MB",
+                self.memory,
+                MIN_MEMORY / 1_000_000
+            )
         })?;
         if let Some(folder) = &self.temp_dir {
-            require(folder.is_dir(), || format!("{} is not a folder for temporary files", folder.display()))?;
+            require(folder.is_dir(), || {
+                format!("{} is not a folder for temporary files", folder.display())
+            })?;
         }
         method.check()?;
         if let Some(discount) = *discount {
-            require(matches!(method, Smoothing::AbsoluteDiscounting | Smoothing::KneserNey), || {
-                format!("{method} takes no fixed discount; absolute-discounting and kneser-ney do")
-            })?;
+            require(
+                matches!(method, Smoothing::AbsoluteDiscounting | Smoothing::KneserNey),
+                || {
+                    format!(
+                        "{method} takes no fixed discount; absolute-discounting and kneser-ney do"
+                    )
+                },
+            )?;
             require(discount > 0.0 && discount <= 1.0, || {
                 format!("the discount is {discount}; it must be above 0 and at most 1")
             })?;
         }
         require(prune.len() <= *order && prune.is_sorted(), || {
-            format!("the pruning thresholds are {prune:?}; give at most {order}, none below the one before")
+            format!(
+                "the pruning thresholds are {prune:?}; give at most {order}, none below the one before"
+            )
         })?;
-        require(*method != Smoothing::MaximumLikelihood || prune.iter().all(|&up_to| up_to == 0), || {
-            format!("{method} has nowhere to put the mass of pruned n-grams; choose another method")
-        })?;
+        require(
+            *method != Smoothing::MaximumLikelihood || prune.iter().all(|&up_to| up_to == 0),
+            || {
+                format!(
+                    "{method} has nowhere to put the mass of pruned n-grams; choose another method"
+                )
+            },
+        )?;
         require(held_out.is_none() || method.is_tunable(), || {
             format!("{method} has no free parameters to tune; leave out the held-out text")
         })

@@ -102,7 +102,8 @@ impl Level {
     /// Replaces each of `indices`, which do not fall, by its parent.
     pub fn climb(&self, mut indices: &mut [u32]) -> Result<()> {
         while let Some(&first) = indices.first() {
-            let near = indices.partition_point(|&index| ((index - first) as usize) < 4 * READ_AHEAD);
+            let near =
+                indices.partition_point(|&index| ((index - first) as usize) < 4 * READ_AHEAD);
             let parents = self.parents_of(first as usize..indices[near - 1] as usize + 1)?;
             for index in indices.split_off_mut(..near).into_iter().flatten() {
                 *index = parents[(*index - first) as usize];
@@ -147,7 +148,9 @@ impl Families {
 pub(crate) fn check_size(order: usize, ngrams: usize) -> Result<()> {
     if ngrams > MAX_NGRAMS {
         let problem = format!("order {order} has more n-grams than the limit of {MAX_NGRAMS}");
-        return Err(Error::TooLarge(format!("{problem}; lower the order, or limit the vocabulary")));
+        return Err(Error::TooLarge(format!(
+            "{problem}; lower the order, or limit the vocabulary"
+        )));
     }
     Ok(())
 }

@@ -15,9 +15,13 @@ const KENLM: [f64; 4] = [269.8573, 230.8863, 226.0502, 224.8116];
 
 pub(super) fn compare(corpus: &Corpus, setting: &Setting, section: &mut Section) -> Result<()> {
     if !setting.demo {
-        let (train, test) = (corpus.train.replace("<unk>", "_unk_"), corpus.test.replace("<unk>", "_unk_"));
+        let (train, test) =
+            (corpus.train.replace("<unk>", "_unk_"), corpus.test.replace("<unk>", "_unk_"));
         for (order, reference) in (2..).zip(KENLM) {
-            let ours = Trainer::new(order).fit(&Text::new(&train))?.evaluate(&Text::new(&test))?.perplexity();
+            let ours = Trainer::new(order)
+                .fit(&Text::new(&train))?
+                .evaluate(&Text::new(&test))?
+                .perplexity();
             section.near(&format!("KenLM's perplexity at order {order}"), reference, ours, 0.02);
         }
     }
@@ -52,7 +56,11 @@ fn by_order(corpus: &Corpus, setting: &Setting, section: &mut Section) -> Result
             }
         }
         if !setting.demo {
-            section.equal(&format!("the best method at order {order}"), Smoothing::ModifiedKneserNey, best.1);
+            section.equal(
+                &format!("the best method at order {order}"),
+                Smoothing::ModifiedKneserNey,
+                best.1,
+            );
         }
     }
     section.listing(
@@ -69,16 +77,26 @@ fn by_size(corpus: &Corpus, section: &mut Section) -> Result<()> {
     // Lidstone would be off the scale.
     let shown = || methods().filter(|method| !matches!(method, Smoothing::Lidstone(_)));
     let mut curves: Vec<_> = shown().map(|_| Vec::new()).collect();
-    for step in [1, 3, 9, 27, 81].into_iter().filter(|&step| step == 1 || lines.len() / step >= 20) {
-        let counts = trainer.count(&Text::new(&lines.iter().copied().step_by(step).collect::<String>()))?;
-        let bits = shown().map(|method| Ok((method, test(&counts, method, corpus)?.bits_per_token())));
+    for step in [1, 3, 9, 27, 81].into_iter().filter(|&step| step == 1 || lines.len() / step >= 20)
+    {
+        let counts =
+            trainer.count(&Text::new(&lines.iter().copied().step_by(step).collect::<String>()))?;
+        let bits =
+            shown().map(|method| Ok((method, test(&counts, method, corpus)?.bits_per_token())));
         let bits = bits.collect::<Result<Vec<_>>>()?;
-        let baseline = bits.iter().find(|(method, _)| *method == BASELINE).map_or(0.0, |found| found.1);
+        let baseline =
+            bits.iter().find(|(method, _)| *method == BASELINE).map_or(0.0, |found| found.1);
         for (curve, (_, bits)) in curves.iter_mut().zip(bits) {
             curve.push((counts.words() as f64, bits - baseline));
         }
     }
-    let chart = Chart::new("Trigram models against Jelinek-Mercer", "training words", "difference in bits for each token");
-    let chart = shown().zip(curves).fold(chart.log_x(), |chart, (method, curve)| chart.line(method.name(), curve));
+    let chart = Chart::new(
+        "Trigram models against Jelinek-Mercer",
+        "training words",
+        "difference in bits for each token",
+    );
+    let chart = shown()
+        .zip(curves)
+        .fold(chart.log_x(), |chart, (method, curve)| chart.line(method.name(), curve));
     section.chart("Test entropy beside that of Jelinek-Mercer with one tuned weight an order. Lower is better.", &chart)
 }

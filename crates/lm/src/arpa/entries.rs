@@ -40,7 +40,11 @@ impl<'a> Entries<'a> {
                 field = 0;
             }
         };
-        split(&block.bytes, #[inline(always)] |piece| add(piece));
+        split(
+            &block.bytes,
+            #[inline(always)]
+            |piece| add(piece),
+        );
         add(Piece::LineEnd);
 
         let mut entries = Self { block, words, weights: Vec::with_capacity(numbers.len()) };
@@ -55,9 +59,13 @@ impl<'a> Entries<'a> {
                     entries.weights.push([if prob > 0.0 { 0.0 } else { prob }, backoff]);
                 }
                 (prob, _) if prob <= ROUNDING => {
-                    return Err(entries.error(entry, format!("has no valid backoff after its {order} words")));
+                    return Err(entries
+                        .error(entry, format!("has no valid backoff after its {order} words")));
                 }
-                _ => return Err(entries.error(entry, "does not start with a log10 probability of at most 0")),
+                _ => {
+                    return Err(entries
+                        .error(entry, "does not start with a log10 probability of at most 0"));
+                }
             }
         }
         Ok(entries)
@@ -66,7 +74,10 @@ impl<'a> Entries<'a> {
     /// An error that quotes an entry's line, followed by `problem`.
     #[cold]
     pub fn error(&self, entry: usize, problem: impl AsRef<str>) -> Error {
-        let mut lines = self.block.lines().filter(|(_, line)| line.iter().any(|byte| !b"\0\t\r\n ".contains(byte)));
+        let mut lines = self
+            .block
+            .lines()
+            .filter(|(_, line)| line.iter().any(|byte| !b"\0\t\r\n ".contains(byte)));
         let (number, line) = lines.nth(entry).unwrap_or((self.block.first_line, b""));
         Error::line(self.block.path, number, format!("{} {}", excerpt(line), problem.as_ref()))
     }

@@ -18,7 +18,13 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(input: impl Read + Send + 'a, path: &'a Path) -> Self {
-        Self { blocks: Blocks::new(input, path, Cut::Lines), path, bytes: Vec::new(), used: 0, line: 0 }
+        Self {
+            blocks: Blocks::new(input, path, Cut::Lines),
+            path,
+            bytes: Vec::new(),
+            used: 0,
+            line: 0,
+        }
     }
 
     /// The next line that is not blank, trimmed.
@@ -65,7 +71,8 @@ impl<'a> Lines<'a> {
             }
         };
         let first_line = self.line + 1;
-        self.line += memchr::memchr_iter(b'\n', &bytes).count() as u64 + u64::from(!bytes.ends_with(b"\n"));
+        self.line +=
+            memchr::memchr_iter(b'\n', &bytes).count() as u64 + u64::from(!bytes.ends_with(b"\n"));
         Ok(Some(Block { bytes, path: self.path, first_line, ends_line: true }))
     }
 

@@ -24,7 +24,8 @@ const UNKNOWN_IN_CAPITALS: &[u8] = b"<UNK>";
 const UNLISTED: f32 = -100.0;
 
 pub(crate) fn read(input: impl Read + Send, path: &Path) -> Result<Estimate> {
-    let mut reader = Reader { lines: Lines::new(input, path), budget: Budget::unlimited(), heading: None };
+    let mut reader =
+        Reader { lines: Lines::new(input, path), budget: Budget::unlimited(), heading: None };
     let mut info = reader.header()?;
     let (vocabulary, unigrams) = reader.unigrams(&info)?;
     info.sentence_markers = vocabulary.start_marker().is_some();
@@ -62,11 +63,13 @@ impl Reader<'_> {
             if line.eq_ignore_ascii_case(b"\\data\\") {
                 break;
             } else if line.starts_with(b"mmap lm http") {
-                let problem = "this is KenLM's binary format; give the ARPA file that it was built from";
+                let problem =
+                    "this is KenLM's binary format; give the ARPA file that it was built from";
                 return Err(Error::format(self.lines.path, problem));
             } else if let Some(name) = line.strip_prefix(TOKENIZER_COMMENT.as_bytes()) {
                 let tokenizer = String::from_utf8_lossy(name).parse();
-                info.tokenizer = tokenizer.map_err(|error: Error| self.lines.error(error.to_string()))?;
+                info.tokenizer =
+                    tokenizer.map_err(|error: Error| self.lines.error(error.to_string()))?;
             }
             info.sentence_markers &= line != NO_MARKERS_COMMENT.as_bytes();
         }
@@ -76,19 +79,29 @@ impl Reader<'_> {
                 Some(line) if !line.starts_with(b"\\") || info.ngrams.is_empty() => {
                     info.ngrams.push(self.claimed_count(line, info.order() + 1)?);
                 }
-                _ => return Ok(info),
+                Some(_) => return Ok(info),
+                None => {
+                    return Err(self.lines.error("the file is cut short: it ends in its header"));
+                }
             }
         }
     }
 
     /// The count in a line such as `ngram 2=577049`.
     fn claimed_count(&self, line: &[u8], order: usize) -> Result<u64> {
-        let packed: String = String::from_utf8_lossy(line).to_lowercase().split_whitespace().collect();
+        let packed: String =
+            String::from_utf8_lossy(line).to_lowercase().split_whitespace().collect();
         match packed.strip_prefix(&format!("ngram{order}=")).and_then(|count| count.parse().ok()) {
-            Some(_) if order > MAX_ORDER => Err(self.lines.error(format!("the order is past the limit of {MAX_ORDER}"))),
+            Some(_) if order > MAX_ORDER => {
+                Err(self.lines.error(format!("the order is past the limit of {MAX_ORDER}")))
+            }
             Some(count) if count <= MAX_NGRAMS as u64 => Ok(count),
-            Some(count) => Err(self.lines.error(format!("{count} n-grams are past the limit of {MAX_NGRAMS}"))),
-            None => Err(self.lines.error(format!("{} should be `ngram {order}=COUNT`", excerpt(line)))),
+            Some(count) => {
+                Err(self.lines.error(format!("{count} n-grams are past the limit of {MAX_NGRAMS}")))
+            }
+            None => {
+                Err(self.lines.error(format!("{} should be `ngram {order}=COUNT`", excerpt(line))))
+            }
         }
     }
 
@@ -96,7 +109,9 @@ impl Reader<'_> {
         match &self.heading {
             Some(line) if line.eq_ignore_ascii_case(heading.as_bytes()) => Ok(()),
             Some(line) => Err(self.lines.error(format!("{} should be `{heading}`", excerpt(line)))),
-            None => Err(self.lines.error(format!("the file is cut short: it ends before `{heading}`"))),
+            None => {
+                Err(self.lines.error(format!("the file is cut short: it ends before `{heading}`")))
+            }
         }
     }
 
@@ -115,14 +130,25 @@ impl Reader<'_> {
         }
         heading?;
         let mut found = 0;
-        in_order(rayon::current_num_threads(), self.lines.section(), |block| parse(block?), |parsed| {
-            found += add(parsed)?;
-            check_size(order, found)
-        })?;
+        in_order(
+            rayon::current_num_threads(),
+            self.lines.section(),
+            |block| parse(block?),
+            |parsed| {
+                found += add(parsed)?;
+                check_size(order, found)
+            },
+        )?;
         self.heading = self.lines.next()?;
         if found as u64 != claimed {
-            let cause = if self.heading.is_none() { "the file is cut short" } else { "the header is wrong" };
-            let problem = format!("{cause}: it promises {claimed} {order}-grams, and {found} come before here");
+            let cause = if self.heading.is_none() {
+                "the file is cut short"
+            } else {
+                "the header is wrong"
+            };
+            let problem = format!(
+                "{cause}: it promises {claimed} {order}-grams, and {found} come before here"
+            );
             return Err(self.lines.error(problem));
         }
         Ok(())
@@ -149,14 +175,20 @@ impl Reader<'_> {
         })?;
 
         let number = |word| listed.find(Word::new(word));
-        let (unknown, end, start) = (number(UNKNOWN).or(number(UNKNOWN_IN_CAPITALS)), number(END), number(START));
-        let weights_of = |number: Option<u32>, prob| number.map_or([prob, 0.0], |number| weights[number as usize]);
+        let (unknown, end, start) =
+            (number(UNKNOWN).or(number(UNKNOWN_IN_CAPITALS)), number(END), number(START));
+        let weights_of = |number: Option<u32>, prob| {
+            number.map_or([prob, 0.0], |number| weights[number as usize])
+        };
         let mut words = vec![(UNKNOWN, weights_of(unknown, UNLISTED))];
-        let ordinary = (0..listed.len() as u32).filter(|&number| ![unknown, end, start].contains(&Some(number)));
-        words.extend(ordinary.map(|number| (listed.word(number).bytes(), weights[number as usize])));
+        let ordinary = (0..listed.len() as u32)
+            .filter(|&number| ![unknown, end, start].contains(&Some(number)));
+        words
+            .extend(ordinary.map(|number| (listed.word(number).bytes(), weights[number as usize])));
         let markers = info.sentence_markers && end.or(start).is_some();
         if markers {
-            words.extend([(END, weights_of(end, words[0].1[0])), (START, weights_of(start, NEVER))]);
+            words
+                .extend([(END, weights_of(end, words[0].1[0])), (START, weights_of(start, NEVER))]);
         }
 
         let mut lexicon = Lexicon::with_room(0);
@@ -169,17 +201,27 @@ impl Reader<'_> {
     }
 
     /// Reads the order after `layers`, and adds to them the contexts that it lacks.
-    fn ngrams(&mut self, info: &Info, vocabulary: &Vocabulary, layers: &mut [Layer]) -> Result<Layer> {
+    fn ngrams(
+        &mut self,
+        info: &Info,
+        vocabulary: &Vocabulary,
+        layers: &mut [Layer],
+    ) -> Result<Layer> {
         let (order, claimed) = (layers.len() + 1, info.ngrams[layers.len()]);
         // The header may lie, so it is trusted only so far.
         let mut all = Column::<Row>::new(&self.budget, claimed.min(1 << 24) as usize)?;
         let mut orphans = Orphans::default();
-        self.section(order, claimed, |block| resolve(&block, vocabulary, layers), |(rows, more): (Vec<Row>, Orphans)| {
-            all.append(&rows)?;
-            orphans.keys.extend(more.keys);
-            orphans.weights.extend(&more.weights);
-            Ok(rows.len() + more.weights.len())
-        })?;
+        self.section(
+            order,
+            claimed,
+            |block| resolve(&block, vocabulary, layers),
+            |(rows, more): (Vec<Row>, Orphans)| {
+                all.append(&rows)?;
+                orphans.keys.extend(more.keys);
+                orphans.weights.extend(&more.weights);
+                Ok(rows.len() + more.weights.len())
+            },
+        )?;
         if !orphans.weights.is_empty() {
             let adopted = orphans.adopt(layers, all.in_memory(), &self.budget)?;
             all.append(&adopted)?;
@@ -194,13 +236,23 @@ impl Reader<'_> {
 }
 
 /// The entries of `block` as rows under `layers`, apart from those whose context is not there.
-fn resolve(block: &Block, vocabulary: &Vocabulary, layers: &[Layer]) -> Result<(Vec<Row>, Orphans)> {
+fn resolve(
+    block: &Block,
+    vocabulary: &Vocabulary,
+    layers: &[Layer],
+) -> Result<(Vec<Row>, Orphans)> {
     let order = layers.len() + 1;
     let entries = Entries::parse(block, order)?;
     let mut keys = Vec::with_capacity(entries.words.len());
     for (index, &word) in entries.words.iter().enumerate() {
-        let id = vocabulary.lexicon.find(word).or_else(|| (word.bytes() == UNKNOWN_IN_CAPITALS).then_some(0));
-        let unlisted = || entries.error(index / order, format!("has {}, which is no unigram", excerpt(word.bytes())));
+        let id = vocabulary
+            .lexicon
+            .find(word)
+            .or_else(|| (word.bytes() == UNKNOWN_IN_CAPITALS).then_some(0));
+        let unlisted = || {
+            entries
+                .error(index / order, format!("has {}, which is no unigram", excerpt(word.bytes())))
+        };
         keys.push(vocabulary.keys.key(WordId(id.ok_or_else(unlisted)?)));
     }
     let (mut found, mut orphans) = (Vec::with_capacity(entries.weights.len()), Orphans::default());
@@ -223,5 +275,6 @@ fn spell([parent, key]: Edge, vocabulary: &Vocabulary, layers: &[Layer]) -> Resu
         keys.push(layer.level.keys.get(index)?);
         index = layer.level.parent(index)?;
     }
-    Ok(Tokenizer::Words.join(keys.iter().rev().map(|&key| vocabulary.word(vocabulary.keys.id(key)))))
+    Ok(Tokenizer::Words
+        .join(keys.iter().rev().map(|&key| vocabulary.word(vocabulary.keys.id(key)))))
 }

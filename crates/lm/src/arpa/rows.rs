@@ -39,7 +39,12 @@ pub(super) fn sort(rows: &mut [Row]) -> Option<Edge> {
 }
 
 /// The layer of sorted `rows` under as many `parents`.
-pub(super) fn layer(rows: &[Row], parents: usize, is_top: bool, budget: &Arc<Budget>) -> Result<Layer> {
+pub(super) fn layer(
+    rows: &[Row],
+    parents: usize,
+    is_top: bool,
+    budget: &Arc<Budget>,
+) -> Result<Layer> {
     let mut layer = Layer::builder(budget, parents, rows.len())?;
     let mut rest = rows;
     for parents in pieces(0..parents, budget.piece_items()) {
@@ -50,8 +55,15 @@ pub(super) fn layer(rows: &[Row], parents: usize, is_top: bool, budget: &Arc<Bud
         layer.append(fanouts, &[], &[], &[])?;
         for rows in rows.chunks(budget.piece_items()) {
             let keys: Vec<_> = rows.iter().map(|row| row[1]).collect();
-            let floats = |field: usize| rows.iter().map(|row| f32::from_bits(row[field])).collect::<Vec<_>>();
-            layer.append(Vec::new(), &keys, &floats(2), &if is_top { Vec::new() } else { floats(3) })?;
+            let floats = |field: usize| {
+                rows.iter().map(|row| f32::from_bits(row[field])).collect::<Vec<_>>()
+            };
+            layer.append(
+                Vec::new(),
+                &keys,
+                &floats(2),
+                &if is_top { Vec::new() } else { floats(3) },
+            )?;
         }
     }
     Ok(layer.finish())
@@ -63,7 +75,11 @@ pub(super) fn contexts(layers: &[Layer], keys: &[u32]) -> Result<Vec<u32>> {
     let ngrams = keys.chunks_exact(layers.len() + 1);
     let mut indices: Vec<u32> = ngrams.clone().map(|keys| keys[0]).collect();
     for (depth, layer) in layers.iter().enumerate().skip(1) {
-        let edges: Vec<Edge> = indices.iter().zip(ngrams.clone()).map(|(&parent, keys)| [parent, keys[depth]]).collect();
+        let edges: Vec<Edge> = indices
+            .iter()
+            .zip(ngrams.clone())
+            .map(|(&parent, keys)| [parent, keys[depth]])
+            .collect();
         indices = find(layer, &edges)?;
     }
     Ok(indices)
@@ -71,11 +87,14 @@ pub(super) fn contexts(layers: &[Layer], keys: &[u32]) -> Result<Vec<u32>> {
 
 fn find(layer: &Layer, edges: &[Edge]) -> Result<Vec<u32>> {
     let level = &layer.level;
-    let (starts, keys) = (level.starts.load(0..level.parents() + 1)?, level.keys.load(0..level.len())?);
+    let (starts, keys) =
+        (level.starts.load(0..level.parents() + 1)?, level.keys.load(0..level.len())?);
     let starts = &starts[..];
-    Ok(find_children(&keys, edges, |parent| match starts.get(parent as usize..parent as usize + 2) {
-        Some(&[start, end]) => start..end,
-        _ => 0..0,
+    Ok(find_children(&keys, edges, |parent| {
+        match starts.get(parent as usize..parent as usize + 2) {
+            Some(&[start, end]) => start..end,
+            _ => 0..0,
+        }
     }))
 }
 
@@ -83,7 +102,12 @@ impl Orphans {
     /// Adds the missing contexts to `layers`, each with the probability that backing off gives
     /// it, so that no score changes. `rows`, the next order's, are renumbered to match, and the
     /// rows of the orphans themselves are returned.
-    pub fn adopt(&self, layers: &mut [Layer], rows: &mut [Row], budget: &Arc<Budget>) -> Result<Vec<Row>> {
+    pub fn adopt(
+        &self,
+        layers: &mut [Layer],
+        rows: &mut [Row],
+        budget: &Arc<Budget>,
+    ) -> Result<Vec<Row>> {
         let ngrams = self.keys.chunks_exact(layers.len() + 1);
         let mut parents: Vec<u32> = ngrams.clone().map(|keys| keys[0]).collect();
         let mut renumbered: Vec<u32> = (0..layers[0].level.len() as u32).collect();
@@ -94,10 +118,16 @@ impl Orphans {
             let parent_count = layers[depth - 1].level.len();
             layers[depth] = layer(&level_rows, parent_count, false, budget)?;
 
-            let needed: Vec<Edge> = parents.iter().zip(ngrams.clone()).map(|(&parent, keys)| [parent, keys[depth]]).collect();
+            let needed: Vec<Edge> = parents
+                .iter()
+                .zip(ngrams.clone())
+                .map(|(&parent, keys)| [parent, keys[depth]])
+                .collect();
             let found = find(&layers[depth], &needed)?;
             let mut missing = std::collections::BTreeMap::new();
-            for ((&edge, keys), _) in needed.iter().zip(ngrams.clone()).zip(found).filter(|(_, found)| *found == NONE) {
+            for ((&edge, keys), _) in
+                needed.iter().zip(ngrams.clone()).zip(found).filter(|(_, found)| *found == NONE)
+            {
                 missing.insert(edge, &keys[..=depth]);
             }
             for (edge, keys) in missing {
@@ -108,14 +138,16 @@ impl Orphans {
             (renumbered, parents) = (find(&layers[depth], &old)?, find(&layers[depth], &needed)?);
         }
         rows.iter_mut().for_each(|row| row[0] = renumbered[row[0] as usize]);
-        let edges = parents.into_iter().zip(ngrams).map(|(parent, keys)| [parent, keys[layers.len()]]);
+        let edges =
+            parents.into_iter().zip(ngrams).map(|(parent, keys)| [parent, keys[layers.len()]]);
         Ok(edges.zip(&self.weights).map(|(edge, &weights)| row(edge, weights)).collect())
     }
 }
 
 fn unpack(layer: &Layer) -> Result<Vec<Row>> {
     let all = 0..layer.level.len();
-    let (parents, keys) = (layer.level.parents_of(all.clone())?, layer.level.keys.read(all.clone())?);
+    let (parents, keys) =
+        (layer.level.parents_of(all.clone())?, layer.level.keys.read(all.clone())?);
     let (probs, backoffs) = (layer.log10_probs.read(all.clone())?, layer.backoffs(all.clone())?);
     Ok(all.map(|at| row([parents[at], keys[at]], [probs[at], backoffs[at]])).collect())
 }
@@ -124,7 +156,9 @@ fn unpack(layer: &Layer) -> Result<Vec<Row>> {
 fn backed_off(layers: &[Layer], keys: &[u32]) -> Result<f32> {
     let index = |keys: &[u32]| {
         let mut steps = layers.iter().zip(keys);
-        steps.try_fold(Some(0), |parent, (layer, &key)| parent.map_or(Ok(None), |parent| layer.level.child(parent, key)))
+        steps.try_fold(Some(0), |parent, (layer, &key)| {
+            parent.map_or(Ok(None), |parent| layer.level.child(parent, key))
+        })
     };
     let mut log10_prob = 0.0;
     for depth in 0..keys.len() {

@@ -56,7 +56,10 @@ fn header(Estimate { info, .. }: &Estimate) -> String {
 }
 
 /// Unigrams go in the order of their ids, so that reading the file gives the same ids.
-fn write_unigrams(model: &Estimate, put: &mut (impl FnMut(Lines) -> Result<()> + Send)) -> Result<()> {
+fn write_unigrams(
+    model: &Estimate,
+    put: &mut (impl FnMut(Lines) -> Result<()> + Send),
+) -> Result<()> {
     let Estimate { vocabulary, layers, budget, .. } = model;
     let all = 0..vocabulary.len();
     // Where both columns would not fit in memory, each pass picks out one range of ids.
@@ -64,7 +67,8 @@ fn write_unigrams(model: &Estimate, put: &mut (impl FnMut(Lines) -> Result<()> +
         let mut weights = crate::storage::Buffer::<[f32; 2]>::zeroed(ids.len())?;
         let weights = &mut weights[..];
         for keys in pieces(all.clone(), budget.piece_items()) {
-            let (probs, backoffs) = (layers[0].log10_probs.read(keys.clone())?, layers[0].backoffs(keys.clone())?);
+            let (probs, backoffs) =
+                (layers[0].log10_probs.read(keys.clone())?, layers[0].backoffs(keys.clone())?);
             for (index, key) in keys.enumerate() {
                 let id = vocabulary.keys.id(key as u32).0 as usize;
                 if let Some(weights) = weights.get_mut(id.wrapping_sub(ids.start)) {
@@ -101,7 +105,8 @@ fn format(model: &Estimate, depth: usize, ngrams: Range<usize>) -> Result<Lines>
             level.climb(&mut indices)?;
         }
     }
-    let (probs, backoffs) = (layer.log10_probs.read(ngrams.clone())?, layer.backoffs(ngrams.clone())?);
+    let (probs, backoffs) =
+        (layer.log10_probs.read(ngrams.clone())?, layer.backoffs(ngrams.clone())?);
     let mut lines = Lines::new(ngrams.len());
     for (index, ngram) in ids.chunks_exact(order).enumerate() {
         if let Some(ahead) = ids.get((index + 8) * order..(index + 9) * order) {
@@ -127,12 +132,19 @@ impl Lines {
     }
 
     #[inline(always)]
-    fn add<'a>(&mut self, log10_prob: f32, words: impl Iterator<Item = Word<'a>>, log10_backoff: f32) {
+    fn add<'a>(
+        &mut self,
+        log10_prob: f32,
+        words: impl Iterator<Item = Word<'a>>,
+        log10_backoff: f32,
+    ) {
         self.put_number(log10_prob, b'\t');
         for word in words {
             match word.short() {
                 Some(head) => self.put(head, word.bytes().len(), b' '),
-                None => word.bytes().iter().chain(b" ").for_each(|&byte| self.put([0; 16], 0, byte)),
+                None => {
+                    word.bytes().iter().chain(b" ").for_each(|&byte| self.put([0; 16], 0, byte))
+                }
             }
         }
         if log10_backoff == 0.0 {

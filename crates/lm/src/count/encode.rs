@@ -121,7 +121,8 @@ impl<'a> Corpus<'a> {
         self.budget.hold_vocabulary(words, held.max(held - self.lexicon.slots.len() + ranking))?;
 
         let mut numbers = Vec::with_capacity(block.numbers.len() * 5 / 4);
-        let cut_between_words = self.in_sentence && block.numbers.first().is_some_and(|&n| n != NONE);
+        let cut_between_words =
+            self.in_sentence && block.numbers.first().is_some_and(|&n| n != NONE);
         if cut_between_words && self.plan.tokenizer == Tokenizer::Characters {
             numbers.push(self.number(Word::new(SPACE_TOKEN))?);
             self.words += 1;

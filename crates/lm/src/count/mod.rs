@@ -100,7 +100,8 @@ impl Counts {
     }
 
     pub(crate) fn of(text: &Text, plan: &Plan, budget: Arc<Budget>) -> Result<Self> {
-        let encode::Encoded { vocabulary, keys, words, sentences } = encode::encode(text, plan, &budget)?;
+        let encode::Encoded { vocabulary, keys, words, sentences } =
+            encode::encode(text, plan, &budget)?;
         let runs = sort::sort(&keys, vocabulary.len(), plan, &budget)?;
         drop(keys);
         let tallies = merge::merge(runs, plan, &budget)?;
@@ -125,7 +126,9 @@ impl Counts {
     fn find(&self, ngram: &[WordId]) -> Result<Option<usize>> {
         let mut index = 0;
         for (level, &word) in self.levels.iter().zip(ngram) {
-            let Some(child) = level.child(index, self.vocabulary.key(word))? else { return Ok(None) };
+            let Some(child) = level.child(index, self.vocabulary.key(word))? else {
+                return Ok(None);
+            };
             index = child;
         }
         Ok(Some(index))
@@ -164,7 +167,10 @@ struct Additions {
 
 impl Tally {
     fn new(budget: &Arc<Budget>, parents: usize, ngrams: usize) -> Result<Self> {
-        Ok(Self { level: Level::new(budget, parents, ngrams)?, counts: Column::new(budget, ngrams)? })
+        Ok(Self {
+            level: Level::new(budget, parents, ngrams)?,
+            counts: Column::new(budget, ngrams)?,
+        })
     }
 
     fn append(&mut self, additions: Additions) -> Result<()> {

@@ -13,17 +13,37 @@ use crate::storage::{Budget, Buffer, Column, prefetch};
 use crate::trie::NONE;
 use crate::{Result, Stage};
 
-pub(super) fn sort(text: &Column<u32>, words: usize, plan: &Plan, budget: &Arc<Budget>) -> Result<Runs> {
+pub(super) fn sort(
+    text: &Column<u32>,
+    words: usize,
+    plan: &Plan,
+    budget: &Arc<Budget>,
+) -> Result<Runs> {
     // A key and a position for each token, and room for the n-grams of the commonest word.
     let run_length = budget.array_items(12 + 2 * plan.order).min(MAX_RUN);
-    let expected = |order| if order == 0 { 1 } else if order == 1 { words } else { text.len() };
-    let tallies = (1..=plan.order).map(|order| Tally::new(budget, expected(order - 1), expected(order)));
-    let mut runs = Runs { tallies: tallies.collect::<Result<_>>()?, bounds: vec![vec![0]; plan.order] };
+    let expected = |order| {
+        if order == 0 {
+            1
+        } else if order == 1 {
+            words
+        } else {
+            text.len()
+        }
+    };
+    let tallies =
+        (1..=plan.order).map(|order| Tally::new(budget, expected(order - 1), expected(order)));
+    let mut runs =
+        Runs { tallies: tallies.collect::<Result<_>>()?, bounds: vec![vec![0]; plan.order] };
     let mut done = 0;
     for stretch in pieces(0..text.len(), run_length) {
         let keys = text.load(stretch.start..text.len().min(stretch.end + plan.order - 1))?;
         let buckets = Buckets::new(&keys[..stretch.len()], words)?;
-        let run = Run { text: &keys, buckets: &buckets, order: plan.order, all_words: stretch.start == 0 };
+        let run = Run {
+            text: &keys,
+            buckets: &buckets,
+            order: plan.order,
+            all_words: stretch.start == 0,
+        };
         let unigrams_before = runs.tallies[0].level.len();
         in_order(
             budget.threads(),
@@ -111,7 +131,8 @@ impl Run<'_> {
         let positions = &self.buckets.positions[starts[0] as usize..starts[buckets.len()] as usize];
         // A key in the high half, and a position in the low half.
         let mut items: Vec<u64> = positions.iter().map(|&position| position.into()).collect();
-        let sizes: Vec<u64> = starts.array_windows().map(|[start, end]| (end - start).into()).collect();
+        let sizes: Vec<u64> =
+            starts.array_windows().map(|[start, end]| (end - start).into()).collect();
 
         let mut unigrams = self.refine(&mut items, &sizes, 0);
         unigrams.fanouts.clear();
@@ -133,7 +154,8 @@ impl Run<'_> {
             let ahead = items.get(index + 32).map_or(0, |&item| item as u32);
             prefetch(self.text, ahead as usize + depth);
             let position = items[index] as u32;
-            items[index] = u64::from(self.text[position as usize + depth]) << 32 | u64::from(position);
+            items[index] =
+                u64::from(self.text[position as usize + depth]) << 32 | u64::from(position);
         }
 
         // Sort the groups and mark their first items. The loops then run over all items alike,
@@ -173,7 +195,10 @@ impl Run<'_> {
         counts[ngrams] = kept as u64;
         let before = |bound: u32| ngrams_before[bound as usize];
         Additions {
-            fanouts: bounds.array_windows().map(|&[start, end]| before(end) - before(start)).collect(),
+            fanouts: bounds
+                .array_windows()
+                .map(|&[start, end]| before(end) - before(start))
+                .collect(),
             keys: keys[..ngrams].to_vec(),
             counts: counts[..=ngrams].array_windows().map(|[start, end]| end - start).collect(),
         }

@@ -15,7 +15,8 @@ pub(super) fn field(record: &[u8], field: &str) -> Result<Vec<u8>, String> {
         return Ok(Vec::new());
     }
     let mut parser = serde_json::Deserializer::from_slice(record);
-    let found = parser.deserialize_map(Object { field }).and_then(|found| parser.end().map(|()| found));
+    let found =
+        parser.deserialize_map(Object { field }).and_then(|found| parser.end().map(|()| found));
     match found {
         Ok(Ok(text)) => Ok(text),
         Ok(Err(names)) => {

@@ -132,7 +132,8 @@ impl<'a> Documents<'a> {
             batch.add_text(&block.bytes, true);
         }
         batch.score();
-        let evaluations = batch.groups().map(|words| batch.evaluate(words, self.convention)).collect();
+        let evaluations =
+            batch.groups().map(|words| batch.evaluate(words, self.convention)).collect();
         Scored { block, texts, batch, evaluations, malformed }
     }
 }

@@ -50,10 +50,14 @@ impl<'a> Evidence<'a> {
         let mut counts = self.raw.counts[depth].read(ngrams.clone())?;
         if let Some(preceded) = self.preceded.get(depth) {
             // What only ever starts a line has nothing before it, and keeps its own count.
-            let adjusted = |(&count, &before): (&u64, &u32)| if before == 0 { count } else { before.into() };
-            counts = counts.iter().zip(preceded.read(ngrams.clone())?.iter()).map(adjusted).collect();
+            let adjusted =
+                |(&count, &before): (&u64, &u32)| if before == 0 { count } else { before.into() };
+            counts =
+                counts.iter().zip(preceded.read(ngrams.clone())?.iter()).map(adjusted).collect();
         }
-        if let Some(start) = self.start_marker().filter(|start| depth == 0 && ngrams.contains(start)) {
+        if let Some(start) =
+            self.start_marker().filter(|start| depth == 0 && ngrams.contains(start))
+        {
             counts.to_mut()[start - ngrams.start] = 0;
         }
         Ok(counts)
@@ -81,7 +85,9 @@ impl<'a> Evidence<'a> {
                 Ok::<_, crate::Error>(lanes)
             },
             |lanes| {
-                lanes.iter().for_each(|lane| all.iter_mut().zip(lane).for_each(|(all, more)| *all += more));
+                lanes
+                    .iter()
+                    .for_each(|lane| all.iter_mut().zip(lane).for_each(|(all, more)| *all += more));
                 Ok(())
             },
         )?;

@@ -41,7 +41,13 @@ impl Layer {
 
 impl LayerBuilder {
     /// Adds parents, given how many children each has, and children.
-    pub fn append(&mut self, fanouts: Vec<u32>, keys: &[u32], probs: &[f32], backoffs: &[f32]) -> Result<()> {
+    pub fn append(
+        &mut self,
+        fanouts: Vec<u32>,
+        keys: &[u32],
+        probs: &[f32],
+        backoffs: &[f32],
+    ) -> Result<()> {
         self.level.append(fanouts, keys)?;
         self.log10_probs.append(probs)?;
         self.log10_backoffs.append(backoffs)

@@ -82,9 +82,21 @@ impl Estimate {
     }
 
     /// A model whose weights are given. `info` gets the layers' sizes.
-    pub(crate) fn from_layers(mut info: Info, vocabulary: Vocabulary, layers: Vec<Layer>, budget: Arc<Budget>) -> Self {
+    pub(crate) fn from_layers(
+        mut info: Info,
+        vocabulary: Vocabulary,
+        layers: Vec<Layer>,
+        budget: Arc<Budget>,
+    ) -> Self {
         info.ngrams = layers.iter().map(|layer| layer.level.len() as u64).collect();
-        Self { info, vocabulary, layers, budget, observer: Observer::default(), fixed_discounts: Vec::new() }
+        Self {
+            info,
+            vocabulary,
+            layers,
+            budget,
+            observer: Observer::default(),
+            fixed_discounts: Vec::new(),
+        }
     }
 
     pub(crate) fn of(counts: &Counts, recipe: &Recipe, observer: &Observer) -> Result<Self> {
@@ -110,7 +122,8 @@ impl Estimate {
                     None => Gathered::Constant(1.0 / words as f64),
                 };
                 let prune_up_to = recipe.threshold(depth);
-                let mut smoothed = Order { evidence: &evidence, depth, rule, lower, prune_up_to }.smooth()?;
+                let mut smoothed =
+                    Order { evidence: &evidence, depth, rule, lower, prune_up_to }.smooth()?;
                 std::mem::swap(&mut contexts.log10_backoffs, &mut smoothed.log10_backoffs);
                 smoothed
             } else {
@@ -133,7 +146,8 @@ impl Estimate {
             ngrams: Vec::new(),
             unseen: method.unseen(),
         };
-        let estimate = Self::from_layers(info, counts.vocabulary.clone(), layers, counts.budget.clone());
+        let estimate =
+            Self::from_layers(info, counts.vocabulary.clone(), layers, counts.budget.clone());
         Ok(Self { observer: observer.clone(), fixed_discounts, ..estimate })
     }
 }
@@ -155,13 +169,13 @@ impl Recipe<'_> {
         for depth in 0..evidence.raw.order() {
             all.push(match (self.method, self.discount) {
                 (Smoothing::MaximumLikelihood | Smoothing::WittenBell, _) => Vec::new(),
-                (Smoothing::Lidstone(given) | Smoothing::JelinekMercer(given), _) | (_, Some(given)) => vec![given],
-                (method, None) => {
-                    discounts::estimate(method, &evidence.counts_of_counts(depth)?).unwrap_or_else(|| {
+                (Smoothing::Lidstone(given) | Smoothing::JelinekMercer(given), _)
+                | (_, Some(given)) => vec![given],
+                (method, None) => discounts::estimate(method, &evidence.counts_of_counts(depth)?)
+                    .unwrap_or_else(|| {
                         fixed.push(depth + 1);
                         discounts::fixed(method)
-                    })
-                }
+                    }),
             });
         }
         Ok((all, fixed))

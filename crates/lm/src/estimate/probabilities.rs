@@ -66,7 +66,11 @@ impl Order<'_> {
             families.into_iter(),
             |families| {
                 let (probs, backoffs) = self.smooth_families(&families)?;
-                Ok((log10_probs(&probs), backoffs.into_iter().map(log10).collect::<Vec<_>>(), probs))
+                Ok((
+                    log10_probs(&probs),
+                    backoffs.into_iter().map(log10).collect::<Vec<_>>(),
+                    probs,
+                ))
             },
             |(log10_probs, log10_backoffs, probs)| {
                 smoothed.log10_probs.append(&log10_probs)?;
@@ -114,7 +118,8 @@ impl Order<'_> {
             // A context that has lost all its words is as good as unseen.
             if sums.taken == sums.total && is_pruned.iter().all(|&is| is) { 1.0 } else { backoff }
         };
-        let backoffs = families.ranges(&all.levels[self.depth])?.into_iter().map(smooth_family).collect();
+        let backoffs =
+            families.ranges(&all.levels[self.depth])?.into_iter().map(smooth_family).collect();
         Ok((probs, backoffs))
     }
 }

@@ -46,7 +46,9 @@ impl Rule {
             Smoothing::Lidstone(_) => rule.added = parameters[0] * words as f64,
             Smoothing::JelinekMercer(_) => rule.share = 1.0 - parameters[0],
             Smoothing::WittenBell => rule.added_for_each = 1.0,
-            Smoothing::AbsoluteDiscounting | Smoothing::KneserNey | Smoothing::ModifiedKneserNey => {
+            Smoothing::AbsoluteDiscounting
+            | Smoothing::KneserNey
+            | Smoothing::ModifiedKneserNey => {
                 rule.discounts[1..].fill(parameters[parameters.len() - 1]);
                 rule.discounts[1..=parameters.len()].copy_from_slice(parameters);
             }

@@ -109,7 +109,8 @@ impl FromStr for Smoothing {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let aliases = [("add-one", Self::ADD_ONE), ("expected-likelihood", Self::EXPECTED_LIKELIHOOD)];
+        let aliases =
+            [("add-one", Self::ADD_ONE), ("expected-likelihood", Self::EXPECTED_LIKELIHOOD)];
         let named = [&Self::ALL.map(|method| (method.name(), method))[..], &aliases].concat();
         Ok(crate::names::find("smoothing method", name, &named, |(name, _)| name)?.1)
     }

@@ -58,7 +58,8 @@ impl Suffixes {
             let edges = dealt.next();
             let count = edges.as_ref().map_or(upper.level.len(), Column::len);
             let searched = Window::load(lower, window.clone())?;
-            let mut tallies = Buffer::<u32>::zeroed(if preceded.is_some() { window.len() } else { 0 })?;
+            let mut tallies =
+                Buffer::<u32>::zeroed(if preceded.is_some() { window.len() } else { 0 })?;
             let tallies = &mut tallies[..];
             in_order(
                 budget.threads(),
@@ -91,7 +92,10 @@ impl Suffixes {
     /// For each n-gram, the item of `values` that belongs to its suffix.
     pub fn gather<'a>(&'a self, values: &'a Column<f64>) -> Result<Gathered<'a>> {
         let Some(window_of) = &self.window_of else {
-            return Ok(Gathered::OnDemand { links: &self.links, values: values.load(0..values.len())? });
+            return Ok(Gathered::OnDemand {
+                links: &self.links,
+                values: values.load(0..values.len())?,
+            });
         };
         let mut by_window = Column::new(&self.budget, self.links.len())?;
         for (window, &[start, end]) in self.windows.iter().zip(self.bounds.array_windows()) {
@@ -149,7 +153,8 @@ fn follow(links: &[u32], values: &[f64], first: usize) -> Vec<f64> {
 impl Upper<'_> {
     /// An n-gram's suffix is the child of its parent's suffix that has the same key.
     fn suffix_edges(self, ngrams: Range<usize>) -> Result<Vec<Edge>> {
-        let mut edges: Vec<Edge> = self.level.keys.read(ngrams.clone())?.iter().map(|&key| [0, key]).collect();
+        let mut edges: Vec<Edge> =
+            self.level.keys.read(ngrams.clone())?.iter().map(|&key| [0, key]).collect();
         if let Some(parent_links) = self.parent_links {
             let mut parent_links = parent_links.reader(READ_AHEAD);
             for (edge, parent) in edges.iter_mut().zip(self.level.parents_of(ngrams)?) {
@@ -174,7 +179,8 @@ fn deal(
     };
     let firsts = windows[1..].iter().map(first).collect::<Result<Vec<_>>>()?;
     let share = upper.level.len() / windows.len();
-    let mut dealt = windows.iter().map(|_| Column::new(budget, share)).collect::<Result<Vec<_>>>()?;
+    let mut dealt =
+        windows.iter().map(|_| Column::new(budget, share)).collect::<Result<Vec<_>>>()?;
     in_order(
         budget.threads(),
         pieces(0..upper.level.len(), 2 * budget.piece_items()),

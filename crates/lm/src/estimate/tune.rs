@@ -103,8 +103,10 @@ impl Sighting {
         let [once, twice, more] = self.classes.map(f64::from);
         let total = as_float(self.total);
         // From a count of 3 on, what the tunable methods take is linear in the count.
-        let beyond_three = (total - once - 2.0 * twice - 3.0 * more) * (rule.taken(4) - rule.taken(3));
-        let taken = once * rule.taken(1) + twice * rule.taken(2) + more * rule.taken(3) + beyond_three;
+        let beyond_three =
+            (total - once - 2.0 * twice - 3.0 * more) * (rule.taken(4) - rule.taken(3));
+        let taken =
+            once * rule.taken(1) + twice * rule.taken(2) + more * rule.taken(3) + beyond_three;
         let weights = rule.weights(Sums { total, words: once + twice + more, taken });
         (weights.scale * rule.kept(self.count), weights.free)
     }
@@ -118,7 +120,9 @@ fn read(counts: &Counts, text: &Text) -> Result<Vec<Token>> {
         let block = block?;
         let mut add = |piece: Piece| {
             let ids = match piece {
-                Piece::Word(word) if history == 0 => [vocabulary.start_marker(), Some(vocabulary.find(word))],
+                Piece::Word(word) if history == 0 => {
+                    [vocabulary.start_marker(), Some(vocabulary.find(word))]
+                }
                 Piece::Word(word) => [None, Some(vocabulary.find(word))],
                 Piece::LineEnd => [None, vocabulary.end_marker().filter(|_| history > 0)],
             };
@@ -150,14 +154,16 @@ fn look_up(evidence: &Evidence, tokens: &[Token], unseen: Unseen) -> Result<Vec<
     // The index of each token's context in the level below. At first that is the root.
     let mut contexts = vec![0; tokens.len()];
     for (depth, level) in counts.levels.iter().enumerate() {
-        let mut by_context: Vec<usize> = (0..tokens.len()).filter(|&at| contexts[at] != NONE).collect();
+        let mut by_context: Vec<usize> =
+            (0..tokens.len()).filter(|&at| contexts[at] != NONE).collect();
         by_context.sort_unstable_by_key(|&at| contexts[at]);
         let mut longer = vec![NONE; tokens.len()];
         let mut sightings = Vec::new();
         for group in by_context.chunk_by(|&a, &b| contexts[a] == contexts[b]) {
             let context = contexts[group[0]] as usize;
             let mut shared = Sighting::default();
-            for piece in pieces(level.children(context..context + 1)?, counts.budget.piece_items()) {
+            for piece in pieces(level.children(context..context + 1)?, counts.budget.piece_items())
+            {
                 for &count in evidence.counts(depth, piece)?.iter().filter(|&&count| count > 0) {
                     shared.classes[count.min(3) as usize - 1] += 1;
                     shared.total += count;
@@ -203,7 +209,11 @@ fn ln_likelihood(sightings: &[Sighting], prob: impl Fn(&Sighting) -> f64 + Sync)
 }
 
 /// Golden-section search on a logarithmic scale. Returns the best value and its gain over `start`.
-fn maximize(range: RangeInclusive<f64>, start: f64, mut objective: impl FnMut(f64) -> f64) -> (f64, f64) {
+fn maximize(
+    range: RangeInclusive<f64>,
+    start: f64,
+    mut objective: impl FnMut(f64) -> f64,
+) -> (f64, f64) {
     const GOLDEN: f64 = 0.618_033_988_749_895;
     let before = objective(start);
     let mut try_at = |at: f64| (at, objective(at.exp()));

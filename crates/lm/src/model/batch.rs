@@ -44,7 +44,9 @@ impl Model {
     /// Tokenizes and scores sentences, in parallel. A newline within one is white space.
     pub fn score_sentences(&self, sentences: &[impl AsRef<[u8]> + Sync]) -> Scores {
         let length = |sentence: &_| AsRef::<[u8]>::as_ref(sentence).len() / 4;
-        self.score_all(sentences, length, |batch, sentence| batch.add_words(&self.word_ids(sentence)))
+        self.score_all(sentences, length, |batch, sentence| {
+            batch.add_words(&self.word_ids(sentence))
+        })
     }
 
     /// Tokenizes and scores one sentence: each word, and `</s>` if the model has markers.
@@ -74,7 +76,10 @@ impl Model {
                 all_words += std::mem::take(&mut words);
             }
         }
-        let mut all = Scores { scores: Vec::with_capacity(all_words), ends: Vec::with_capacity(sentences.len()) };
+        let mut all = Scores {
+            scores: Vec::with_capacity(all_words),
+            ends: Vec::with_capacity(sentences.len()),
+        };
         let Ok(()) = in_order(
             rayon::current_num_threads(),
             parts.into_iter(),
@@ -161,7 +166,9 @@ impl<'a> Batch<'a> {
     pub fn scored(&self, range: Range<usize>) -> impl Iterator<Item = (WordId, Score)> {
         let scored = self.words[range.clone()].iter().zip(&self.scores[range]);
         let is_start = |word: u32| self.has_markers() && word & FIRST != 0;
-        scored.filter(move |(word, _)| !is_start(**word)).map(|(word, score)| (WordId(word & !FIRST), *score))
+        scored
+            .filter(move |(word, _)| !is_start(**word))
+            .map(|(word, score)| (WordId(word & !FIRST), *score))
     }
 
     pub fn score(&mut self) {
@@ -247,7 +254,8 @@ impl Stretch {
         for (at, &word) in words.iter().enumerate() {
             let node = unigrams.node(self.keys[at % STRETCH] & !FIRST).unwrap_or_default();
             let unknown = word & !FIRST == WordId::UNKNOWN.0;
-            self.scores[at % STRETCH] = Score { log10_prob: node.log10_prob, ngram_length: 1, unknown };
+            self.scores[at % STRETCH] =
+                Score { log10_prob: node.log10_prob, ngram_length: 1, unknown };
             open += self.extend(open, at, node, model, next);
         }
         for (depth, table) in model.tables.iter().enumerate().skip(1) {
@@ -262,7 +270,14 @@ impl Stretch {
     /// Puts the lookup of the word after `at` among the children of `context` at `open[index]`.
     /// Returns 1 if it is needed, and otherwise 0.
     #[inline(always)]
-    fn extend(&mut self, index: usize, at: usize, context: Node, model: &Model, table: &Table) -> usize {
+    fn extend(
+        &mut self,
+        index: usize,
+        at: usize,
+        context: Node,
+        model: &Model,
+        table: &Table,
+    ) -> usize {
         let key = self.keys[(at + 1) % STRETCH];
         let (family, log10_backoff) = (context.children, context.log10_backoff);
         let slot = family.window(model.vocabulary.keys.fraction(key));
@@ -279,7 +294,11 @@ impl Stretch {
             let at = lookup.at as usize % STRETCH;
             let matches = table.matches(lookup.slot, lookup.family.len, self.keys[at]);
             let goes_on = (matches != 0) | lookup.family.is_crowded();
-            lookup.slot = select_unpredictable(matches != 0, lookup.slot.wrapping_add(matches.trailing_zeros()), 0);
+            lookup.slot = select_unpredictable(
+                matches != 0,
+                lookup.slot.wrapping_add(matches.trailing_zeros()),
+                0,
+            );
             table.prefetch_record(lookup.slot);
             let backoff = select_unpredictable(goes_on, 0, lookup.log10_backoff.to_bits());
             self.scores[at].log10_prob += f32::from_bits(backoff);
@@ -299,7 +318,9 @@ impl Stretch {
             let lookup = &self.matched[index % STRETCH];
             let at = lookup.at as usize % STRETCH;
             let key = self.keys[at];
-            let likely = table.node(lookup.slot).filter(|node| node.confirms(key) && !lookup.family.is_crowded());
+            let likely = table
+                .node(lookup.slot)
+                .filter(|node| node.confirms(key) && !lookup.family.is_crowded());
             match likely.or_else(|| search(model, table, lookup.family, key)) {
                 Some(node) => {
                     self.scores[at].log10_prob = node.log10_prob;

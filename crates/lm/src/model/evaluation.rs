@@ -138,7 +138,9 @@ impl Batch<'_> {
         for (&word, score) in self.words[range.clone()].iter().zip(&self.scores[range.clone()]) {
             let is_first = word & FIRST != 0;
             let counts = convention.scores_first | !is_first;
-            let masked = |keep: bool| f32::from_bits(score.log10_prob.to_bits() & u32::from(keep).wrapping_neg());
+            let masked = |keep: bool| {
+                f32::from_bits(score.log10_prob.to_bits() & u32::from(keep).wrapping_neg())
+            };
             pooled.sentences += u64::from(is_first);
             pooled.unknown += u64::from(counts & score.unknown);
             known_sum += f64::from(masked(counts & !score.unknown));
@@ -147,12 +149,14 @@ impl Batch<'_> {
         if known_sum + unknown_sum == f64::NEG_INFINITY {
             let scored = self.words[range.clone()].iter().zip(&self.scores[range.clone()]);
             let scored = scored.filter(|(word, _)| convention.scores_first || *word & FIRST == 0);
-            pooled.impossible = scored.filter(|(_, score)| score.log10_prob == f32::NEG_INFINITY).count() as u64;
+            pooled.impossible =
+                scored.filter(|(_, score)| score.log10_prob == f32::NEG_INFINITY).count() as u64;
         }
         let all = range.len() as u64;
         pooled.words = all - if self.has_markers() { 2 * pooled.sentences } else { 0 };
         pooled.tokens = all - if convention.scores_first { 0 } else { pooled.sentences };
-        pooled.log10_probs = [known_sum, unknown_sum + pooled.unknown as f64 * convention.log10_unknown_share];
+        pooled.log10_probs =
+            [known_sum, unknown_sum + pooled.unknown as f64 * convention.log10_unknown_share];
         pooled
     }
 }

@@ -50,17 +50,24 @@ impl Header {
         let numbers = file.get(MAGIC.len()..PREAMBLE_BYTES).ok_or_else(cut_short)?.as_chunks().0;
         let [version, length, checksum] = [0, 1, 2].map(|index| u32::from_le_bytes(numbers[index]));
         if version != VERSION {
-            let problem = format!("the format version is {version}, and this release reads {VERSION}");
-            return Err(Error::format(path, format!("{problem}; upgrade, unless the file is damaged")));
+            let problem =
+                format!("the format version is {version}, and this release reads {VERSION}");
+            return Err(Error::format(
+                path,
+                format!("{problem}; upgrade, unless the file is damaged"),
+            ));
         }
         let json = file[PREAMBLE_BYTES..].get(..length as usize).ok_or_else(cut_short)?;
         let header = serde_json::from_slice::<Self>(json).ok();
-        let Some(header) = header.filter(|header| crc32fast::hash(json) == checksum && header.is_sound()) else {
+        let Some(header) =
+            header.filter(|header| crc32fast::hash(json) == checksum && header.is_sound())
+        else {
             return Err(Error::damaged(path, "its header fails its checks"));
         };
         let sections = header.sections(PREAMBLE_BYTES + json.len());
         if sections.file_bytes != file.len() {
-            let problem = format!("it has {} bytes, and should have {}", file.len(), sections.file_bytes);
+            let problem =
+                format!("it has {} bytes, and should have {}", file.len(), sections.file_bytes);
             return Err(Error::damaged(path, problem));
         }
         Ok((header, sections))
@@ -81,7 +88,9 @@ impl Header {
             end = start + bytes;
             start..end
         };
-        let vocabulary = [self.word_bytes as usize, 4 * (self.words() + 1), 4 * self.word_slots as usize].map(&mut take);
+        let vocabulary =
+            [self.word_bytes as usize, 4 * (self.words() + 1), 4 * self.word_slots as usize]
+                .map(&mut take);
         let table = |(depth, &slots): (usize, &u32)| {
             let tags = if depth == 0 { 0 } else { 2 * slots as usize + PADDING };
             [tags, slots as usize * self.shape(depth).stride() + PADDING].map(&mut take)
@@ -92,7 +101,8 @@ impl Header {
 
     fn is_sound(&self) -> bool {
         let special_words = if self.info.sentence_markers { 3 } else { 1 };
-        let fits = |(&ngrams, &slots): (&u64, &u32)| ngrams <= u64::from(slots).min(MAX_NGRAMS as u64);
+        let fits =
+            |(&ngrams, &slots): (&u64, &u32)| ngrams <= u64::from(slots).min(MAX_NGRAMS as u64);
         (1..=MAX_ORDER).contains(&self.slots.len())
             && self.info.order() == self.slots.len()
             && self.info.ngrams.iter().zip(&self.slots).all(fits)
@@ -114,10 +124,13 @@ pub(super) fn verify(file: &[u8], path: &Path) -> Result<()> {
     let whole = if content.len() <= PART_BYTES {
         hash(content)
     } else {
-        content.par_chunks(PART_BYTES).map(hash).reduce(crc32fast::Hasher::new, |mut first, second| {
-            first.combine(&second);
-            first
-        })
+        content.par_chunks(PART_BYTES).map(hash).reduce(
+            crc32fast::Hasher::new,
+            |mut first, second| {
+                first.combine(&second);
+                first
+            },
+        )
     };
     if whole.finalize() != u32::from_le_bytes(*stored) {
         return Err(Error::damaged(path, "its content does not match its checksum"));

@@ -48,7 +48,8 @@ impl<'a> Layout<'a> {
             first_children.push(starts);
         }
         let lexicon = &vocabulary.lexicon;
-        let (word_bytes, word_slots) = (lexicon.bytes.len() as u32, (lexicon.slots.len() / 4) as u32);
+        let (word_bytes, word_slots) =
+            (lexicon.bytes.len() as u32, (lexicon.slots.len() / 4) as u32);
         let header = Header { info: info.clone(), word_bytes, word_slots, slots };
         Ok(Self { estimate, header, first_children })
     }
@@ -63,10 +64,19 @@ impl<'a> Layout<'a> {
     pub fn write(&self, output: &mut (dyn Write + Send), path: &Path) -> Result<()> {
         let Estimate { vocabulary, layers, budget, .. } = self.estimate;
         let sections = self.sections();
-        let mut file = Sink { output, path, layout: self, total: sections.file_bytes, written: 0, checksum: Default::default() };
+        let mut file = Sink {
+            output,
+            path,
+            layout: self,
+            total: sections.file_bytes,
+            written: 0,
+            checksum: Default::default(),
+        };
         file.write(&self.header.encode())?;
         let lexicon = &vocabulary.lexicon;
-        for (section, bytes) in sections.vocabulary.iter().zip([&lexicon.bytes, &lexicon.starts, &lexicon.slots]) {
+        for (section, bytes) in
+            sections.vocabulary.iter().zip([&lexicon.bytes, &lexicon.starts, &lexicon.slots])
+        {
             file.pad_to(section.start)?;
             file.write(bytes)?;
         }
@@ -81,10 +91,20 @@ impl<'a> Layout<'a> {
             let threads = budget.threads_for(&parts);
             file.pad_to(tags.start)?;
             if depth > 0 {
-                in_order(threads, parts.iter(), |part| self.tags(depth, part), |tags| file.write(tags.as_flattened()))?;
+                in_order(
+                    threads,
+                    parts.iter(),
+                    |part| self.tags(depth, part),
+                    |tags| file.write(tags.as_flattened()),
+                )?;
             }
             file.pad_to(records.start)?;
-            in_order(threads, parts.iter(), |part| self.records(depth, part), |records| file.write(&records))?;
+            in_order(
+                threads,
+                parts.iter(),
+                |part| self.records(depth, part),
+                |records| file.write(&records),
+            )?;
             // One more record says where the last n-gram's children end.
             let end = self.header.slots.get(depth + 1).copied().unwrap_or(0);
             file.write(&self.header.shape(depth).encode(0, 0.0, 0.0, end))?;
@@ -110,7 +130,8 @@ impl<'a> Layout<'a> {
     fn records(&self, depth: usize, part: &Families) -> Result<Vec<u8>> {
         let (layer, ngrams) = (&self.estimate.layers[depth], part.children.clone());
         let keys = layer.level.keys.read(ngrams.clone())?;
-        let (probs, backoffs) = (layer.log10_probs.read(ngrams.clone())?, layer.backoffs(ngrams.clone())?);
+        let (probs, backoffs) =
+            (layer.log10_probs.read(ngrams.clone())?, layer.backoffs(ngrams.clone())?);
         let first_children = match self.first_children.get(depth) {
             Some(column) => column.read(ngrams.start..ngrams.end + 1)?,
             None => Default::default(),
@@ -145,12 +166,17 @@ impl<'a> Layout<'a> {
             let bounds = part.parents.start..part.parents.end + 1;
             let starts = self.estimate.layers[depth].level.starts.read(bounds.clone())?;
             let first_slots = self.first_children[below].read(bounds)?;
-            for (&[first, end], &[start, stop]) in starts.array_windows().zip(first_slots.array_windows()) {
+            for (&[first, end], &[start, stop]) in
+                starts.array_windows().zip(first_slots.array_windows())
+            {
                 let family = Family { start: start - first_slots[0], len: stop - start };
                 if family.len > WINDOW {
                     let children = (first - starts[0]) as usize..(end - starts[0]) as usize;
                     slots.extend(slots.len() as u32 + gaps..family.start);
-                    slots.extend(place(&keys[children], family, self.estimate.vocabulary.keys).map(|(slot, _)| slot));
+                    slots.extend(
+                        place(&keys[children], family, self.estimate.vocabulary.keys)
+                            .map(|(slot, _)| slot),
+                    );
                     gaps += family.len - (end - first);
                 }
             }
@@ -170,8 +196,11 @@ fn room_for(keys: &[u32], scramble: Keys) -> u32 {
     }
     // Chance crowds the keys of a larger family more, so the search starts with more gaps.
     let fewest = count + count / 64 * count.ilog2().saturating_sub(5);
-    let mut lengths = (fewest | 1..2 * count).step_by((count as usize / 24 + 1).next_multiple_of(2));
-    let fits = |&len: &u32| place(keys, Family { start: 0, len }, scramble).all(|(slot, window)| slot - window < WINDOW);
+    let mut lengths =
+        (fewest | 1..2 * count).step_by((count as usize / 24 + 1).next_multiple_of(2));
+    let fits = |&len: &u32| {
+        place(keys, Family { start: 0, len }, scramble).all(|(slot, window)| slot - window < WINDOW)
+    };
     lengths.find(fits).unwrap_or(count.next_multiple_of(2))
 }
 

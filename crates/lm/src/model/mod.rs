@@ -18,8 +18,8 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use memmap2::Mmap;
 
-pub use batch::Scores;
 pub(crate) use batch::Batch;
+pub use batch::Scores;
 pub(crate) use evaluation::Convention;
 pub use evaluation::Evaluation;
 pub(crate) use layout::Layout;
@@ -130,7 +130,8 @@ impl Model {
     fn from_binary(file: Bytes, path: &Path) -> Result<Self> {
         let (header, sections) = Header::decode(&file, path)?;
         let [bytes, starts, slots] = sections.vocabulary.map(|section| file.slice(section));
-        let vocabulary = Vocabulary::new(Lexicon { bytes, starts, slots }, header.info.sentence_markers);
+        let vocabulary =
+            Vocabulary::new(Lexicon { bytes, starts, slots }, header.info.sentence_markers);
         let table = |(depth, [tags, records]): (usize, [_; 2])| Table {
             tags: file.slice(tags),
             records: file.slice(records),

@@ -13,14 +13,17 @@ impl Model {
     /// time in proportion to the vocabulary.
     pub fn next_log10_probs(&self, state: State) -> Vec<f32> {
         let scramble = self.vocabulary.keys;
-        let unigram = |id| self.tables[0].node(scramble.key(WordId(id))).unwrap_or_default().log10_prob;
+        let unigram =
+            |id| self.tables[0].node(scramble.key(WordId(id))).unwrap_or_default().log10_prob;
         let mut probs: Vec<f32> = (0..self.vocabulary.predictable() as u32).map(unigram).collect();
         for (context, table) in self.contexts(&state).zip(&self.tables[1..]) {
             if let Some(floor) = self.floor {
                 probs.fill(floor);
             }
             probs.iter_mut().for_each(|prob| *prob += context.log10_backoff);
-            let words = table.children(context.children).filter(|&(key, _)| (key as usize) < self.vocabulary.len());
+            let words = table
+                .children(context.children)
+                .filter(|&(key, _)| (key as usize) < self.vocabulary.len());
             for (key, node) in words {
                 if let Some(prob) = probs.get_mut(scramble.id(key).0 as usize) {
                     *prob = node.log10_prob;
@@ -80,7 +83,9 @@ impl<'a> Sampler<'a> {
     /// Raises each probability to the power `1 / temperature`. Below 1 that favours likely words.
     pub fn temperature(self, temperature: f64) -> Result<Self> {
         require(temperature > 0.0 && temperature.is_finite(), || {
-            format!("the temperature is {temperature}; it must be above 0, and a top-k of 1 is greedy")
+            format!(
+                "the temperature is {temperature}; it must be above 0, and a top-k of 1 is greedy"
+            )
         })?;
         Ok(Self { temperature, ..self })
     }
@@ -109,9 +114,16 @@ impl<'a> Sampler<'a> {
     }
 
     /// Draws words from `state` on, up to `</s>`, which is left out, or `max_words`.
-    pub fn sentence(&self, mut state: State, max_words: usize, rng: &mut (impl Rng + ?Sized)) -> Vec<WordId> {
+    pub fn sentence(
+        &self,
+        mut state: State,
+        max_words: usize,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Vec<WordId> {
         let draw = || {
-            let word = self.next(state, rng).filter(|&word| Some(word) != self.model.vocabulary.end_marker())?;
+            let word = self
+                .next(state, rng)
+                .filter(|&word| Some(word) != self.model.vocabulary.end_marker())?;
             state = self.model.score(state, word).1;
             Some(word)
         };

@@ -92,7 +92,11 @@ impl Model {
         };
 
         let unigram = self.tables[0].node(key).unwrap_or_default();
-        let mut score = Score { log10_prob: unigram.log10_prob, ngram_length: 1, unknown: word == WordId::UNKNOWN };
+        let mut score = Score {
+            log10_prob: unigram.log10_prob,
+            ngram_length: 1,
+            unknown: word == WordId::UNKNOWN,
+        };
         remember(0, key, unigram);
         for (depth, (context, table)) in (1..).zip(self.contexts(&state).zip(&self.tables[1..])) {
             if let Some(floor) = self.floor {

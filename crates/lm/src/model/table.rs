@@ -78,8 +78,15 @@ impl Shape {
 
     /// A record, in the first `stride` bytes. The others are zero.
     #[inline]
-    pub fn encode(self, key: u32, log10_prob: f32, log10_backoff: f32, first_child: u32) -> [u8; 16] {
-        let link = u64::from(first_child) << self.high_bits | u64::from(key >> TAG_BITS & self.high_mask);
+    pub fn encode(
+        self,
+        key: u32,
+        log10_prob: f32,
+        log10_backoff: f32,
+        first_child: u32,
+    ) -> [u8; 16] {
+        let link =
+            u64::from(first_child) << self.high_bits | u64::from(key >> TAG_BITS & self.high_mask);
         let prob = u64::from(log10_prob.to_bits());
         let [low, high] = if self.link_at == 8 {
             [prob | u64::from(log10_backoff.to_bits()) << 32, link]

@@ -113,7 +113,11 @@ impl<T: Pod> Column<T> {
     }
 
     /// The first index in `range` whose item fails `before`, which holds up to there.
-    pub fn partition_point(&self, range: Range<usize>, before: impl Fn(T) -> bool) -> Result<usize> {
+    pub fn partition_point(
+        &self,
+        range: Range<usize>,
+        before: impl Fn(T) -> bool,
+    ) -> Result<usize> {
         let Range { start: mut low, end: mut high } = range;
         while low < high {
             let middle = low.midpoint(high);

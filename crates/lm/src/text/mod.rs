@@ -7,11 +7,11 @@ mod tokenizer;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use blocks::{Block, Blocks, Cut};
 pub use blocks::MAX_LINE_BYTES;
-pub(crate) use split::{BYTE_ORDER_MARK, Piece, split};
-pub use tokenizer::Tokenizer;
+pub(crate) use blocks::{Block, Blocks, Cut};
+pub(crate) use split::{BYTE_ORDER_MARK, Piece, is_word, split};
 pub(crate) use tokenizer::SPACE_TOKEN;
+pub use tokenizer::Tokenizer;
 
 use crate::progress::Observer;
 use crate::{Error, Progress, Result};

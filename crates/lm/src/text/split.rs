@@ -13,6 +13,11 @@ pub(crate) enum Piece<'a> {
     LineEnd,
 }
 
+/// Whether `bytes` would come out of [`split`] as one word.
+pub(crate) fn is_word(bytes: &[u8]) -> bool {
+    !bytes.is_empty() && long_word_end(bytes, 0) == bytes.len()
+}
+
 /// Calls `each` with every word and every newline of `text`.
 #[inline(always)]
 pub(crate) fn split<'a>(text: &'a [u8], mut each: impl FnMut(Piece<'a>)) {

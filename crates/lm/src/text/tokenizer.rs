@@ -97,7 +97,7 @@ impl Tokenizer {
     }
 }
 
-/// The words of `text`, without sentence markers and byte-order marks.
+/// The words of `text`, without sentence markers and without a byte-order mark that starts a line.
 #[inline(always)]
 fn words(text: &[u8], mut each: impl FnMut(Piece)) {
     split(
@@ -105,10 +105,16 @@ fn words(text: &[u8], mut each: impl FnMut(Piece)) {
         #[inline(always)]
         |mut piece| {
             if let Piece::Word(word) = piece
-                && (word.starts_with(b"<s>") || word.starts_with(b"</s") || word.starts_with(BYTE_ORDER_MARK))
+                && (word.starts_with(b"<s>")
+                    || word.starts_with(b"</s")
+                    || word.starts_with(BYTE_ORDER_MARK))
             {
-                // Files that were joined end to end have a mark at the start of each.
-                let bytes = word.bytes().strip_prefix(BYTE_ORDER_MARK).unwrap_or(word.bytes());
+                // Files that were joined end to end have a mark at the start of each. Within a
+                // line it is a character like any other, as it is in WikiText.
+                let start = text.element_offset(&word.bytes()[0]).unwrap_or(0);
+                let starts_line = text[..start].last().is_none_or(|&before| before == b'\n');
+                let unmarked = word.bytes().strip_prefix(BYTE_ORDER_MARK).filter(|_| starts_line);
+                let bytes = unmarked.unwrap_or(word.bytes());
                 if [START, END, b""].contains(&bytes) {
                     return;
                 }

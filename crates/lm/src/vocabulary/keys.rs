@@ -24,7 +24,12 @@ impl Keys {
             .find_map(|multiplier| Some((multiplier, inverse(multiplier, words)?)))
             .expect("V + 1 has an inverse");
         let fraction = |top: u64| (u128::from(top % words) << 64).div_ceil(words.into()) as u64;
-        Self { words, forward: fraction(multiplier), backward: fraction(inverse), step: u64::MAX / words }
+        Self {
+            words,
+            forward: fraction(multiplier),
+            backward: fraction(inverse),
+            step: u64::MAX / words,
+        }
     }
 
     #[inline(always)]

@@ -40,7 +40,9 @@ impl<B: Deref<Target = [u8]>> Lexicon<B> {
     pub fn word(&self, number: u32) -> Word<'_> {
         let number = number as usize;
         let range = match self.starts.as_chunks::<4>().0.get(number..number + 2) {
-            Some(&[start, end]) => u32::from_le_bytes(start) as usize..u32::from_le_bytes(end) as usize,
+            Some(&[start, end]) => {
+                u32::from_le_bytes(start) as usize..u32::from_le_bytes(end) as usize
+            }
             _ => 0..0,
         };
         let sound = range.start <= range.end && range.end <= self.bytes.len();

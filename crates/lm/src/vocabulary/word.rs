@@ -32,7 +32,8 @@ impl<'a> Word<'a> {
     pub fn at(text: &'a [u8], range: Range<usize>) -> Self {
         let rest = &text[range.start..];
         let bytes = &rest[..range.end - range.start];
-        let head = rest.first_chunk().map_or_else(|| padded(rest), |&head| u128::from_le_bytes(head));
+        let head =
+            rest.first_chunk().map_or_else(|| padded(rest), |&head| u128::from_le_bytes(head));
         Self { head: head & HEAD_MASKS[bytes.len().min(HEAD_BYTES)], bytes }
     }
 

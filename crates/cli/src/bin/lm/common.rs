@@ -74,12 +74,18 @@ pub fn check_inputs<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result
 }
 
 /// Refuses to replace an input by an output that holds something else.
-pub fn check_output<'a>(output: &Path, others: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+pub fn check_output<'a>(
+    output: &Path,
+    others: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
     let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
     let is_device = output.metadata().is_ok_and(|found| !found.is_file());
     let mut others = others.into_iter().filter(|other| !is_standard_stream(other));
     if !is_device && others.any(|other| place(other) == place(output)) {
-        return Err(usage(format!("{} is named twice, and would be overwritten; choose another output", output.display())));
+        return Err(usage(format!(
+            "{} is named twice, and would be overwritten; choose another output",
+            output.display()
+        )));
     }
     Ok(())
 }

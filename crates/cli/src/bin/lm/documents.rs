@@ -41,12 +41,18 @@ impl Input {
 
     /// Hands each document to `each`, in order. A bar would garble results that go to the
     /// terminal, so there is one only `with_bar`.
-    pub fn for_each(&self, model: &Model, with_bar: bool, each: impl FnMut(Document) -> Result<()> + Send) -> Result<()> {
+    pub fn for_each(
+        &self,
+        model: &Model,
+        with_bar: bool,
+        each: impl FnMut(Document) -> Result<()> + Send,
+    ) -> Result<()> {
         let mut documents = Documents::new(model).unseen_words(self.unseen_words)?;
         if let Some(field) = self.field()? {
             documents = documents.json_field(field);
         }
-        documents.for_each(&if with_bar { text(&self.text) } else { lm::Text::files(&self.text) }, each)
+        documents
+            .for_each(&if with_bar { text(&self.text) } else { lm::Text::files(&self.text) }, each)
     }
 
     fn field(&self) -> Result<Option<&str>> {
@@ -59,7 +65,9 @@ impl Input {
             (Some(field), _) => Ok(Some(field)),
             (None, 0) => Ok(None),
             (None, json) if json == self.text.len() => Ok(Some("text")),
-            _ => Err(usage("only some of the files are named as JSON Lines; give --field, or score them apart")),
+            _ => Err(usage(
+                "only some of the files are named as JSON Lines; give --field, or score them apart",
+            )),
         }
     }
 }

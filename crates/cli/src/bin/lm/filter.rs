@@ -15,8 +15,10 @@ use crate::documents::Input;
 ///
 /// An empty document is rejected. `lm score --percentiles` helps to choose the bounds.
 #[derive(clap::Args)]
-#[command(after_help = "Example: lm filter wiki.lm crawl.jsonl.zst --field text --max-perplexity 2000 \
-    -o kept.jsonl.zst --rejected rest.jsonl.zst")]
+#[command(
+    after_help = "Example: lm filter wiki.lm crawl.jsonl.zst --field text --max-perplexity 2000 \
+    -o kept.jsonl.zst --rejected rest.jsonl.zst"
+)]
 #[command(group = clap::ArgGroup::new("bounds").required(true).multiple(true))]
 pub struct Args {
     #[command(flatten)]
@@ -44,11 +46,19 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
-    let (min, max) = (args.min_perplexity.unwrap_or(0.0), args.max_perplexity.unwrap_or(f64::INFINITY));
-    let bounds = Bounds::perplexity(min, max)?.max_unknown_share(args.max_unknown.unwrap_or(1.0))?;
-    let streams = [&args.output].into_iter().chain(&args.rejected).filter(|path| is_standard_stream(path)).count();
+    let (min, max) =
+        (args.min_perplexity.unwrap_or(0.0), args.max_perplexity.unwrap_or(f64::INFINITY));
+    let bounds =
+        Bounds::perplexity(min, max)?.max_unknown_share(args.max_unknown.unwrap_or(1.0))?;
+    let streams = [&args.output]
+        .into_iter()
+        .chain(&args.rejected)
+        .filter(|path| is_standard_stream(path))
+        .count();
     if streams > 1 {
-        return Err(usage("kept and rejected documents would both go to standard output; name a file"));
+        return Err(usage(
+            "kept and rejected documents would both go to standard output; name a file",
+        ));
     }
     check_output(&args.output, args.input.paths().chain(&args.rejected))?;
     args.rejected.iter().try_for_each(|rejected| check_output(rejected, args.input.paths()))?;
@@ -60,7 +70,8 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     args.input.for_each(&model, streams == 0 || !io::stdout().is_terminal(), |document| {
         all += document.evaluation;
         empty += u64::from(document.evaluation.tokens() == 0);
-        if bounds.admit(&document.evaluation) { &mut kept } else { &mut rejected }.add(document.record)
+        if bounds.admit(&document.evaluation) { &mut kept } else { &mut rejected }
+            .add(document.record)
     })?;
     let (kept, rejected) = (kept.commit()?, rejected.commit()?);
 
@@ -76,7 +87,11 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
              {unknown:.2}% of the words are unknown, each scored as one of {unseen} unseen"
         )
     };
-    if streams == 0 { credence_cli::print(summary)? } else { eprintln!("{summary}") }
+    if streams == 0 {
+        credence_cli::print(summary)?
+    } else {
+        eprintln!("{summary}")
+    }
     Ok(())
 }
 
@@ -98,7 +113,9 @@ impl<'a> Pile<'a> {
         self.count += 1;
         let Some((output, path)) = &mut self.output else { return Ok(()) };
         let was_open = std::mem::replace(&mut self.line_is_open, !record.ends_with(b"\n"));
-        let written = output.write_all(if was_open { b"\n" } else { b"" }).and_then(|()| output.write_all(record));
+        let written = output
+            .write_all(if was_open { b"\n" } else { b"" })
+            .and_then(|()| output.write_all(record));
         Ok(written.map_err(|cause| credence_files::Error::write(path, cause))?)
     }
 

@@ -53,13 +53,20 @@ pub fn print(info: &Info, bytes: Option<usize>, json: bool) -> Result<()> {
         ("sentence markers", if info.sentence_markers { "yes" } else { "no" }.into()),
         ("n-grams", ngrams.to_string()),
     ];
-    let size = |bytes| format!("{bytes} bytes, {:.1} for each n-gram", bytes as f64 / ngrams as f64);
+    let size =
+        |bytes| format!("{bytes} bytes, {:.1} for each n-gram", bytes as f64 / ngrams as f64);
     facts.extend(bytes.map(|bytes| ("binary size", size(bytes))));
     print_facts(&facts)?;
     let row = |(depth, count): (usize, &u64)| {
         let parameters = info.parameters.get(depth).into_iter().flatten();
-        let short = |&value: &f64| if value < 0.01 { format!("{value:.3e}") } else { format!("{value:.4}") };
-        [(depth + 1).to_string(), count.to_string(), parameters.map(short).collect::<Vec<_>>().join(" ")]
+        let short = |&value: &f64| {
+            if value < 0.01 { format!("{value:.3e}") } else { format!("{value:.4}") }
+        };
+        [
+            (depth + 1).to_string(),
+            count.to_string(),
+            parameters.map(short).collect::<Vec<_>>().join(" "),
+        ]
     };
     let rows = info.ngrams.iter().enumerate().map(row);
     Ok(credence_cli::print(format_args!("\n{}", table(["order", "n-grams", "parameters"], rows)))?)

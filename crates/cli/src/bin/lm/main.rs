@@ -21,7 +21,9 @@ use credence_cli::Threads;
 /// input or output. A model is ARPA or our binary format.
 #[derive(Parser)]
 #[command(name = "lm", version)]
-#[command(after_help = "Example:\n  lm train train.txt --order 5 -o wiki.lm\n  lm eval wiki.lm test.txt")]
+#[command(
+    after_help = "Example:\n  lm train train.txt --order 5 -o wiki.lm\n  lm eval wiki.lm test.txt"
+)]
 struct Args {
     #[command(subcommand)]
     command: Command,

@@ -29,7 +29,9 @@ pub struct NextArgs {
 
 /// Draws sentences from a model, one a line
 #[derive(clap::Args)]
-#[command(after_help = "Example: lm generate wiki.lm \"The battle\" --count 3 --temperature 0.8 --seed 7")]
+#[command(
+    after_help = "Example: lm generate wiki.lm \"The battle\" --count 3 --temperature 0.8 --seed 7"
+)]
 pub struct GenerateArgs {
     #[command(flatten)]
     model: ModelFile,
@@ -69,7 +71,9 @@ pub fn next(args: &NextArgs, json: bool) -> Result<()> {
         let mut rows = words.map(|(word, prob, log10_prob)| json!({"word": word, "prob": prob, "log10_prob": log10_prob}));
         return Ok(rows.try_for_each(print)?);
     }
-    let rows = words.map(|(word, prob, log10_prob)| [word.into(), format!("{prob:.6}"), format!("{log10_prob:.4}")]);
+    let rows = words.map(|(word, prob, log10_prob)| {
+        [word.into(), format!("{prob:.6}"), format!("{log10_prob:.4}")]
+    });
     Ok(print(table(["word", "probability", "log10"], rows))?)
 }
 
@@ -83,7 +87,10 @@ pub fn generate(args: &GenerateArgs, json: bool) -> Result<()> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(args.seed);
     for _ in 0..args.count {
         let drawn = sampler.sentence(state, args.max_tokens, &mut rng);
-        let tokens = start.iter().map(Vec::as_slice).chain(drawn.iter().map(|&id| model.vocabulary().word(id)));
+        let tokens = start
+            .iter()
+            .map(Vec::as_slice)
+            .chain(drawn.iter().map(|&id| model.vocabulary().word(id)));
         let text = model.info().tokenizer.join(tokens);
         if json {
             print(json!({"text": String::from_utf8_lossy(&text)}))?;

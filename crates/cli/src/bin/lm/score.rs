@@ -46,7 +46,11 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let scored = args.input.for_each(&model, !io::stdout().is_terminal(), |document| {
         out.write_all(std::mem::take(&mut header).as_bytes())?;
         let words = args.words.then(|| words(&model, &document, args.input.unseen_words));
-        Ok(if json { write_json(&mut out, &document, words) } else { write_rows(&mut out, &document, words) }?)
+        Ok(if json {
+            write_json(&mut out, &document, words)
+        } else {
+            write_rows(&mut out, &document, words)
+        }?)
     });
     out.flush()?;
     scored
@@ -71,16 +75,24 @@ fn words(model: &Model, document: &Document, unseen_words: u64) -> Vec<Word> {
     document.scores().map(word).collect()
 }
 
-fn write_rows(out: &mut impl Write, document: &Document, words: Option<Vec<Word>>) -> io::Result<()> {
+fn write_rows(
+    out: &mut impl Write,
+    document: &Document,
+    words: Option<Vec<Word>>,
+) -> io::Result<()> {
     let (line, pooled) = (document.line, &document.evaluation);
     let mut row = Row(out);
     match words {
         Some(words) => words.iter().try_for_each(|Word { token, log10_prob, score }| {
             row.count(line, "\t")?.text(token, "\t")?.float((*log10_prob).into(), "\t")?;
-            row.count(score.ngram_length() as u64, "\t")?.count(score.is_unknown().into(), "\n").map(drop)
+            row.count(score.ngram_length() as u64, "\t")?
+                .count(score.is_unknown().into(), "\n")
+                .map(drop)
         }),
         None => {
-            row.count(line, "\t")?.float(pooled.perplexity(), "\t")?.float(pooled.log10_prob(), "\t")?;
+            row.count(line, "\t")?
+                .float(pooled.perplexity(), "\t")?
+                .float(pooled.log10_prob(), "\t")?;
             row.count(pooled.tokens(), "\t")?.count(pooled.unknown_words(), "\t")?;
             row.float(pooled.unknown_share(), "\n").map(drop)
         }
@@ -113,7 +125,11 @@ impl<W: Write> Row<'_, W> {
     }
 }
 
-fn write_json(out: &mut impl Write, document: &Document, words: Option<Vec<Word>>) -> io::Result<()> {
+fn write_json(
+    out: &mut impl Write,
+    document: &Document,
+    words: Option<Vec<Word>>,
+) -> io::Result<()> {
     let pooled = &document.evaluation;
     let mut row = Row(out);
     row.text(b"", "{\"line\":")?.count(document.line, ",\"tokens\":")?;
@@ -145,7 +161,8 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
     if let Some(percent) = percents.iter().find(|percent| !(0.0..=100.0).contains(*percent)) {
         return Err(usage(format!("the percentile {percent} is not from 0 to 100")));
     }
-    let (mut perplexities, mut all, mut documents) = (Percentiles::default(), Evaluation::default(), 0);
+    let (mut perplexities, mut all, mut documents) =
+        (Percentiles::default(), Evaluation::default(), 0);
     input.for_each(&input.open_model()?, true, |document| {
         perplexities.add(document.evaluation.perplexity());
         all += document.evaluation;
@@ -154,7 +171,9 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
     })?;
     ensure!(perplexities.count() > 0, "the input is empty: no document has words to score");
     let empty = documents - perplexities.count();
-    let found = percents.iter().filter_map(|&percent| Some((percent.to_string(), perplexities.at(percent)?)));
+    let found = percents
+        .iter()
+        .filter_map(|&percent| Some((percent.to_string(), perplexities.at(percent)?)));
     if json {
         return Ok(credence_cli::print(json!({
             "documents": documents,
@@ -166,7 +185,14 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
     }
     print_facts(&[
         ("documents", format!("{documents}, of which {empty} are empty")),
-        ("unknown words", format!("{:.2}%, each one of {} unseen", 100.0 * all.unknown_share(), input.unseen_words)),
+        (
+            "unknown words",
+            format!(
+                "{:.2}%, each one of {} unseen",
+                100.0 * all.unknown_share(),
+                input.unseen_words
+            ),
+        ),
     ])?;
     let rows = found.map(|(percent, value)| [percent, format!("{value:.2}")]);
     Ok(credence_cli::print(format_args!("\n{}", table(["percentile", "perplexity"], rows)))?)

@@ -107,7 +107,11 @@ impl Args {
             (method, None, None) => method,
             (Smoothing::Lidstone(_), Some(lambda), None) => Smoothing::Lidstone(lambda),
             (Smoothing::JelinekMercer(_), None, Some(weight)) => Smoothing::JelinekMercer(weight),
-            _ => return Err(usage("--lambda needs --smoothing lidstone, and --weight needs --smoothing jelinek-mercer")),
+            _ => {
+                return Err(usage(
+                    "--lambda needs --smoothing lidstone, and --weight needs --smoothing jelinek-mercer",
+                ));
+            }
         };
         let mut trainer = Trainer::new(self.order)
             .tokenizer(self.tokenizer)

@@ -1,0 +1,53 @@
+//! The memory cap and the threads change nothing in a model.
+
+use std::sync::{Arc, Mutex};
+
+use lm::{MIN_MEMORY, Smoothing, Stage, Text, Trainer};
+
+use crate::{check_error, on_threads, prose};
+
+/// The saved model's bytes, and whether the text was counted in several runs.
+fn train(trainer: &Trainer, text: &str, name: &str) -> (Vec<u8>, bool) {
+    let folder = tempfile::tempdir().unwrap();
+    let merged = Arc::new(Mutex::new(false));
+    let flag = merged.clone();
+    let trainer = trainer.clone().temp_dir(folder.path()).on_progress(move |progress| {
+        assert!(progress.total.is_none_or(|total| progress.done <= total));
+        *flag.lock().unwrap() |= progress.stage == Stage::Merging;
+    });
+    trainer.fit_and_save(&Text::new(text), folder.path().join(name)).unwrap();
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1, "a temporary file is left");
+    (std::fs::read(folder.path().join(name)).unwrap(), *merged.lock().unwrap())
+}
+
+#[test]
+fn the_lowest_cap_gives_the_same_bytes() {
+    // Enough that the trigrams and 4-grams take several windows each.
+    let text = prose(8, 90_000, 900_000);
+    let held_out = Text::new(&text[..20_000]);
+    let cases = [
+        (Trainer::new(5), "m.lm"),
+        (
+            Trainer::new(4).smoothing(Smoothing::Katz).prune([0, 0, 1]).sentence_markers(false),
+            "m.arpa",
+        ),
+        (Trainer::new(2).tune_on(held_out), "m.arpa"),
+    ];
+    for (trainer, name) in cases {
+        let (free, merged) = on_threads(3, || train(&trainer, &text, name));
+        assert!(!merged);
+        let (capped, merged) =
+            on_threads(1, || train(&trainer.clone().memory(MIN_MEMORY), &text, name));
+        assert!(merged);
+        assert!(free == capped, "{trainer:?}");
+    }
+}
+
+#[test]
+fn a_vocabulary_that_cannot_fit_is_an_error() {
+    let text: String = (0..400_000).map(|word| format!("{word:040} ")).collect();
+    check_error(
+        Trainer::new(2).memory(MIN_MEMORY).count(&Text::new(&text)),
+        "do not fit under the memory cap of 32 MB",
+    );
+}
