@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::{libtorch, paths};
+use crate::{doctor, libtorch, paths};
 
 /// Builds a program of the workspace and becomes it, so that signals and exit codes are its own.
 pub fn start(program: &str, args: Vec<OsString>) -> Result<()> {
@@ -43,15 +43,21 @@ pub fn build_programs() -> Result<()> {
     Ok(())
 }
 
-/// Runs the tests, and with `data` those on the full data sets as well.
+/// Runs the tests, with `data` those on the full data sets as well, and with a GPU those in the
+/// modules named `gpu`.
 pub fn test(data: Option<&Path>) -> Result<()> {
-    let mut command = cargo("test --workspace --no-fail-fast");
+    let mut command = cargo("test --workspace --no-fail-fast --");
     if let Some(data) = data {
         let data = data.canonicalize().with_context(|| format!("--data {}", data.display()))?;
-        command.env("CREDENCE_DATA", data).args(["--", "--include-ignored"]);
+        command.env("CREDENCE_DATA", data).args(["--include-ignored", "--skip", "gpu::"]);
     }
     libtorch::ensure()?;
-    run(&mut command)
+    run(&mut command)?;
+    if doctor::gpus().is_empty() {
+        println!("Skipped, since there is no GPU: the CUDA tests, named gpu::*.");
+        return Ok(());
+    }
+    run(&mut cargo("test --workspace --tests --no-fail-fast -- --ignored gpu::"))
 }
 
 /// Runs rustfmt, clippy and rustdoc.

@@ -1,7 +1,8 @@
 //! `cargo xtask doctor`: what is here, and what to do about what is not.
 
+use std::process::Command;
+
 use anyhow::{Result, ensure};
-use xshell::{Shell, cmd};
 
 use crate::{data, libtorch, paths, python};
 
@@ -32,7 +33,7 @@ pub fn run() -> Result<()> {
         }
         Err(error) => line("libtorch", Err(error)),
     }
-    line("devices", devices());
+    line("devices", Ok(devices()));
     for (name, state) in data::states()? {
         line(name, state);
     }
@@ -40,11 +41,18 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-fn devices() -> Result<String> {
-    let sh = Shell::new()?;
-    let query = "--query-gpu=index,name,memory.total,driver_version";
-    Ok(match cmd!(sh, "nvidia-smi {query} --format=csv,noheader").ignore_stderr().read() {
-        Ok(gpus) => gpus.lines().fold("cpu".into(), |all, gpu| format!("{all}; cuda:{gpu}")),
-        Err(_) => "cpu; for cuda, install an NVIDIA driver of version 580 or later".into(),
-    })
+/// Each GPU's number, name, memory and driver.
+pub fn gpus() -> Vec<String> {
+    let query = ["--query-gpu=index,name,memory.total,driver_version", "--format=csv,noheader"];
+    let listed =
+        Command::new("nvidia-smi").args(query).output().ok().filter(|o| o.status.success());
+    let text = listed.map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&text).lines().map(|gpu| format!("cuda:{gpu}")).collect()
+}
+
+fn devices() -> String {
+    match gpus().join("; ").as_str() {
+        "" => "cpu; for cuda, install an NVIDIA driver of version 580 or later".into(),
+        gpus => format!("cpu; {gpus}"),
+    }
 }

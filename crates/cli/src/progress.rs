@@ -30,6 +30,18 @@ pub fn spinner(label: &str) -> ProgressBar {
     bar
 }
 
+/// Moves a bar whose total was not known when it was made.
+pub fn set(bar: &ProgressBar, done: usize, total: usize) {
+    bar.set_length(total as u64);
+    bar.set_position(done as u64);
+}
+
+/// Counts one more of `total` items. Several threads may call it.
+pub fn count(bar: &ProgressBar, total: usize) {
+    bar.set_length(total as u64);
+    bar.inc(1);
+}
+
 fn styled(bar: ProgressBar, label: &str, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the templates above are valid");
     bar.with_style(style).with_prefix(label.to_owned()).with_finish(ProgressFinish::AndClear)

@@ -1,6 +1,8 @@
 //! The reference experiments, run through the crates' public interfaces, and their report.
 
 mod bigram;
+#[cfg(feature = "torch")]
+mod neural;
 mod report;
 mod section;
 mod setting;
@@ -23,5 +25,11 @@ pub struct Experiment {
 /// Every experiment, in the report's order.
 pub const EXPERIMENTS: &[Experiment] = &[
     Experiment { name: "tables", title: "who did it, and coin tosses", run: tables::run },
+    #[cfg(feature = "torch")]
+    Experiment { name: "compose", title: "distributions that multiply", run: neural::compose::run },
+    #[cfg(feature = "torch")]
+    Experiment { name: "mnist", title: "the reference MLP", run: neural::mnist::run },
+    #[cfg(feature = "torch")]
+    Experiment { name: "cnp", title: "conditional neural processes", run: neural::process },
     Experiment { name: "bigram", title: "smoothing a bigram model", run: bigram::run },
 ];

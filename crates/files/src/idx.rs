@@ -153,3 +153,29 @@ fn find(folder: &Path, split: Split, part: &str) -> Result<Option<PathBuf>> {
     }
     Ok(found.pop().map(|(_, path)| path))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FILE: [u8; 18] = [0, 0, 8, 2, 0, 0, 0, 2, 0, 0, 0, 3, 1, 2, 3, 4, 5, 6];
+
+    fn read(bytes: &[u8]) -> std::result::Result<Idx, String> {
+        Idx::from_reader(bytes, Path::new("digits")).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_whole_file_is_read_and_a_cut_one_is_named() {
+        assert_eq!(read(&FILE), Ok(Idx { shape: vec![2, 3], values: vec![1, 2, 3, 4, 5, 6] }));
+        for end in 0..FILE.len() {
+            assert!(read(&FILE[..end]).unwrap_err().starts_with("digits: the IDX file is cut off"));
+        }
+    }
+
+    #[test]
+    fn a_header_that_lies_is_refused() {
+        assert!(read(&[&FILE[..], &[7]].concat()).unwrap_err().contains("does not fit"));
+        assert!(read(&[&FILE[..4], &[255; 8]].concat()).unwrap_err().contains("past the limit"));
+        assert!(read(b"<html>").unwrap_err().contains("not an IDX file"));
+    }
+}

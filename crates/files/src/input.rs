@@ -30,7 +30,8 @@ pub fn read(path: impl AsRef<Path>) -> Result<Vec<u8>> {
 
 const BUFFER_BYTES: usize = 1 << 16;
 
-fn unpack(mut source: impl Read + Send + 'static) -> io::Result<Input> {
+/// Like [`open`], for bytes that come from elsewhere.
+pub fn unpack(mut source: impl Read + Send + 'static) -> io::Result<Input> {
     // A pipe may hand over one byte at a time, so peeking at a buffer would not do.
     let mut magic = Vec::new();
     source.by_ref().take(4).read_to_end(&mut magic)?;

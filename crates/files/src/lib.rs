@@ -19,6 +19,6 @@ mod output;
 
 pub use error::{Error, Result};
 pub use idx::{Idx, LabelledImages, Split};
-pub use input::{Input, open, read};
+pub use input::{Input, open, read, unpack};
 pub use names::{did_you_mean, nearest};
 pub use output::{Output, write};

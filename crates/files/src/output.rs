@@ -154,3 +154,33 @@ impl Write for Sink {
         self.writer().flush()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_file_stays_until_the_new_one_is_committed() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["plain", "packed.gz", "packed.zst"] {
+            let path = folder.path().join(name);
+            write(&path, "old").unwrap();
+            let mut abandoned = Output::create(&path).unwrap();
+            abandoned.write_all(&[b'x'; 100_000]).unwrap();
+            assert_eq!(crate::read(&path).unwrap(), b"old");
+            assert_eq!(fs::read(&path).unwrap() == b"old", name == "plain");
+        }
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn writing_to_a_link_changes_the_file_that_it_names() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+        write(&file, "old").unwrap();
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+        write(&link, "new").unwrap();
+        assert_eq!(fs::read(&file).unwrap(), b"new");
+    }
+}

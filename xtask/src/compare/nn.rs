@@ -1,5 +1,35 @@
-//! `nn` beside its peers.
+//! `nn` beside PyTorch and JAX, on the CPU and on a GPU if there is one.
 
-pub fn run(_args: &super::Args) -> anyhow::Result<()> {
-    anyhow::bail!("not written yet")
+use anyhow::Result;
+use xshell::Shell;
+
+use crate::{cargo, doctor, libtorch, paths, python};
+
+/// Installs the peers, and hands over to the script that times all sides in turn.
+pub fn run(args: &super::Args) -> Result<()> {
+    let ours = cargo::build("compare_nn")?;
+    let has_gpu = !doctor::gpus().is_empty();
+    let (name, jax, size) = match has_gpu {
+        true => ("nn-peers-cuda", "jax[cuda13]==0.10.*", "about 3 GB"),
+        false => ("nn-peers", "jax==0.10.*", "about 150 MB"),
+    };
+    let peers = python::install_modules(name, &[jax, "optax==0.2.*", "safetensors"], size)?;
+    // The wheel that holds our libtorch is PyTorch too.
+    let pytorch = libtorch::ensure()?.join("..");
+    let sh = Shell::new()?;
+    for device in ["cpu"].into_iter().chain(has_gpu.then_some("cuda")) {
+        python::python(&sh, &[&peers, &pytorch])?
+            .args([paths::root().join("benches/peers/nn_compare.py"), ours.clone()])
+            .arg(args.data.join("mnist"))
+            .args([
+                "--device",
+                device,
+                "--only",
+                &args.only,
+                "--repeats",
+                &args.repeats.to_string(),
+            ])
+            .run()?;
+    }
+    Ok(())
 }

@@ -3,3 +3,6 @@
 mod lm;
 
 mod prob;
+
+#[cfg(feature = "torch")]
+mod neural;

@@ -4,8 +4,8 @@ use ndarray::{Array2, ArrayRef2, ArrayRef3, Axis, Zip};
 use ndarray_rand::rand::seq::index;
 use nn::Rng;
 
-use super::{Image, positions};
-use crate::{Cnp, Error, Result};
+use super::{Image, Images, positions};
+use crate::{Cnp, CnpBuilder, Error, Result};
 
 /// A model's belief about each pixel.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,6 +26,12 @@ pub fn random_mask([height, width]: [usize; 2], count: usize, rng: &mut Rng) -> 
 }
 
 impl Cnp {
+    /// Starts a model of `images`. Its least standard deviation is high, since it would otherwise
+    /// spend itself on being ever surer of a flat background.
+    pub fn builder_for_images(images: &Images) -> CnpBuilder {
+        Self::builder(2, images.shape()[2]).min_std_dev(0.3)
+    }
+
     /// Looks at `image` where `seen` is true, and predicts all of it at `size`, a height and a
     /// width of 1 to 8,192.
     pub fn complete(

@@ -8,7 +8,7 @@
 
 #ifdef WITH_CUDA_HEADERS
 #include <ATen/cuda/CUDAGraph.h>
-#include <c10/cuda/CUDAGuard.h>
+#include <c10/core/StreamGuard.h>
 #endif
 
 #ifdef WITH_CUDA
@@ -53,8 +53,8 @@ void* credence_current_stream(int device) { return c10::cuda::getCurrentCUDAStre
 // Records the work that `body` queues, without running it.
 const char* credence_graph_capture(int device, void (*body)(void*), void* argument, void** out) {
   return guarded([&] {
-    // The default stream cannot be captured.
-    c10::cuda::CUDAStreamGuard guard(c10::cuda::getStreamFromPool(false, device));
+    // The default stream cannot be captured. This guard, unlike the one for CUDA, needs no cudart.
+    c10::StreamGuard guard(c10::cuda::getStreamFromPool(false, device));
     auto graph = std::make_unique<at::cuda::CUDAGraph>();
     auto pool = at::cuda::graph_pool_handle();
     graph->capture_begin(pool, cudaStreamCaptureModeThreadLocal);

@@ -54,13 +54,14 @@ impl<'a> Objective<'a> {
         }
         let _no_gradients = tch::no_grad_guard();
         let mut pass = Pass { training: false, rng: Rng::stream(seed, Purpose::Validation, 0) };
-        let mut total = Tensor::from(0.0);
-        for batch in data.batches(batch_size, self.parameters[0].device()) {
+        let device = self.parameters[0].device();
+        let mut total = Tensor::from(0.0).to(device);
+        for batch in data.batches(batch_size, device) {
             let batch = batch?;
-            total = total + (self.loss)(&batch, &mut pass)? * batch[0].size()[0];
+            total += (self.loss)(&batch, &mut pass)?.f_sum(None)? * batch[0].size()[0];
         }
         Ok(Score {
-            loss: total.f_sum(None)?.double_value(&[]) / data.rows() as f64,
+            loss: total.double_value(&[]) / data.rows() as f64,
             accuracy: None,
         })
     }

@@ -1,0 +1,57 @@
+//! Benchmarks of `nn`: training, in rows a second, and prediction.
+
+use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use nn::tch::Device::Cpu;
+use nn::{Activation, Adam, Dataset, Device, Loss, Mlp, Optimizer, Rng, Sgd, Trainer};
+
+/// Uniform inputs of which the share `density` is not zero, each row with one of ten classes.
+fn data(rows: usize, inputs: usize, density: f64) -> Dataset {
+    let mut rng = Rng::new(0);
+    let x = rng.uniform(&[rows as i64, inputs as i64], Cpu).unwrap();
+    let classes = x.narrow(1, 0, 10).argmax(1, false);
+    Dataset::new([&x * x.lt(density), classes]).unwrap()
+}
+
+fn reference(device: Device) -> Mlp {
+    let builder = Mlp::builder([784, 625, 10]).activation(Activation::Sigmoid).bias(false);
+    builder.device(device).build().unwrap()
+}
+
+fn training(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("nn/train");
+    group.sample_size(10);
+    for device in Device::available() {
+        let small = Mlp::builder([32, 64, 64, 10]).device(device).build().unwrap();
+        let (sgd, adam) = (Optimizer::from(Sgd::new(0.05)), Optimizer::from(Adam::new(1e-3)));
+        for (name, mut mlp, optimizer, batch_size, density) in [
+            ("reference, sparse", reference(device), sgd, 128, 0.19),
+            ("reference, dense", reference(device), sgd, 128, 1.0),
+            ("small", small, adam, 32, 1.0),
+        ] {
+            let data = data(200 * batch_size, mlp.inputs(), density);
+            group.throughput(Throughput::Elements(data.rows() as u64));
+            group.bench_function(BenchmarkId::new(name, device), |bencher| {
+                let trainer = || Trainer::new(optimizer).epochs(1).batch_size(batch_size);
+                bencher.iter(|| trainer().fit(&mut mlp, Loss::CrossEntropy, &data).unwrap());
+            });
+        }
+    }
+}
+
+fn prediction(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("nn/predict");
+    for device in Device::available() {
+        let mlp = reference(device);
+        for rows in [1, 1000] {
+            let inputs: ndarray::Array2<f32> =
+                nn::to_array(&data(rows, 784, 0.19).tensors()[0]).unwrap();
+            group.throughput(Throughput::Elements(rows as u64));
+            group.bench_function(BenchmarkId::new(device.to_string(), rows), |bencher| {
+                bencher.iter(|| mlp.predict(&inputs).unwrap());
+            });
+        }
+    }
+}
+
+criterion_group!(benches, training, prediction);
+criterion_main!(benches);

@@ -1,0 +1,114 @@
+//! What the programs `nn` and `cnp` share. It is no part of the library, which `prob` and `lm`
+//! must be able to link without libtorch.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, ensure};
+use credence_cli::{Chart, Threads, progress};
+use nn::{Device, Event, History, Trainer};
+
+/// The options that every command takes.
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct Common {
+    /// Where to compute: auto, cpu or cuda[:N]
+    #[arg(long, global = true, default_value = "auto")]
+    pub device: Device,
+
+    /// Seeds whatever is random
+    #[arg(long, global = true, default_value_t = 0)]
+    pub seed: u64,
+
+    /// Print the results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+
+    #[command(flatten)]
+    threads: Threads,
+}
+
+impl Common {
+    /// Sets the thread count, and refuses a GPU that is not there before any work is done.
+    pub fn apply(self) -> Result<Self> {
+        self.threads.apply()?;
+        if let Some(threads) = self.threads.threads {
+            nn::tch::set_num_threads(threads.get().try_into()?);
+        }
+        Ok(Self { device: self.device.resolve()?.into(), ..self })
+    }
+}
+
+/// Where a training puts what it makes.
+#[derive(Debug, clap::Args)]
+pub struct Destination {
+    /// The model file to write. Until it is written, FILE.checkpoint lets the same command resume
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+
+    /// Draw the learning curve
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+}
+
+impl Destination {
+    /// `trainer` with a progress bar and a checkpoint, and stopping at Ctrl-C.
+    pub fn watch<'a>(&self, trainer: Trainer<'a>, common: &Common) -> Result<Trainer<'a>> {
+        static STOP: AtomicBool = AtomicBool::new(false);
+        ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
+        // A path that cannot be written should not wait for the end of the training to say so.
+        for path in [&self.output].into_iter().chain(&self.plot) {
+            credence_files::Output::create(path)?;
+        }
+        let mut trainer = trainer.seed(common.seed).stop_flag(&STOP);
+        if let Some(checkpoint) = self.checkpoint() {
+            if checkpoint.exists() {
+                eprintln!("Resuming from {}.", checkpoint.display());
+            }
+            trainer = trainer.checkpoint(checkpoint);
+        }
+        let bar = progress::steps(&format!("training on {}", common.device), 0);
+        Ok(trainer.on_event(move |event| match event {
+            Event::Steps { done, total } => progress::set(&bar, done, total),
+            Event::Epoch(epoch) => bar.set_message(epoch.to_string()),
+            Event::Notice(notice) => bar.suspend(|| eprintln!("note: {notice}")),
+            _ => {}
+        }))
+    }
+
+    /// Writes the model with `save`, unless the training was interrupted.
+    pub fn finish(&self, history: &History, save: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        ensure!(!history.interrupted, "stopped and saved; run the same command again to go on");
+        save(&self.output)?;
+        self.checkpoint().map_or(Ok(()), std::fs::remove_file)?;
+        let Some(path) = &self.plot else { return Ok(()) };
+        let losses = history.epochs.iter().map(|epoch| (epoch.number as f64, epoch.loss));
+        let mut chart = Chart::new("Learning curve", "epoch", "loss").line("training", losses);
+        let held_out =
+            history.epochs.iter().filter_map(|e| Some((e.number as f64, e.validation?.loss)));
+        if held_out.clone().next().is_some() {
+            chart = chart.line("validation", held_out);
+        }
+        chart.save(path)
+    }
+
+    /// A stream or a device has no folder to keep a checkpoint in.
+    fn checkpoint(&self) -> Option<PathBuf> {
+        let is_stream =
+            self.output == Path::new("-") || self.output.exists() && !self.output.is_file();
+        (!is_stream).then(|| self.output.with_added_extension("checkpoint"))
+    }
+}
+
+/// Prints named numbers as JSON, or one to a line.
+pub fn print_figures(figures: &serde_json::Value, common: &Common) -> Result<()> {
+    if common.json {
+        return Ok(credence_cli::print(figures)?);
+    }
+    for (name, value) in figures.as_object().into_iter().flatten() {
+        match value.as_f64().filter(|_| value.is_f64()) {
+            Some(number) => credence_cli::print(format_args!("{name:<16}{number:.5}"))?,
+            None => credence_cli::print(format_args!("{name:<16}{value}"))?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! `cnp` through its public interface. A test that loops over devices runs on each GPU too.
+
+mod gp;
+mod images;
+mod model;
+
+use std::fmt::Debug;
+
+use cnp::ndarray::Array2;
+
+fn largest_gap(a: &Array2<f32>, b: &Array2<f32>) -> f32 {
+    (a - b).fold(0.0, |largest, gap| gap.abs().max(largest))
+}
+
+#[track_caller]
+fn check_error<T: Debug>(result: cnp::Result<T>, expected: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(expected), "{expected:?} is not in {message:?}");
+}

@@ -1,0 +1,65 @@
+//! What only a GPU can show.
+
+use nn::tch::{Kind, Tensor};
+use nn::{Adam, Dataset, Device, Loss, Mlp, Objective, Schedule, Sgd, Trainer};
+
+use crate::{classes, weights};
+
+const GPU: Device = Device::Cuda(0);
+
+fn train(dropout: f64, settings: impl Fn(Trainer) -> Trainer) -> (Tensor, &'static str) {
+    let mut mlp = Mlp::builder([9, 33, 4]).dropout(dropout).device(GPU).build().unwrap();
+    let trainer = settings(Trainer::new(Adam::new(0.01)).epochs(3).schedule(Schedule::Cosine));
+    let history = trainer.fit(&mut mlp, Loss::CrossEntropy, &classes(1001, 9, 4)).unwrap();
+    (weights(&mlp), history.method)
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_replayed_graph_gives_the_weights_of_plain_steps() {
+    let (replayed, plain) = (train(0.2, |t| t), train(0.2, |t| t.cuda_graphs(false)));
+    assert_eq!((replayed.1, plain.1), ("CUDA graph", "autograd"));
+    assert_eq!(replayed.0, plain.0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn streamed_data_gives_the_weights_of_resident_data() {
+    for (dropout, budget) in [(0.0, 1), (0.0, 10_000), (0.2, 10_000)] {
+        assert_eq!(train(dropout, |t| t.data_budget(budget)), train(dropout, |t| t));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn draws_vary_under_replay() {
+    // Each step adds its draws to the weights. The same 400 times over would spread them by 400.
+    let device = GPU.resolve().unwrap();
+    let sums = Tensor::zeros(1000, (Kind::Float, device)).set_requires_grad(true);
+    let objective = Objective::new([sums.shallow_clone()], |_, pass| {
+        Ok(sums.dot(&pass.rng.normal(&[1000], device)?))
+    });
+    let rows = Dataset::new([Tensor::from_slice(&[0; 40])]).unwrap();
+    let history = Trainer::new(Sgd::new(1.0)).batch_size(1).minimize(&objective, &rows).unwrap();
+    assert_eq!(history.method, "CUDA graph");
+    assert!((sums.std(false).double_value(&[]) - 20.0).abs() < 2.0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_step_that_cannot_be_captured_says_so_and_still_trains() {
+    let device = GPU.resolve().unwrap();
+    let weight = Tensor::from(0f32).to(device).set_requires_grad(true);
+    let objective = Objective::new([weight.shallow_clone()], |_, _| {
+        weight.sum(None).f_double_value(&[])?;
+        Ok(-&weight)
+    });
+    let rows = Dataset::new([Tensor::from_slice(&[0; 5])]).unwrap();
+    let history = Trainer::new(Sgd::new(1.0)).batch_size(1).minimize(&objective, &rows).unwrap();
+    assert_eq!((history.method, weight.double_value(&[])), ("autograd", 50.0));
+    assert!(history.notices[0].contains("cannot be a CUDA graph"));
+
+    // libtorch's own generator, and later captures, are none the worse for it.
+    assert!(Tensor::rand(9, (Kind::Float, device)).max().double_value(&[]) > 0.0);
+    assert_eq!(train(0.2, |t| t).1, "CUDA graph");
+}
