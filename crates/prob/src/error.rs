@@ -1,10 +1,15 @@
 //! What can go wrong.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::number;
+
 /// A result whose error is this crate's [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Bad input, or a question that has no answer.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A number lies outside its range.
@@ -76,4 +81,103 @@ pub enum Error {
         /// The rows of the batch.
         rows: usize,
     },
+    /// A family cannot be fitted to these data.
+    #[error("cannot fit {family}: {problem}")]
+    Fit {
+        /// The family.
+        family: &'static str,
+        /// What is wrong with the data.
+        problem: String,
+    },
+    /// A name or index belongs to no variable, state, family or parameter.
+    #[error("{what}{hint}")]
+    Unknown {
+        /// What was asked for.
+        what: String,
+        /// The nearest right name, or the choices.
+        hint: String,
+    },
+    /// A variable or a table is malformed, or the model is not of the kind that a task needs.
+    #[error("{problem}")]
+    Model {
+        /// What is wrong, and the remedy.
+        problem: String,
+    },
+    /// A question cannot be asked in this form.
+    #[error("{problem}")]
+    Query {
+        /// What is wrong, and the remedy.
+        problem: String,
+    },
+    /// The data do not suit the model or the task.
+    #[error("{problem}")]
+    Data {
+        /// What is wrong, and the remedy.
+        problem: String,
+    },
+    /// No assignment that agrees with the evidence has any weight.
+    #[error("{}", if evidence.is_empty() {
+        "the model is impossible: it gives every assignment weight 0".into()
+    } else {
+        format!("the evidence is impossible: the model gives probability 0 to {evidence}")
+    })]
+    Impossible {
+        /// The observations, or the first few.
+        evidence: String,
+    },
+    /// An exact answer would take more memory than the budget allows.
+    #[error(
+        "an exact answer needs {} {} of memory, and the budget is {}; raise the budget, ask about \
+         fewer variables, or approximate by loopy belief propagation, likelihood weighting or \
+         Gibbs sampling",
+        if *bytes < 1e18 { "about" } else { "more than" },
+        number::bytes(bytes.min(1e18)),
+        number::bytes(*budget as f64)
+    )]
+    TooLarge {
+        /// What the best elimination order found would take.
+        bytes: f64,
+        /// The budget, in bytes.
+        budget: u64,
+    },
+    /// A model or evidence file breaks its format.
+    #[error("{}, line {line}: {problem}", path.display())]
+    Parse {
+        /// The file.
+        path: PathBuf,
+        /// The line, counting from 1.
+        line: usize,
+        /// What is wrong, and the remedy.
+        problem: String,
+    },
+    /// A file cannot be read or written.
+    #[error(transparent)]
+    File(Arc<credence_files::Error>),
+}
+
+impl From<credence_files::Error> for Error {
+    fn from(error: credence_files::Error) -> Self {
+        Self::File(Arc::new(error))
+    }
+}
+
+impl Error {
+    pub(crate) fn model(problem: impl Into<String>) -> Self {
+        Self::Model { problem: problem.into() }
+    }
+
+    pub(crate) fn query(problem: impl Into<String>) -> Self {
+        Self::Query { problem: problem.into() }
+    }
+
+    pub(crate) fn data(problem: impl Into<String>) -> Self {
+        Self::Data { problem: problem.into() }
+    }
+
+    pub(crate) fn unless_shaped(name: &str, found: &[usize], expected: &[usize]) -> Result<()> {
+        if found == expected {
+            return Ok(());
+        }
+        Err(Self::Shape { variable: name.into(), expected: expected.into(), found: found.into() })
+    }
 }

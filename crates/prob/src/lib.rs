@@ -1,10 +1,54 @@
 //! Distributions, products of named distributions, factor graphs and inference.
+//!
+//! A [`FactorGraph`] holds discrete variables and their tables, and a [`Query`] asks about it:
+//!
+//! ```
+//! let mut graph = prob::FactorGraph::new();
+//! let pump = graph.add_variable("pump", ["sound", "worn"])?;
+//! let noise = graph.add_variable("noise", ["quiet", "loud"])?;
+//! graph.add_conditional(pump, [], [0.8, 0.2])?;
+//! graph.add_conditional(noise, [pump], [0.9, 0.1, 0.1, 0.9])?; // a row for each state of `pump`
+//!
+//! let posterior = graph.query().observe(noise, "loud").exact()?;
+//! assert!((posterior.probability(pump, "worn")? - 9.0 / 13.0).abs() < 1e-12);
+//! assert!((posterior.ln_evidence().exp() - 0.26).abs() < 1e-12);
+//!
+//! // Making the noise says nothing about the pump.
+//! let forced = graph.query().intervene("noise", "loud").marginal("pump")?;
+//! assert_eq!(format!("{forced:.2}"), "P(pump)\npump=sound  pump=worn\n      0.80       0.20");
+//! # Ok::<(), prob::Error>(())
+//! ```
+//!
+//! | For | See |
+//! |---|---|
+//! | many questions, or many threads | [`Engine`], [`Query::batch`] |
+//! | pictures | [`Drawing`] |
+//! | Normal, Binomial, Gamma and other families | [`dist`] |
+//! | `p(x\|z) * p(z)` | [`named`] |
 
+mod check;
+mod contract;
 mod dag;
 pub mod dist;
+mod draw;
 mod error;
+mod infer;
+mod model;
 pub mod named;
+mod number;
 
+pub use draw::Drawing;
 pub use error::{Error, Result};
+pub use infer::{
+    DEFAULT_MEMORY_BUDGET, Engine, Explanation, Independence, Marginals, Posterior, Query,
+};
+pub use model::{
+    Factor, FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, StateKey, Table,
+    VarId, Variable, VariableKey,
+};
 pub use ndarray;
 pub use ndarray_rand::rand;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -5,13 +5,88 @@ use std::fmt::Display;
 use ndarray::{Array, ShapeBuilder};
 use ndarray_rand::rand::RngCore;
 
+use super::solve;
+use crate::Result;
+use crate::check::Check;
+
 /// A distribution of one number. It prints with its parameters.
+///
+/// Counts are `f64` too, and their density is their probability. A NaN argument gives NaN.
+///
+/// A family supplies the formulas that hold inside its support, in the methods whose names end
+/// in `_inside`. Callers use the others, which take any argument.
 pub trait Univariate: Display + Send + Sync {
-    /// The natural logarithm of the density.
-    fn ln_density(&self, x: f64) -> f64;
+    /// Where its values lie.
+    fn support(&self) -> Support;
+
+    /// The mean, variance, skewness and kurtosis.
+    fn moments(&self) -> Moments;
+
+    /// The entropy in nats; differential for a continuous family.
+    fn entropy(&self) -> f64;
 
     /// One draw.
     fn sample(&self, rng: &mut dyn RngCore) -> f64;
+
+    /// [`ln_density`](Self::ln_density) for a finite `x` in the support.
+    fn ln_density_inside(&self, x: f64) -> f64;
+
+    /// [`cdf`](Self::cdf) and [`survival`](Self::survival) for an `x` in the support that is not
+    /// its upper end, nor the lower end of a continuous one.
+    fn tails_inside(&self, x: f64) -> (f64, f64);
+
+    /// [`quantile`](Self::quantile) for `0 < p < 1`. The default searches the tails, of a
+    /// support that starts at 0 or above.
+    fn quantile_inside(&self, p: f64) -> f64 {
+        let support = self.support();
+        if support.discrete {
+            return solve::least_count(support, p, |x| tails(self, x));
+        }
+        solve::crossing(support.high, (p, 1.0 - p), |x| tails(self, x), |x| self.density(x))
+    }
+
+    /// The natural logarithm of the density, which is minus infinity outside the support.
+    fn ln_density(&self, x: f64) -> f64 {
+        match self.support().contains(x) {
+            true => self.ln_density_inside(x),
+            false if x.is_nan() => f64::NAN,
+            false => f64::NEG_INFINITY,
+        }
+    }
+
+    /// The density.
+    fn density(&self, x: f64) -> f64 {
+        self.ln_density(x).exp()
+    }
+
+    /// `P(X <= x)`.
+    fn cdf(&self, x: f64) -> f64 {
+        tails(self, x).0
+    }
+
+    /// `P(X > x)`, which stays accurate where `1 - cdf(x)` would round to 0.
+    fn survival(&self, x: f64) -> f64 {
+        tails(self, x).1
+    }
+
+    /// The least `x` in the support with `cdf(x) >= p`. Fails unless `p` is in [0, 1].
+    fn quantile(&self, p: f64) -> Result<f64> {
+        Ok(match Check("the quantile").probability("p", p)? {
+            0.0 => self.support().low,
+            1.0 => self.support().high,
+            _ => self.quantile_inside(p),
+        })
+    }
+
+    /// The mean, where it exists.
+    fn mean(&self) -> Option<f64> {
+        self.moments().mean
+    }
+
+    /// The variance, where it exists.
+    fn variance(&self) -> Option<f64> {
+        self.moments().variance
+    }
 }
 
 /// A [`Univariate`] whose type is known.
@@ -24,3 +99,92 @@ pub trait Family: Univariate + Sized + 'static {
         Array::from_shape_simple_fn(shape, || self.sample(rng))
     }
 }
+
+/// The values that a distribution can take.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Support {
+    /// The least, which may be minus infinity.
+    pub low: f64,
+    /// The greatest, which may be infinity.
+    pub high: f64,
+    /// Whether it takes whole numbers only.
+    pub discrete: bool,
+}
+
+impl Support {
+    pub(super) const REAL: Self = Self::interval(f64::NEG_INFINITY, f64::INFINITY);
+    pub(super) const POSITIVE: Self = Self::interval(0.0, f64::INFINITY);
+
+    /// Whether `x` is finite and one of the values.
+    pub fn contains(&self, x: f64) -> bool {
+        x.is_finite() && self.low <= x && x <= self.high && (!self.discrete || x.fract() == 0.0)
+    }
+
+    pub(super) const fn interval(low: f64, high: f64) -> Self {
+        Self { low, high, discrete: false }
+    }
+
+    pub(super) const fn counts(low: f64, high: f64) -> Self {
+        Self { low, high, discrete: true }
+    }
+}
+
+/// The first four moments. One that is undefined is `None`, and one that diverges is infinite.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Moments {
+    /// The expected value.
+    pub mean: Option<f64>,
+    /// The expected squared distance from the mean.
+    pub variance: Option<f64>,
+    /// The third standardised moment.
+    pub skewness: Option<f64>,
+    /// The fourth standardised moment, less the Normal's 3.
+    pub excess_kurtosis: Option<f64>,
+}
+
+impl Moments {
+    /// NaN stands for undefined. A constant has no shape, whatever the formulas' limits are.
+    pub(super) fn new(mean: f64, variance: f64, skewness: f64, excess_kurtosis: f64) -> Self {
+        let defined = |moment: f64| (!moment.is_nan()).then_some(moment);
+        let shape = |moment: f64| defined(moment).filter(|m| m.is_finite() || variance != 0.0);
+        Self {
+            mean: defined(mean),
+            variance: defined(variance),
+            skewness: shape(skewness),
+            excess_kurtosis: shape(excess_kurtosis),
+        }
+    }
+}
+
+fn tails(distribution: &(impl Univariate + ?Sized), x: f64) -> (f64, f64) {
+    let Support { low, high, discrete } = distribution.support();
+    if x.is_nan() {
+        (f64::NAN, f64::NAN)
+    } else if x >= high {
+        (1.0, 0.0)
+    } else if x < low || (x == low && !discrete) {
+        (0.0, 1.0)
+    } else {
+        distribution.tails_inside(if discrete { x.floor() } else { x })
+    }
+}
+
+/// Implements [`Family`] and `Display` for a family whose fields are its parameters.
+macro_rules! family {
+    ($family:ident: $first:ident $(, $rest:ident)*) => {
+        impl $crate::dist::Family for $family {
+            const NAME: &'static str = stringify!($family);
+        }
+
+        impl std::fmt::Display for $family {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                use $crate::number::Shortest;
+                write!(f, "{}({}={}", stringify!($family), stringify!($first), Shortest(self.$first))?;
+                $(write!(f, ", {}={}", stringify!($rest), Shortest(self.$rest))?;)*
+                f.write_str(")")
+            }
+        }
+    };
+}
+
+pub(super) use family;

@@ -3,16 +3,16 @@
 use ndarray::{Array1, ArrayD};
 use ndarray_rand::rand::RngCore;
 
-use super::backend::check_shape;
+use super::discrete::Discrete;
 use super::{Backend, Conditional, Inputs, Named};
-use crate::dist::{Family, Univariate};
-use crate::{Error, Result};
+use crate::dist::{Categorical, Family, Univariate};
+use crate::{Error, Result, Table, Variable};
 
 /// The [`Backend`] whose values are `ArrayD<f64>`, and whose random source is any of `rand`'s.
 #[derive(Debug, Clone, Copy)]
 pub struct Arrays;
 
-type AnyRng = dyn RngCore;
+pub(super) type AnyRng = dyn RngCore;
 
 impl Backend for Arrays {
     type Value = ArrayD<f64>;
@@ -51,6 +51,22 @@ impl Named<Arrays> {
         make: impl Fn(&[f64]) -> Result<D> + Send + Sync + 'static,
     ) -> Result<Self> {
         Self::conditional(variable, given, Box::new(Elementwise(make)))
+    }
+
+    /// A discrete factor, from a table of one variable given any others, such as
+    /// [`FactorGraph::table`](crate::FactorGraph::table) returns. Its values and its conditioning
+    /// values are indices of states, with shape `[rows]`.
+    pub fn table(table: &Table) -> Result<Self> {
+        let [variable] = &table.variables()[table.given().len()..] else {
+            return Err(Error::query("a factor is a table of one variable, given any others"));
+        };
+        let rows = table.values().chunks(variable.states().len()).map(Categorical::new);
+        let factor = Discrete { given: table.given().into(), rows: rows.collect::<Result<_>>()? };
+        Self::conditional(
+            variable.name(),
+            table.given().iter().map(Variable::name),
+            Box::new(factor),
+        )
     }
 }
 
@@ -91,7 +107,7 @@ impl<D: Univariate, F: Fn(&[f64]) -> Result<D>> Elementwise<F> {
         let first = inputs.given().first();
         let shape = first.map_or(vec![inputs.rows()], |value| value.shape().into());
         for (name, value) in inputs.names().iter().zip(inputs.given()) {
-            check_shape(name, value.shape().into(), &shape)?;
+            Error::unless_shaped(name, value.shape(), &shape)?;
         }
         Ok(shape)
     }

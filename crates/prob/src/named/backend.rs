@@ -84,13 +84,6 @@ impl<'a, B: Backend> Inputs<'a, B> {
     /// Refuses a value of the factor's own variable unless it has exactly the `expected` shape.
     /// Broadcasting it instead would score pairs of rows that do not belong together.
     pub fn check_shape(&self, value: &B::Value, expected: &[usize]) -> Result<()> {
-        check_shape(self.variable, B::shape(value), expected)
+        Error::unless_shaped(self.variable, &B::shape(value), expected)
     }
-}
-
-pub(super) fn check_shape(variable: &str, found: Vec<usize>, expected: &[usize]) -> Result<()> {
-    if found == expected {
-        return Ok(());
-    }
-    Err(Error::Shape { variable: variable.into(), expected: expected.into(), found })
 }

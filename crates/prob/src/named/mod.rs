@@ -21,6 +21,7 @@
 
 mod arrays;
 mod backend;
+mod discrete;
 mod display;
 mod order;
 mod product;

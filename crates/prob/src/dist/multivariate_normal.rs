@@ -1,0 +1,118 @@
+//! The multivariate normal distribution.
+
+use std::fmt;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray_rand::rand::RngCore;
+use statrs::consts::LN_SQRT_2PI;
+
+use super::multivariate::check_length;
+use super::{Family, Multivariate, Normal, Support, data};
+use crate::check::Check;
+use crate::{Error, Result, number};
+
+/// The Gaussian of a vector, with density `exp(-½ dᵀ Σ⁻¹ d) / √det(2π Σ)` at `d = x - mean`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct MultivariateNormal {
+    mean: Array1<f64>,
+    covariance: Array2<f64>,
+    /// The lower triangular `L` with `L Lᵀ = covariance`.
+    root: Array2<f64>,
+    ln_normaliser: f64,
+}
+
+const NAME: &str = "MultivariateNormal";
+
+impl MultivariateNormal {
+    /// `covariance` is symmetric and positive definite, with a row for each component of `mean`.
+    pub fn new(mean: impl Into<Array1<f64>>, covariance: Array2<f64>) -> Result<Self> {
+        let (check, mean) = (Check(NAME), mean.into());
+        Error::unless_shaped("covariance", covariance.shape(), &[mean.len(); 2])?;
+        mean.iter().try_for_each(|&x| check.finite("the mean", x).map(drop))?;
+        for ((row, column), &entry) in covariance.indexed_iter() {
+            check.finite("a covariance", entry)?;
+            let size =
+                covariance[[row, row]].abs().sqrt() * covariance[[column, column]].abs().sqrt();
+            let symmetric = (entry - covariance[[column, row]]).abs() <= 1e-9 * size;
+            check.that(symmetric, "a covariance", entry, "the same across the diagonal")?;
+        }
+        let root = cholesky(&covariance)?;
+        let ln_normaliser = root.diag().iter().map(|pivot| pivot.ln() + LN_SQRT_2PI).sum();
+        Ok(Self { mean, covariance, root, ln_normaliser })
+    }
+
+    /// The mean of `data`, of shape `[rows, dimensions]`, and their covariance with divisor `rows`.
+    pub fn fit(data: ArrayView2<f64>) -> Result<Self> {
+        data::check(NAME, data, Support::REAL)?;
+        let mean = data.map_axis(Axis(0), |column| data::mean(&column.to_vec(), |x| x));
+        let centred = &data - &mean;
+        Self::new(mean, centred.t().dot(&centred) / data.nrows() as f64).map_err(|_| {
+            data::unfit(NAME, "a column is constant or follows from others, or rows are too few")
+        })
+    }
+}
+
+impl Multivariate for MultivariateNormal {
+    fn dimensions(&self) -> usize {
+        self.mean.len()
+    }
+
+    fn ln_density(&self, x: &[f64]) -> Result<f64> {
+        check_length("x", x.len(), self.dimensions())?;
+        if x.iter().any(|x| x.is_infinite()) {
+            return Ok(f64::NEG_INFINITY);
+        }
+        let mut white = Array1::from(x.to_vec()) - &self.mean;
+        for (i, row) in self.root.outer_iter().enumerate() {
+            white[i] = (white[i] - row.slice(s![..i]).dot(&white.slice(s![..i]))) / row[i];
+        }
+        Ok(-0.5 * white.dot(&white) - self.ln_normaliser)
+    }
+
+    fn mean(&self) -> Array1<f64> {
+        self.mean.clone()
+    }
+
+    fn covariance(&self) -> Array2<f64> {
+        self.covariance.clone()
+    }
+
+    fn entropy(&self) -> f64 {
+        0.5 * self.dimensions() as f64 + self.ln_normaliser
+    }
+
+    fn sample(&self, rng: &mut dyn RngCore) -> Array1<f64> {
+        self.root.dot(&Normal::standard().sample_array(self.dimensions(), rng)) + &self.mean
+    }
+
+    fn sample_array(&self, rows: usize, rng: &mut dyn RngCore) -> Array2<f64> {
+        let white = Normal::standard().sample_array((rows, self.dimensions()), rng);
+        white.dot(&self.root.t()) + &self.mean
+    }
+}
+
+impl fmt::Display for MultivariateNormal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let rows: Vec<_> = self.covariance.outer_iter().map(|row| number::list(row)).collect();
+        write!(f, "{NAME}(mean={}, covariance=[{}])", number::list(&self.mean), rows.join(", "))
+    }
+}
+
+/// Written out here, because a linear algebra crate would take longer to build than all of `prob`.
+fn cholesky(matrix: &Array2<f64>) -> Result<Array2<f64>> {
+    let mut root = Array2::<f64>::zeros(matrix.dim());
+    for i in 0..matrix.nrows() {
+        for j in 0..=i {
+            let rest = matrix[[i, j]] - root.slice(s![i, ..j]).dot(&root.slice(s![j, ..j]));
+            root[[i, j]] = if j < i {
+                rest / root[[j, j]]
+            } else {
+                // A singular matrix leaves rounding noise of either sign.
+                let holds = rest > 4.0 * f64::EPSILON * (i + 1) as f64 * matrix[[i, i]];
+                let range = "above 0: the matrix must be positive definite";
+                Check(NAME).that(holds, "a pivot of the covariance", rest, range)?.sqrt()
+            };
+        }
+    }
+    Ok(root)
+}

@@ -1,0 +1,136 @@
+//! A scene as an SVG document.
+
+use super::place::{Curve, Point, place};
+use super::scene::{BAR, INK, Node, Scene, background, escape, percent};
+use crate::{Result, Variable};
+
+const LINE: f64 = 17.0;
+const PAD: f64 = 8.0;
+const SQUARE: f64 = 16.0;
+const BAR_WIDTH: f64 = 70.0;
+const PERCENT_WIDTH: f64 = 56.0;
+
+/// Longer labels of tables show only under the pointer.
+const LONGEST_LABEL: usize = 28;
+
+pub(super) fn write(scene: &Scene) -> Result<String> {
+    let sizes: Vec<_> = scene.nodes.iter().map(size).collect();
+    let placement = place(scene, &sizes)?;
+
+    let mut corners: Vec<_> =
+        placement.curves.iter().flat_map(|curve| &curve.path).map(|part| part.1).collect();
+    let mut body: String = placement.curves.iter().map(curve).collect();
+    for ((node, &centre), &(size, margin)) in scene.nodes.iter().zip(&placement.centres).zip(&sizes)
+    {
+        let corner = centre.sub(size.scale(0.5));
+        corners.extend([corner, corner.add(size).add(Point::new(margin, 0.0))]);
+        body += &shape(node, centre, size);
+    }
+    let span = |part: fn(&Point) -> f64| {
+        let low = corners.iter().map(part).reduce(f64::min).unwrap_or(0.0) - PAD;
+        (low.floor(), (corners.iter().map(part).reduce(f64::max).unwrap_or(0.0) + PAD - low).ceil())
+    };
+    let ((x, width), (y, height)) = (span(|point| point.x), span(|point| point.y));
+    Ok(format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="{x} {y} {width} {height}" font-family="sans-serif" font-size="13" fill="{INK}">
+<marker id="arrowhead" viewBox="0 0 10 8" refX="10" refY="4" markerWidth="9" markerHeight="7" orient="auto-start-reverse"><path d="M0 0L10 4L0 8z"/></marker>
+<rect x="{x}" y="{y}" width="{width}" height="{height}" fill="white"/>
+{body}</svg>
+"#
+    ))
+}
+
+/// A generous guess, since the reader's font is unknown.
+fn text_width(text: &str) -> f64 {
+    let width = |c: char| match c {
+        'M' | 'W' | 'm' | 'w' => 12.0,
+        'A'..='Z' => 9.5,
+        '\u{2e80}'.. => 14.0,
+        _ => 7.8,
+    };
+    text.chars().map(width).sum()
+}
+
+fn widest_state(variable: &Variable) -> f64 {
+    variable.states().iter().map(|state| text_width(state)).fold(0.0, f64::max)
+}
+
+/// A node's size, and the room for a label on its right.
+fn size(node: &Node) -> (Point, f64) {
+    match node {
+        Node::Oval(name) => (Point::new(1.1 * text_width(name) + 3.0 * PAD, 36.0), 0.0),
+        Node::Circle(name) => (Point::splat(text_width(name).max(20.0) + 2.0 * PAD), 0.0),
+        Node::Square(label) if label.chars().count() > LONGEST_LABEL => (Point::splat(SQUARE), 0.0),
+        Node::Square(label) => (Point::splat(SQUARE), text_width(label) + PAD),
+        Node::Bars(variable, probabilities) => {
+            let rows = widest_state(variable) + PAD + BAR_WIDTH + PERCENT_WIDTH;
+            let width = rows.max(1.15 * text_width(variable.name())) + 2.0 * PAD;
+            (Point::new(width, LINE * (probabilities.len() + 1) as f64 + 1.5 * PAD), 0.0)
+        }
+    }
+}
+
+fn shape(node: &Node, centre: Point, size: Point) -> String {
+    let corner = centre.sub(size.scale(0.5));
+    match node {
+        Node::Oval(name) | Node::Circle(name) => {
+            let (Point { x, y }, Point { x: rx, y: ry }) = (centre, size.scale(0.5));
+            let outline = match node {
+                Node::Circle(_) => format!(r#"circle r="{rx:.1}""#),
+                _ => format!(r#"ellipse rx="{rx:.1}" ry="{ry:.1}""#),
+            };
+            format!(r#"<{outline} cx="{x:.1}" cy="{y:.1}" fill="white" stroke="{INK}"/>"#)
+                + &text(centre, "middle", "", name)
+        }
+        Node::Square(label) => {
+            let square =
+                format!("<g><title>{}</title>{}</g>\n", escape(label), rectangle(corner, size, ""));
+            match label.chars().count() > LONGEST_LABEL {
+                true => square,
+                false => square + &text(centre.add(Point::new(SQUARE, 0.0)), "start", "", label),
+            }
+        }
+        Node::Bars(variable, probabilities) => bars(variable, probabilities, corner, size),
+    }
+}
+
+fn bars(variable: &Variable, probabilities: &[f64], corner: Point, size: Point) -> String {
+    let frame = format!(r#" rx="5" fill="{}" stroke="{INK}""#, background(probabilities));
+    let at =
+        |x: f64, line: usize| corner.add(Point::new(x, LINE * (line as f64 + 0.5) + 0.75 * PAD));
+    let mut svg = rectangle(corner, size, &frame);
+    svg += &text(at(0.5 * size.x, 0), "middle", r#" font-weight="bold""#, variable.name());
+    let start = size.x - PAD - PERCENT_WIDTH - BAR_WIDTH;
+    for (line, (state, &p)) in (1..).zip(variable.states().iter().zip(probabilities)) {
+        let top = at(start, line).sub(Point::new(0.0, 5.0));
+        svg += &text(at(start - PAD, line), "end", "", state);
+        svg += &rectangle(top, Point::new(BAR_WIDTH, 10.0), r#" fill-opacity="0.08""#);
+        svg += &rectangle(top, Point::new(BAR_WIDTH * p, 10.0), &format!(r#" fill="{BAR}""#));
+        svg += &text(at(size.x - PAD, line), "end", "", &percent(p));
+    }
+    svg
+}
+
+fn rectangle(Point { x, y }: Point, size: Point, style: &str) -> String {
+    format!(r#"<rect x="{x:.1}" y="{y:.1}" width="{:.1}" height="{:.1}"{style}/>"#, size.x, size.y)
+}
+
+fn text(Point { x, y }: Point, anchor: &str, style: &str, text: &str) -> String {
+    let (baseline, text) = (y + 4.5, escape(text));
+    format!(
+        "<text x=\"{x:.1}\" y=\"{baseline:.1}\" text-anchor=\"{anchor}\"{style}>{text}</text>\n"
+    )
+}
+
+fn curve(curve: &Curve) -> String {
+    let mut path = String::new();
+    for (index, (a, b)) in curve.path.iter().enumerate() {
+        let (before, between) = [("M", " C"), (" ", " "), (" S", " ")][index.min(2)];
+        path += &format!("{before}{:.1} {:.1}{between}{:.1} {:.1}", a.x, a.y, b.x, b.y);
+    }
+    let head = |end: &str, drawn: bool| {
+        if drawn { format!(r#" marker-{end}="url(#arrowhead)""#) } else { String::new() }
+    };
+    let heads = head("start", curve.heads.0) + &head("end", curve.heads.1);
+    format!("<path d=\"{path}\" fill=\"none\" stroke=\"{INK}\"{heads}/>\n")
+}

@@ -1,0 +1,58 @@
+//! A list of distinct names that can be searched.
+
+use credence_files::did_you_mean;
+use foldhash::HashMap;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Names {
+    list: Vec<String>,
+    /// Empty until the list is too long to scan.
+    index: HashMap<String, usize>,
+}
+
+const SCANNED: usize = 12;
+
+impl Names {
+    pub fn list(&self) -> &[String] {
+        &self.list
+    }
+
+    /// Adds a name, or hands it back if it is there already.
+    pub fn push(&mut self, name: String) -> Result<(), String> {
+        if self.exactly(&name).is_some() {
+            return Err(name);
+        }
+        self.list.push(name);
+        if self.list.len() > SCANNED {
+            let unindexed = self.index.len()..self.list.len();
+            self.index.extend(unindexed.map(|at| (self.list[at].clone(), at)));
+        }
+        Ok(())
+    }
+
+    /// The position of `name`, or else of the only name that differs from it just in letter case
+    /// and surrounding space.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.exactly(name).or_else(|| self.exactly(name.trim())).or_else(|| {
+            let mut alike =
+                (0..self.list.len()).filter(|&at| folded(&self.list[at]).eq(folded(name)));
+            alike.next().filter(|_| alike.next().is_none())
+        })
+    }
+
+    /// The end of an error message about `name`.
+    pub fn hint(&self, name: &str) -> String {
+        did_you_mean(name, self.list.iter().map(String::as_str))
+    }
+
+    fn exactly(&self, name: &str) -> Option<usize> {
+        match self.index.is_empty() {
+            true => self.list.iter().position(|known| known == name),
+            false => self.index.get(name).copied(),
+        }
+    }
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.trim().chars().flat_map(char::to_lowercase)
+}
