@@ -3,10 +3,12 @@
 //! Results go to standard output, and progress and warnings to standard error.
 
 mod chart;
+mod density;
 mod program;
 pub mod progress;
 mod table;
 
 pub use chart::Chart;
+pub use density::density_chart;
 pub use program::{Threads, print, run};
 pub use table::table;

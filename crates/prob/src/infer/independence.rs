@@ -106,9 +106,9 @@ fn dependence(table: &[f64], columns: usize) -> (f64, bool) {
         for (&p, &column_sum) in
             row.iter().zip(&column_sums).filter(|cell| row_sum > 0.0 && *cell.1 > 0.0)
         {
-            let ratio = (p / row_sum) / (column_sum / total);
-            factorises &= (ratio - 1.0).abs() <= TOLERANCE;
-            information += if p > 0.0 { p * ratio.ln() } else { 0.0 };
+            let ln_ratio = (p / row_sum).ln() - (column_sum / total).ln();
+            factorises &= ln_ratio.abs() <= TOLERANCE;
+            information += if p > 0.0 { p * ln_ratio } else { 0.0 };
         }
     }
     (information.max(0.0), factorises)

@@ -171,6 +171,7 @@ impl FactorGraph {
     }
 
     /// Every variable, after its parents.
+    #[expect(dead_code, reason = "for sampling and learning")]
     pub(crate) fn parents_first(&self) -> Vec<VarId> {
         let parents = |id| self.parents(id).iter().map(|parent| parent.index()).collect();
         let order = topological_order(&self.ids().map(parents).collect::<Vec<_>>());
