@@ -93,7 +93,7 @@ impl Multivariate for MultivariateNormal {
 
 impl fmt::Display for MultivariateNormal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let rows: Vec<_> = self.covariance.outer_iter().map(|row| number::list(row)).collect();
+        let rows: Vec<_> = self.covariance.outer_iter().map(number::list).collect();
         write!(f, "{NAME}(mean={}, covariance=[{}])", number::list(&self.mean), rows.join(", "))
     }
 }

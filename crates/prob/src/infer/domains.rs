@@ -161,9 +161,9 @@ fn scan(
         row & mask != 0
     };
     let mut found: Mask = 0;
-    match masks {
-        &[last] => return row(rows[0], last, first),
-        &[mask, last] => {
+    match *masks {
+        [last] => return row(rows[0], last, first),
+        [mask, last] => {
             bits(mask).for_each(|s| found |= Mask::from(row(rows[s], last, &mut rest[0])) << s)
         }
         _ => bits(masks[0]).for_each(|s| {
