@@ -34,6 +34,16 @@ pub enum Error {
         /// What is wrong, and the remedy.
         problem: String,
     },
+    /// The same, at a known line.
+    #[error("{}, line {line}: {problem}", path.display())]
+    Line {
+        /// The file.
+        path: PathBuf,
+        /// The line, counting from 1.
+        line: u64,
+        /// What is wrong, and the remedy.
+        problem: String,
+    },
 }
 
 impl Error {
@@ -50,5 +60,10 @@ impl Error {
     /// A fault in the content of `path`.
     pub fn format(path: &Path, problem: impl Into<String>) -> Self {
         Self::Format { path: path.into(), problem: problem.into() }
+    }
+
+    /// A fault in one line of `path`.
+    pub fn at_line(path: &Path, line: u64, problem: impl Into<String>) -> Self {
+        Self::Line { path: path.into(), line, problem: problem.into() }
     }
 }

@@ -10,15 +10,21 @@
 //! assert_eq!(credence_files::read(&path)?, b"tide tables");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! CSV tables stream through a [`TableReader`] and a [`TableWriter`].
 
 mod error;
 mod idx;
 mod input;
 mod names;
 mod output;
+mod table;
+mod text;
 
 pub use error::{Error, Result};
 pub use idx::{Idx, LabelledImages, Split};
 pub use input::{Input, open, read, unpack};
-pub use names::{did_you_mean, nearest};
+pub use names::{composed, did_you_mean, find_name, nearest};
 pub use output::{Output, write};
+pub use table::{MAX_ROW_BYTES, NotANumber, Row, TableReader, TableWriter, is_missing};
+pub use text::{open_text, read_text};

@@ -60,9 +60,6 @@ impl<'a> Objective<'a> {
             let batch = batch?;
             total += (self.loss)(&batch, &mut pass)?.f_sum(None)? * batch[0].size()[0];
         }
-        Ok(Score {
-            loss: total.double_value(&[]) / data.rows() as f64,
-            accuracy: None,
-        })
+        Ok(Score { loss: total.double_value(&[]) / data.rows() as f64, accuracy: None })
     }
 }

@@ -87,11 +87,9 @@ fn a_loss_that_is_not_finite_names_its_step_and_keeps_good_weights() {
     for device in Device::available() {
         // Each step takes 1 from the weight, and the sixth finds it below zero.
         let weight = Tensor::from(4.5f32).to(device.resolve().unwrap()).set_requires_grad(true);
-        let objective =
-            Objective::new(
-                [weight.shallow_clone()],
-                |_, _| Ok(&weight + weight.detach().log() * 0.0),
-            );
+        let objective = Objective::new([weight.shallow_clone()], |_, _| {
+            Ok(&weight + weight.detach().log() * 0.0)
+        });
         let rows = Dataset::new([Tensor::from_slice(&[0; 4])]).unwrap();
         let error =
             Trainer::new(Sgd::new(1.0)).batch_size(1).minimize(&objective, &rows).unwrap_err();

@@ -1,0 +1,23 @@
+//! The apostrophe that keeps a spreadsheet from running a cell as a formula.
+
+/// Whether `text` is written after an apostrophe. That also keeps the spaces around it, which
+/// reading would otherwise take off.
+pub(super) fn needs_guard(text: &str) -> bool {
+    let is_number = || text.parse().is_ok_and(f64::is_finite);
+    let bare = text.trim_start_matches('\'');
+    bare.trim() != bare || (bare.starts_with(['=', '+', '-', '@']) && !is_number())
+}
+
+/// The text that a cell stands for.
+#[inline]
+pub(super) fn unguarded(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [b'\'', ..] if needs_guard(&cell[1..]) => &cell[1..],
+        [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] => cell,
+        _ => {
+            // After a space, a quotation mark does not open a quoted cell, though it is meant to.
+            let quoted = cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+            quoted.filter(|_| cell.starts_with(' ')).unwrap_or(cell).trim()
+        }
+    }
+}

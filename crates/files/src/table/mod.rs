@@ -1,0 +1,13 @@
+//! CSV tables, however they were saved.
+
+mod guard;
+mod layout;
+mod number;
+mod reader;
+mod records;
+mod writer;
+
+pub use number::{NotANumber, is_missing};
+pub use reader::{Row, TableReader};
+pub use records::MAX_ROW_BYTES;
+pub use writer::TableWriter;

@@ -1,0 +1,160 @@
+//! Tables as people and spreadsheets save them.
+
+use credence_files::{Result, TableReader, TableWriter};
+
+/// The header and the rows, with `|` between cells and `/` between rows. Columns whose names
+/// start with `n` are read as numbers.
+fn read(bytes: impl AsRef<[u8]>) -> Result<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("table.csv.gz");
+    credence_files::write(&path, bytes)?;
+    let mut table = TableReader::open(&path)?;
+    let names = table.columns().to_vec();
+    let mut rows = vec![names.join("|")];
+    while let Some(row) = table.next_row()? {
+        let cell = |(at, name): (usize, &String)| match name.starts_with('n') {
+            true => Ok(row.number(at)?.map_or("missing".into(), |value| value.to_string())),
+            false => Ok(row.text(at).to_owned()),
+        };
+        rows.push(names.iter().enumerate().map(cell).collect::<Result<Vec<_>>>()?.join("|"));
+    }
+    Ok(rows.join("/"))
+}
+
+#[track_caller]
+fn check(bytes: impl AsRef<[u8]>, expected: &str) {
+    assert_eq!(read(bytes).unwrap(), expected);
+}
+
+#[track_caller]
+fn check_failure(bytes: impl AsRef<[u8]>, expected: &str) {
+    let message = read(bytes).unwrap_err().to_string();
+    assert!(message.contains(expected), "{message}");
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_table() {
+    const CLEAN: &str = "city,n\nBesançon,1234.5\nNA,?\nKöln,-2\n";
+    const TABLE: &str = "city|n/Besançon|1234.5/NA|missing/Köln|-2";
+    for text in [
+        CLEAN,
+        CLEAN.trim_end(),
+        &CLEAN.replace('\n', "\r\n"),
+        &CLEAN.replace('\n', "\r"),
+        &CLEAN.replace('\n', ",\n"),
+        &CLEAN.replace('\n', "\n\n ,\n  \n"),
+        &CLEAN.replace(',', "\t"),
+        &CLEAN.replace(',', " , "),
+        &CLEAN.replace(',', ";").replace('.', ","),
+        &CLEAN.replace(',', ";").replace("1234.5", "1.234,5"),
+        &CLEAN.replace("1234.5", "\"1,234.5\"").replace('-', "\u{2212}"),
+        &CLEAN.replace("1234.5", "\"1234,5\"").replace('?', "NA"),
+        &CLEAN.replace("1234.5", " \"1\u{a0}234.5\"").replace('?', ""),
+        &format!("\u{feff}{CLEAN}"),
+        &format!("sep=,\n{CLEAN}"),
+        &format!("Cities,\n,\n{CLEAN}"),
+        &format!("# by day, month, year\nCities; all\n\n{CLEAN}"),
+        ",city,n\n0,Besançon,1234.5\n1,NA,\n2,Köln,-2\n",
+    ] {
+        check(text, TABLE);
+    }
+    check(encoding_rs::WINDOWS_1252.encode(CLEAN).0, TABLE);
+    let marked = format!("\u{feff}{CLEAN}");
+    check(marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), TABLE);
+    check(marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), TABLE);
+}
+
+#[test]
+fn the_first_accent_may_come_late() {
+    let text = format!("city\n{}Besançon\n", "Paris\n".repeat(100_000));
+    assert!(read(encoding_rs::WINDOWS_1252.encode(&text).0).unwrap().ends_with("/Besançon"));
+}
+
+#[test]
+fn narrow_and_sparse_tables_keep_their_headers() {
+    check("n\n1,5\n2,25\n", "n/1.5/2.25");
+    check("n\n1,5\n2\n3\n", "n/1.5/2/3");
+    check("a\nx, y\nz\nz\n", "a/x, y/z/z");
+    check(",n\n0,7\n", "n/7");
+    check("0,1\n1,0\n", "0|1/1|0");
+    check("a,b,c\nx,,\ny,,\n", "a|b|c/x||/y||");
+    check("n, cm;n, kg\n1,5;2,5\n", "n, cm|n, kg/1.5|2.5");
+    check("a,b\n1,x;y\n2,x;y\n", "a|b/1|x;y/2|x;y");
+    check("a,b\n", "a|b");
+}
+
+#[test]
+fn other_cells_show_what_a_mark_means() {
+    check("n;n2\n1,234;0,5\n", "n|n2/1.234|0.5");
+    check("n;n2\n1.234;0,5\n", "n|n2/1234|0.5");
+    check("n;n2\n1.234;0.5\n", "n|n2/1.234|0.5");
+    check("n,n2\n1.5,\"1,234\"\n", "n|n2/1.5|1234");
+    check("a,n\nx,1.234\n", "a|n/x|1.234");
+    check_failure("a;n\nx;1,234\n", "line 2: `1,234` in column `n` may have decimals");
+    check_failure("a\tn\nx\t1,234\n", "may have decimals");
+    check_failure("n\n1,234\n", "may have decimals");
+}
+
+#[test]
+fn faults_name_their_line_and_cause() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let text = "a,n\n\n\"two\nlines\",1\nx,1 kg\n".replace('\n', ending);
+        check_failure(text, "line 5: `1 kg` in column `n` is not a number");
+    }
+    check_failure("a,n\nx,1e999\n", "not a finite number");
+    check_failure("a,b,c\n1,2,3\n1,2\n", "line 3: `1` starts a row of 2 cells");
+    check_failure("a,b\n1,2\n1,2,3\n", "line 3: cell 3, `3`, lies under no name");
+    check_failure("a,b\n1,\"2\n3,4\n", "line 2: a quotation mark opens");
+    check_failure("a,b\nx,2\nTotal,2\n", "line 3: the last row seems to hold totals");
+    check_failure("a,a\n", "two columns are named `a`");
+    check_failure("5.1,3.5\n4.9,3.0\n", "add a header");
+    check_failure("\n\n", "empty");
+    check_failure(b"PK\x03\x04\x14\x00", "save it as CSV");
+}
+
+#[test]
+fn what_is_written_reads_back_and_runs_as_no_formula() -> Result<()> {
+    let texts = [
+        "=1+1",
+        "'=1+1",
+        "@x",
+        "-",
+        "-1",
+        "'-1",
+        "+x",
+        "\t=x",
+        " x",
+        "x ",
+        "'q",
+        "a\"b",
+        "\"q\"",
+        "x, y",
+        "a;b",
+        "two\r\nlines",
+        "<5",
+        "",
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("table.csv");
+    let mut writer = TableWriter::create(&path, ["=Name", "0.5"])?;
+    let number = |text: &str| (!text.is_empty()).then_some(-0.1 * text.len() as f64);
+    for text in texts {
+        writer.text(text);
+        writer.number(number(text).unwrap_or(f64::NAN));
+        writer.end_row()?;
+    }
+    writer.commit()?;
+    let saved = std::fs::read_to_string(&path).unwrap();
+    let is_formula = |line: &str| line.trim_start_matches(['"', '\t']).starts_with(['=', '+', '@']);
+    assert!(!saved.lines().any(is_formula) && saved.contains("\n-1,-0.2\n"), "{saved}");
+
+    let mut table = TableReader::open(&path)?;
+    assert_eq!(table.column(" =name")?, 0);
+    assert!(table.column("=Nane").unwrap_err().to_string().ends_with("did you mean `=Name`?"));
+    for text in texts {
+        let row = table.next_row()?.expect("a row");
+        assert_eq!((row.text(0), row.number(1)?), (text, number(text)));
+    }
+    assert!(table.next_row()?.is_none());
+    Ok(())
+}
