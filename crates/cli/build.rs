@@ -1,4 +1,4 @@
-//! Gives the programs that need libtorch, and only those, their run path to it.
+//! Gives the programs that need libtorch, and their tests, a run path to it.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -6,5 +6,6 @@ fn main() {
         for program in ["nn", "cnp"] {
             println!("cargo::rustc-link-arg-bin={program}=-Wl,-rpath,{folder}");
         }
+        println!("cargo::rustc-link-arg-tests=-Wl,-rpath,{folder}");
     }
 }

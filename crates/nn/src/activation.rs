@@ -1,7 +1,5 @@
 //! The functions between layers.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
@@ -35,12 +33,5 @@ impl Activation {
             Self::Gelu => x.gelu("none"),
             Self::Silu => x.silu(),
         }
-    }
-}
-
-/// Its name in lower case.
-impl fmt::Display for Activation {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
     }
 }

@@ -1,7 +1,7 @@
 //! Between ndarray's arrays and libtorch's tensors, by way of a slice and a shape, since tch
 //! itself knows only an older ndarray.
 
-use ndarray::{Array, ArrayRef, Dimension};
+use ndarray::{Array, ArrayRef, ArrayView2, Dimension};
 use tch::Tensor;
 use tch::kind::Element;
 
@@ -40,6 +40,17 @@ pub(crate) unsafe fn memory<T: Element>(tensor: &Tensor) -> &mut [T] {
     }
     // SAFETY: the tensor's storage holds every element from its first to its last.
     unsafe { std::slice::from_raw_parts_mut(tensor.data_ptr().cast(), span(tensor)) }
+}
+
+/// The memory of a contiguous f32 matrix on the CPU.
+///
+/// # Safety
+/// While the view lives, nothing writes to that memory.
+pub(crate) unsafe fn matrix(tensor: &Tensor) -> ArrayView2<'_, f32> {
+    let shape = tensor.size2().map(|(rows, columns)| (rows as usize, columns as usize));
+    // SAFETY: the caller leaves the tensor alone.
+    let floats = unsafe { memory(tensor) };
+    ArrayView2::from_shape(shape.expect("it is a matrix"), floats).expect("it is contiguous")
 }
 
 /// How many elements of memory lie from a tensor's first to its last.

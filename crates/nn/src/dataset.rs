@@ -92,3 +92,10 @@ impl Dataset {
         })
     }
 }
+
+/// Another handle on the same rows.
+impl Clone for Dataset {
+    fn clone(&self) -> Self {
+        Self { tensors: self.tensors.iter().map(Tensor::shallow_clone).collect() }
+    }
+}

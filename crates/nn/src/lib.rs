@@ -15,6 +15,7 @@
 //! ```
 //!
 //! - [`Mlp`] is the network, and [`Trainer`] trains it, or any tch module as an [`Objective`].
+//! - [`Model`] goes from a CSV file or IDX images to predictions, with no settings needed.
 //! - [`dist`] has named distributions whose parameters come from networks.
 //! - [`Rng`] is the only source of randomness, so a seed fixes the result.
 
@@ -27,7 +28,11 @@ pub mod dist;
 mod error;
 mod loss;
 mod mlp;
+mod model;
+mod names;
+mod native;
 mod optimizer;
+mod precision;
 mod rng;
 mod schedule;
 pub mod store;
@@ -41,6 +46,9 @@ pub use device::Device;
 pub use error::{Error, Result};
 pub use loss::{Loss, Score, normal_ln_density};
 pub use mlp::{Architecture, Init, Mlp, MlpBuilder};
+pub use model::{
+ Cell, Coefficients, Detail, Evaluation, Model, ModelBuilder, Prediction, Residuals, Training};
+pub use precision::Precision;
 pub use optimizer::{Adam, Optimizer, Sgd};
 pub use rng::Rng;
 pub use schedule::Schedule;

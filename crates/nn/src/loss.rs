@@ -5,7 +5,8 @@ use std::f64::consts::TAU;
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Reduction, Tensor};
 
-use crate::{Dataset, Error, Mlp, Result};
+use crate::convert::matrix;
+use crate::{Dataset, Error, Mlp, Result, native, to_tensor};
 
 /// A loss, as a mean over rows and, where there are several, over targets. Logarithms are natural.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,7 +77,12 @@ impl Loss {
         let (mut loss, mut right) = (0.0, None);
         for batch in data.batches(2048, mlp.device()) {
             let batch = batch?;
-            let outputs = mlp.forward(&batch[0])?;
+            // SAFETY: nothing writes to the inputs during the prediction.
+            let inputs = (!mlp.device().is_cuda()).then(|| unsafe { matrix(&batch[0]) });
+            let outputs = match inputs.and_then(|inputs| native::predict(mlp, inputs)) {
+                Some(outputs) => to_tensor(&outputs),
+                None => mlp.forward(&batch[0])?,
+            };
             let share = outputs.size()[0] as f64 / data.rows() as f64;
             loss += self.of(&outputs, &batch).double_value(&[]) * share;
             let hits = match self {

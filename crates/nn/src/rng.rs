@@ -6,7 +6,7 @@ use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 use tch::{Kind, Tensor};
 
 use crate::Result;
-use crate::cuda::Gpu;
+use crate::cuda::{self, Gpu};
 
 /// A seeded generator of tensors, and of whatever `rand` draws.
 ///
@@ -58,7 +58,7 @@ impl Rng {
             }
             return Ok(out);
         };
-        let kernel = gpu.kernel(include_str!("cuda/random.cu"), "draw")?;
+        let kernel = gpu.kernel(cuda::RANDOM, "draw")?;
         let (count, key) = (out.numel(), self.host.next_u64());
         let step = self.step.as_ref().filter(|step| step.device() == device);
         let arguments =

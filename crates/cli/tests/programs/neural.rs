@@ -48,7 +48,7 @@ fn nn_trains_scores_and_predicts() {
     run(folder, "nn train . --hidden 16,8 --epochs 60 -o model --plot curve.svg", 0);
     assert_eq!(json(folder, "nn eval model .")["accuracy"], 1.0);
     let predicted = run(folder, "nn predict model . --json", 0);
-    assert_eq!(predicted.lines().filter(|line| line.starts_with(r#"{"prediction":3"#)).count(), 2);
+    assert_eq!(predicted.lines().filter(|line| line.starts_with(r#"{"prediction":"3""#)).count(), 2);
     assert!(folder.join("curve.svg").exists() && !folder.join("model.checkpoint").exists());
 }
 

@@ -22,6 +22,7 @@ pub(crate) struct Gpu {
 pub(crate) struct Kernel {
     gpu: &'static Gpu,
     function: sys::CUfunction,
+    shared_bytes: u32,
 }
 
 /// One argument of a kernel: a pointer, or a number of at most 64 bits.
@@ -51,6 +52,12 @@ impl Gpu {
         Ok(self.context.mem_get_info()?.0)
     }
 
+    /// How many multiprocessors it has.
+    pub fn multiprocessors(&self) -> Result<usize> {
+        let count = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        Ok(self.context.attribute(count)? as usize)
+    }
+
     /// The function `name` of the CUDA C text `source`.
     pub fn kernel(&'static self, source: &str, name: &str) -> Result<Kernel> {
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
@@ -61,7 +68,7 @@ impl Gpu {
         let name = CString::new(name).expect("a kernel's name has no NUL");
         // SAFETY: the module was loaded by `load`, and is never unloaded.
         let function = unsafe { driver::module::get_function(modules[source] as _, name) }?;
-        Ok(Kernel { gpu: self, function })
+        Ok(Kernel { gpu: self, function, shared_bytes: 0 })
     }
 
     fn load(&self, source: &str) -> Result<sys::CUmodule> {
@@ -72,35 +79,60 @@ impl Gpu {
 }
 
 impl Kernel {
-    /// Queues `blocks` blocks of `threads` threads on libtorch's current stream.
+    /// Gives each block `bytes` of shared memory, which may be more than the usual limit.
+    pub fn with_shared_memory(self, bytes: u32) -> Result<Self> {
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is loaded.
+        unsafe { driver::function::set_function_attribute(self.function, limit, bytes as i32) }?;
+        Ok(Self { shared_bytes: bytes, ..self })
+    }
+
+    /// Queues a thread for each of `count` elements on libtorch's current stream.
     ///
     /// # Safety
     /// `arguments` match the kernel's parameters, and it stays inside the tensors among them.
-    pub unsafe fn launch(&self, blocks: usize, threads: u32, arguments: &[Argument]) -> Result<()> {
+    pub unsafe fn launch_over(&self, count: usize, arguments: &[Argument]) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch(false, count.div_ceil(256).max(1), 256, arguments) }
+    }
+
+    /// Queues blocks that all run at the same time, so that they may wait for each other.
+    ///
+    /// # Safety
+    /// As for [`launch_over`](Self::launch_over).
+    pub unsafe fn launch_together(
+        &self,
+        blocks: usize,
+        threads: u32,
+        arguments: &[Argument],
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch(true, blocks, threads, arguments) }
+    }
+
+    unsafe fn launch(
+        &self,
+        together: bool,
+        blocks: usize,
+        threads: u32,
+        arguments: &[Argument],
+    ) -> Result<()> {
         // The driver reads each parameter's own size, which is the low end of a u64.
         let mut pointers: Vec<*mut c_void> =
             arguments.iter().map(|argument| (&raw const argument.0).cast_mut().cast()).collect();
         self.gpu.context.bind_to_thread()?;
+        let launch = if together { driver::launch_cooperative_kernel } else { driver::launch_kernel };
         let (grid, block) = ((blocks as u32, 1, 1), (threads, 1, 1));
         // SAFETY: the GPU exists, and the caller vouches for the arguments.
         Ok(unsafe {
             let stream = credence_current_stream(self.gpu.index() as _).cast();
-            driver::launch_kernel(self.function, grid, block, 0, stream, &mut pointers)
+            launch(self.function, grid, block, self.shared_bytes, stream, &mut pointers)
         }?)
-    }
-
-    /// Like [`launch`](Self::launch), with a thread for each of `count` elements.
-    ///
-    /// # Safety
-    /// As for `launch`.
-    pub unsafe fn launch_over(&self, count: usize, arguments: &[Argument]) -> Result<()> {
-        // SAFETY: the caller vouches for the arguments.
-        unsafe { self.launch(count.div_ceil(256).max(1), 256, arguments) }
     }
 }
 
 /// The PTX of `source` for a compute capability. This needs no GPU.
-fn compile(source: &str, (major, minor): (i32, i32)) -> Result<CString> {
+pub(crate) fn compile(source: &str, (major, minor): (i32, i32)) -> Result<CString> {
     // SAFETY: the message is read straight after the call.
     unsafe { check(credence_load_nvrtc()) }?;
     let options = vec![format!("-arch=compute_{major}{minor}"), "-std=c++17".into()];
@@ -138,18 +170,5 @@ impl From<usize> for Argument {
 impl From<cudarc::driver::DriverError> for Error {
     fn from(error: cudarc::driver::DriverError) -> Self {
         Self::Cuda(error.to_string())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_kernels_compile_without_a_gpu() {
-        if super::super::credence_cuda_anchor().is_null() {
-            return eprintln!("skipped: this libtorch has no CUDA");
-        }
-        for source in [include_str!("random.cu"), include_str!("update.cu")] {
-            assert!(super::compile(source, (7, 5)).unwrap().to_str().unwrap().contains(".entry"));
-        }
     }
 }

@@ -10,12 +10,15 @@ __device__ u64 mix(u64 z) {
   return z ^ (z >> 31);
 }
 
-extern "C" __global__ void draw(float* out, u64 count, u64 key, const u64* step, int normal) {
+// The middle of one of 2^23 cells: never 0 or 1.
+__device__ float uniform(u64 key, u64 step, u64 position) {
   const u64 gamma = 0x9e3779b97f4a7c15ull;
+  return ((mix(mix(key + step * gamma) + position * gamma) >> 41) + 0.5f) * 0x1p-23f;
+}
+
+extern "C" __global__ void draw(float* out, u64 count, u64 key, const u64* step, int normal) {
   u64 i = blockIdx.x * (u64)blockDim.x + threadIdx.x;
   if (i >= count) return;
-  u64 bits = mix(mix(key + (step ? *step : 0) * gamma) + i * gamma);
-  // The middle of one of 2^23 cells: never 0 or 1.
-  float uniform = ((bits >> 41) + 0.5f) * 0x1p-23f;
-  out[i] = normal ? normcdfinvf(uniform) : uniform;
+  float value = uniform(key, step ? *step : 0, i);
+  out[i] = normal ? normcdfinvf(value) : value;
 }

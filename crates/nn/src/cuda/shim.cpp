@@ -1,7 +1,9 @@
-// What tch does not reach: libtorch's CUDA graphs, its current stream, and its NVRTC.
+// What tch does not reach: libtorch's CUDA graphs, its current stream, its precision and its NVRTC.
 // A function that can fail returns a message that lasts until the thread's next call, or null.
 
+#include <ATen/Context.h>
 #include <ATen/DynamicLibrary.h>
+#include <ATen/autocast_mode.h>
 
 #include <stdexcept>
 #include <string>
@@ -43,7 +45,30 @@ const void* credence_cuda_anchor() {
 
 // Only libtorch's run path leads to the NVRTC of its wheel. Once loaded, it is found by name.
 const char* credence_load_nvrtc() {
-  return guarded([] { static at::DynamicLibrary library("libcaffe2_nvrtc.so", nullptr, true); });
+  // NVRTC has no run path to this part of itself. Outside a wheel the system's path serves.
+  guarded([] { static at::DynamicLibrary builtins("libnvrtc-builtins.so.13.0", nullptr, true); });
+  // The second name leads to any other version, but loads only where there is a driver.
+  return guarded(
+      [] { static at::DynamicLibrary library("libnvrtc.so.13", "libcaffe2_nvrtc.so", true); });
+}
+
+// These two set a switch, and give its last position.
+bool credence_swap_tf32(bool on) {
+  bool before = false;
+  guarded([&] {
+    before = at::globalContext().allowTF32CuBLAS();
+    at::globalContext().setAllowTF32CuBLAS(on);
+  });
+  return before;
+}
+
+// Autocast belongs to the thread. Its cache of cast weights would outlive their update.
+bool credence_swap_bf16(bool on) {
+  bool before = at::autocast::is_autocast_enabled(at::kCUDA);
+  at::autocast::set_autocast_dtype(at::kCUDA, on ? at::kBFloat16 : at::kHalf);
+  at::autocast::set_autocast_cache_enabled(!on);
+  at::autocast::set_autocast_enabled(at::kCUDA, on);
+  return before;
 }
 
 #ifdef WITH_CUDA_HEADERS

@@ -138,6 +138,11 @@ impl Architecture {
     /// The most weights that an MLP may have.
     pub const MAX_WEIGHTS: usize = 1 << 31;
 
+    /// What follows the linear layer with this index.
+    pub(crate) fn activation_after(&self, layer: usize) -> Option<Activation> {
+        (layer + 2 < self.sizes.len()).then_some(self.activation)
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let (sizes, layers) = (&self.sizes, self.sizes.len().saturating_sub(1));
         let allowed =

@@ -11,7 +11,7 @@ use tch::{Kind, Tensor};
 pub use builder::{Architecture, Init, MlpBuilder};
 
 use crate::store::{self, Stored};
-use crate::{Device, Error, Result, Rng, to_array, to_tensor};
+use crate::{Device, Error, Result, Rng, native, to_array, to_tensor};
 
 /// Linear layers with an activation between them, and none after the last.
 ///
@@ -86,6 +86,9 @@ impl Mlp {
 
     /// Maps `[rows, inputs]` to `[rows, outputs]`. For a classifier these are logits.
     pub fn predict(&self, inputs: &ArrayRef2<f32>) -> Result<Array2<f32>> {
+        if let Some(outputs) = native::predict(self, inputs.view()) {
+            return Ok(outputs);
+        }
         let _no_gradients = tch::no_grad_guard();
         let mut outputs = Array2::zeros((inputs.nrows(), self.outputs()));
         let chunks = inputs.axis_chunks_iter(Axis(0), 4096);
@@ -138,6 +141,25 @@ impl Mlp {
         let architecture: Architecture = stored.description(KIND)?;
         let mlp = MlpBuilder::from(architecture).device(device).take_from(&mut stored, "")?;
         stored.finish().map(|()| mlp)
+    }
+
+    pub(crate) fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// Whether our own kernels can run it: it has no layer norm, and no handle on a parameter was
+    /// used to give that another shape or layout.
+    pub(crate) fn is_plain(&self) -> bool {
+        let intact = |(layer, pair): (&Layer, &[usize])| {
+            let [inputs, outputs, row] = [pair[0], pair[1], padded(pair[1])].map(|n| n as i64);
+            let laid_out = |tensor: &Tensor, size: &[i64], stride: &[i64]| {
+                tensor.kind() == Kind::Float && tensor.size() == size && tensor.stride() == stride
+            };
+            layer.norm.is_none()
+                && laid_out(&layer.weight, &[outputs, inputs], &[1, row])
+                && layer.bias.as_ref().is_none_or(|bias| laid_out(bias, &[outputs], &[1]))
+        };
+        self.layers.iter().zip(self.architecture.sizes.windows(2)).all(intact)
     }
 
     /// Builds the layers from the tensors that `source` gives for each name, role and shape.

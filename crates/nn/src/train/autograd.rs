@@ -8,9 +8,10 @@ use tch::Tensor;
 use super::objective::{Objective, Pass};
 use super::plan::Plan;
 use super::state::State;
-use super::{Settings, Stepper};
+use super::Settings;
+use super::stepper::Stepper;
 use crate::convert::memory;
-use crate::cuda::{Gpu, Graph, Kernel};
+use crate::cuda::{self, Gpu, Graph, Kernel};
 use crate::rng::Purpose;
 use crate::{Error, Result, Rng};
 
@@ -39,7 +40,7 @@ struct Step<'a> {
 impl<'a> Autograd<'a> {
     pub fn new(objective: &'a Objective, settings: Settings, state: &State) -> Result<Self> {
         let gpu = Gpu::of(state.device())?;
-        let update = gpu.map(|gpu| gpu.kernel(include_str!("../cuda/update.cu"), "update"));
+        let update = gpu.map(|gpu| gpu.kernel(cuda::UPDATE, "update"));
         let gradients = state.weights.f_zeros_like()?;
         let gradient_views = state.views(&gradients);
         let step =
@@ -53,7 +54,12 @@ impl<'a> Autograd<'a> {
 impl Stepper for Autograd<'_> {
     fn run(&mut self, state: &State, plan: &Plan, steps: Range<usize>) -> Result<()> {
         for index in steps {
-            let mut plain = || self.step.take(state, plan, index);
+            let precision = state.device().is_cuda().then_some(self.step.settings.precision);
+            let mut take = || self.step.take(state, plan, index);
+            let mut plain = || match precision {
+                Some(precision) => precision.around_step(&mut take),
+                None => take(),
+            };
             if plan.rows_of(index).len() < plan.batch_size {
                 plain()?;
                 continue;
@@ -102,7 +108,8 @@ impl Step<'_> {
             Some(_) => Rng::stream(self.settings.seed, Purpose::Step, 0).following(&in_training),
             None => Rng::stream(self.settings.seed, Purpose::Step, plan.first_step + index),
         };
-        let loss = (self.objective.loss)(&batch, &mut Pass { training: true, rng })?;
+        let forward = || (self.objective.loss)(&batch, &mut Pass { training: true, rng });
+        let loss = self.settings.precision.around_forward(forward)?;
         self.differentiate(state, &loss)?;
         let loss = loss.detach().to_kind(tch::Kind::Float).view(1);
         let _ = plan.losses.shallow_clone().f_index_copy_(0, &in_epoch, &loss)?;

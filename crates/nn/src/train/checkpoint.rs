@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tch::{Kind, Tensor};
 
 use super::state::State;
-use super::{History, Settings};
+use super::{History, Objective, Settings};
 use crate::convert::memory;
 use crate::store::{self, Stored};
 use crate::{Dataset, Result, Schedule};
@@ -36,12 +36,14 @@ impl Checkpoint {
     pub fn new(
         path: PathBuf,
         settings: &Settings,
+        objective: &Objective,
         steps: usize,
         data: &[Option<&Dataset>],
     ) -> Self {
         let mut training = json!(settings);
         // Under another schedule, a training can be resumed with more epochs.
         training["steps"] = json!((settings.schedule == Schedule::Cosine).then_some(steps));
+        training["network"] = json!(objective.mlp.map(|(mlp, loss)| (mlp.architecture(), loss)));
         training["data"] = data.iter().map(|data| data.map(checksum)).collect();
         Self { path, training }
     }

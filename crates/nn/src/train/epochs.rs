@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use ndarray_rand::rand::seq::SliceRandom;
 use tch::Tensor;
 
-use super::autograd::Autograd;
 use super::checkpoint::{Checkpoint, Position};
 use super::plan::{Plan, copy_to_front};
 use super::rule::Rule;
 use super::state::State;
-use super::{Epoch, Event, History, Objective, Settings, Stepper, Trainer};
+use super::{Epoch, Event, History, Objective, Settings, Trainer};
+use super::stepper::{self, Stepper};
 use crate::convert::to_vec;
 use crate::rng::Purpose;
 use crate::{Dataset, Error, Result, Rng};
@@ -33,21 +33,24 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
     let length = Length::new(&settings, &source)?;
     let state =
         State::adopt(&objective.parameters, Rule::new(&settings.optimizer, 0, 1.0).moments())?;
-    let mut stepper = Autograd::new(objective, settings, &state)?;
     let checkpoint = trainer.checkpoint.clone().map(|path| {
         let fixed = if let Source::Fixed(data) = source { Some(data) } else { None };
-        Checkpoint::new(path, &settings, length.steps, &[fixed, trainer.validation.as_ref()])
+        Checkpoint::new(path, &settings, objective, length.steps, &[fixed, trainer.validation.as_ref()])
     });
     let resumed = checkpoint.as_ref().map(|file| file.resume(&state)).transpose()?.flatten();
     let good_weights = on_host(&state.weights);
     let position = resumed.unwrap_or_default();
     let mut run = Run { trainer, objective, length, state, position, good_weights, stride: 1 };
 
-    let mut plan = None;
+    let (mut plan, mut stepper) = (None, None);
     let mut saved = Instant::now();
     while !run.is_over() {
         let plan = run.plan_epoch(&mut source, &mut plan)?;
-        run.take_steps(&mut stepper, plan)?;
+        let stepper = match &mut stepper {
+            Some(stepper) => stepper,
+            None => stepper.insert(stepper::choose(objective, settings, &run.state, plan)?),
+        };
+        run.take_steps(stepper.as_mut(), plan)?;
         run.check_finite()?;
         if run.position.losses.len() == plan.steps() {
             run.end_epoch(plan)?;
@@ -63,7 +66,7 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
     if let Some(best) = best_weights {
         run.state.weights.f_copy_(&best)?;
     }
-    Ok(History { method: stepper.method(), ..history })
+    Ok(History { method: stepper.map_or("", |stepper| stepper.method()), ..history })
 }
 
 /// The size of a training. Only the last epoch can be shorter than the others.

@@ -3,13 +3,15 @@
 mod autograd;
 mod checkpoint;
 mod epochs;
+mod fused;
 mod history;
+mod native;
 mod objective;
 mod plan;
 mod rule;
 mod state;
+mod stepper;
 
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
@@ -18,7 +20,7 @@ use serde::Serialize;
 pub use history::{Epoch, Event, History};
 pub use objective::{Objective, Pass};
 
-use crate::{Dataset, Error, Loss, Mlp, Optimizer, Result, Rng, Schedule};
+use crate::{Dataset, Error, Loss, Mlp, Optimizer, Precision, Result, Rng, Schedule};
 use epochs::Source;
 
 /// The one training loop, for an [`Mlp`] or any other [`Objective`].
@@ -51,26 +53,15 @@ struct Settings {
     drop_last: bool,
     patience: Option<usize>,
     seed: u64,
+    precision: Precision,
     #[serde(skip)]
     epochs: usize,
     #[serde(skip)]
     graphs: bool,
     #[serde(skip)]
+    fused: bool,
+    #[serde(skip)]
     data_budget: Option<usize>,
-}
-
-/// A way to take steps. The loop around it is the same for all.
-trait Stepper {
-    /// Takes or queues these steps of the plan's epoch, and records their losses in the plan.
-    fn run(&mut self, state: &state::State, plan: &plan::Plan, steps: Range<usize>) -> Result<()>;
-
-    /// Its name in [`History::method`].
-    fn method(&self) -> &'static str;
-
-    /// Anything new that the user should know.
-    fn take_notice(&mut self) -> Option<String> {
-        None
-    }
 }
 
 impl<'a> Trainer<'a> {
@@ -88,9 +79,17 @@ impl<'a> Trainer<'a> {
             seed: 0,
             epochs: 10,
             graphs: true,
+            fused: true,
+            precision: Precision::F32,
             data_budget: None,
         };
         Self { settings, validation: None, checkpoint: None, stop: None, listeners: Vec::new() }
+    }
+
+    /// Replaces the optimizer.
+    pub fn optimizer(mut self, optimizer: impl Into<Optimizer>) -> Self {
+        self.settings.optimizer = optimizer.into();
+        self
     }
 
     /// Sets how many passes over the data there are at most.
@@ -168,7 +167,21 @@ impl<'a> Trainer<'a> {
         self
     }
 
-    /// Sets whether a GPU replays the step as a CUDA graph, which it does by default.
+    /// Lets a GPU's matrix products round to less than f32.
+    pub fn precision(mut self, precision: Precision) -> Self {
+        self.settings.precision = precision;
+        self
+    }
+
+    /// Sets whether [`fit`](Self::fit) may use our own kernels in place of autograd. By default
+    /// it does, unless there is layer norm, clipping or a frozen parameter, or the MLP is on a GPU
+    /// and large enough to keep that busy.
+    pub fn fused_kernels(mut self, fused: bool) -> Self {
+        self.settings.fused = fused;
+        self
+    }
+
+    /// Sets whether a GPU replays autograd's step as a CUDA graph, which it does by default.
     pub fn cuda_graphs(mut self, graphs: bool) -> Self {
         self.settings.graphs = graphs;
         self

@@ -144,6 +144,11 @@ impl Plan {
         Ok(steps.start..end)
     }
 
+    /// Whether `data` is a window, whose rows change.
+    pub fn is_streamed(&self) -> bool {
+        self.stream.is_some()
+    }
+
     /// How many steps the epoch has.
     pub fn steps(&self) -> usize {
         self.rules.0.len()

@@ -64,6 +64,11 @@ impl Rule {
         }
     }
 
+    /// Its kind, as `cuda/update.cu` numbers them.
+    pub fn method(&self) -> u32 {
+        self.method
+    }
+
     /// How many running means the optimizer keeps for each weight.
     pub fn moments(&self) -> usize {
         match self.method {
@@ -114,6 +119,12 @@ pub(crate) struct Block<'a> {
 }
 
 impl Block<'_> {
+    /// The same stretch, for a shorter time.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Block<'_> {
+        Block { weights: self.weights, means: self.means, squares: self.squares }
+    }
+
     /// Splits off the first `count` weights, or all if there are fewer.
     pub fn take_front(&mut self, count: usize) -> Self {
         let [weights, means, squares] = [&mut self.weights, &mut self.means, &mut self.squares]

@@ -2,6 +2,7 @@
 
 mod distributions;
 mod files;
+mod fused;
 mod gpu;
 mod optimizers;
 mod resuming;

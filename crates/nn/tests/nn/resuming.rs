@@ -56,5 +56,5 @@ fn another_trainings_checkpoint_is_refused() {
     fit(trainer(), 7, 20).unwrap();
     check_error(fit(trainer().seed(1), 7, 20), "differs in `seed`");
     check_error(fit(trainer(), 7, 21), "differs in `data`");
-    check_error(fit(trainer(), 8, 20), "has shape [7, 5], not [8, 5]");
+    check_error(fit(trainer(), 8, 20), "differs in `network`");
 }

@@ -80,15 +80,7 @@ impl Destination {
         ensure!(!history.interrupted, "stopped and saved; run the same command again to go on");
         save(&self.output)?;
         self.checkpoint().map_or(Ok(()), std::fs::remove_file)?;
-        let Some(path) = &self.plot else { return Ok(()) };
-        let losses = history.epochs.iter().map(|epoch| (epoch.number as f64, epoch.loss));
-        let mut chart = Chart::new("Learning curve", "epoch", "loss").line("training", losses);
-        let held_out =
-            history.epochs.iter().filter_map(|e| Some((e.number as f64, e.validation?.loss)));
-        if held_out.clone().next().is_some() {
-            chart = chart.line("validation", held_out);
-        }
-        chart.save(path)
+        self.plot.as_ref().map_or(Ok(()), |path| learning_curve(history).save(path))
     }
 
     /// A stream or a device has no folder to keep a checkpoint in.
@@ -99,6 +91,14 @@ impl Destination {
     }
 }
 
+/// The loss after each epoch.
+pub fn learning_curve(history: &History) -> Chart {
+    let losses = history.epochs.iter().map(|epoch| (epoch.number as f64, epoch.loss));
+    let chart = Chart::new("Learning curve", "epoch", "loss").line("training", losses);
+    let held_out = history.epochs.iter().filter_map(|e| Some((e.number as f64, e.validation?.loss)));
+    if held_out.clone().next().is_some() { chart.line("held out", held_out) } else { chart }
+}
+
 /// Prints named numbers as JSON, or one to a line.
 pub fn print_figures(figures: &serde_json::Value, common: &Common) -> Result<()> {
     if common.json {
@@ -106,9 +106,15 @@ pub fn print_figures(figures: &serde_json::Value, common: &Common) -> Result<()>
     }
     for (name, value) in figures.as_object().into_iter().flatten() {
         match value.as_f64().filter(|_| value.is_f64()) {
-            Some(number) => credence_cli::print(format_args!("{name:<16}{number:.5}"))?,
-            None => credence_cli::print(format_args!("{name:<16}{value}"))?,
+            Some(number) => credence_cli::print(format_args!("{name:<19}{}", significant(number)))?,
+            None => credence_cli::print(format_args!("{name:<19}{value}"))?,
         }
     }
     Ok(())
+}
+
+/// `number` to the six significant digits that f32 weights hold.
+pub fn significant(number: f64) -> String {
+    let rounded: f64 = format!("{number:.5e}").parse().unwrap_or(number);
+    format!("{rounded:?}")
 }

@@ -1,0 +1,128 @@
+//! A training table's columns, and telling numbers from categories.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use credence_files::{NotANumber, TableReader, is_missing};
+
+use super::feature::Cell;
+use crate::{Error, Result};
+
+/// A table as text. It is read once, so that it may come from a pipe.
+pub(super) struct Table {
+    pub reader: TableReader,
+    /// Each column's cells end to end, and where each one ends.
+    texts: Vec<(String, Vec<usize>)>,
+    lines: Vec<u64>,
+}
+
+pub(super) enum Column {
+    /// A missing one is NaN.
+    Numbers(Vec<f64>),
+    /// The names in order, and each row's place among them.
+    Categories { names: Vec<String>, codes: Vec<Option<u32>> },
+}
+
+impl Table {
+    pub fn read(mut reader: TableReader) -> Result<Self> {
+        let mut texts = vec![(String::new(), Vec::new()); reader.columns().len()];
+        let mut lines = Vec::new();
+        while let Some(row) = reader.next_row()? {
+            for (column, (text, ends)) in texts.iter_mut().enumerate() {
+                text.push_str(row.text(column));
+                ends.push(text.len());
+            }
+            lines.push(row.line());
+        }
+        let table = Self { reader, texts, lines };
+        if table.lines.is_empty() { Err(table.fault("it has no rows")) } else { Ok(table) }
+    }
+
+    pub fn path(&self) -> &Path {
+        self.reader.path()
+    }
+
+    pub fn fault(&self, problem: impl Into<String>) -> Error {
+        credence_files::Error::format(self.path(), problem).into()
+    }
+
+    /// Numbers if each cell is one or is missing. A few stray cells among many different numbers
+    /// are an error, since as categories they would make the column useless without a word.
+    pub fn column(&self, column: usize) -> Result<Column> {
+        let (mut numbers, mut strays, mut first) = (Vec::new(), 0, None);
+        for (row, text) in self.cells(column).enumerate() {
+            let parsed = self.reader.parse(column, text);
+            numbers.push(parsed.unwrap_or(None).unwrap_or(f64::NAN));
+            strays += usize::from(parsed == Err(NotANumber::Text));
+            first = first.or(parsed.err().map(|fault| (row, text, fault)));
+        }
+        let Some((row, text, fault)) = first else { return Ok(Column::Numbers(numbers)) };
+        let count = numbers.iter().filter(|number| !number.is_nan()).count();
+        if strays > 0 && (4 * strays > count || few_values(&numbers, 10).is_some()) {
+            return Ok(self.categories(column));
+        }
+        let name = &self.reader.columns()[column];
+        let problem = format!("`{text:.80}` in column `{name}` {fault}, or make it categorical");
+        Err(credence_files::Error::at_line(self.path(), self.lines[row], problem).into())
+    }
+
+    pub fn categories(&self, column: usize) -> Column {
+        let mut codes: HashMap<&str, Option<u32>> = self.cells(column).map(|t| (t, None)).collect();
+        let mut names: Vec<&str> = codes.keys().copied().collect();
+        // Among codes such as EU and AS, NA is North America or Namibia.
+        let is_code = |name: &str| name.len() == 2 && name.bytes().all(|b| b.is_ascii_uppercase());
+        let all_codes = names.iter().all(|name| is_code(name) || is_missing(name));
+        names.retain(|name| !is_missing(name) || (all_codes && is_code(name)));
+        names.sort_unstable();
+        codes.extend(names.iter().copied().zip((0..).map(Some)));
+        let codes = self.cells(column).map(|text| codes[text]).collect();
+        Column::Categories { names: names.into_iter().map(String::from).collect(), codes }
+    }
+
+    fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
+        let (text, ends) = &self.texts[column];
+        ends.iter().scan(0, move |start, &end| Some(&text[std::mem::replace(start, end)..end]))
+    }
+}
+
+impl Column {
+    pub fn cell(&self, row: usize) -> Cell<'_> {
+        match self {
+            Self::Numbers(numbers) => numbers[row].into(),
+            Self::Categories { names, codes } => {
+                codes[row].map_or(Cell::Missing, |code| Cell::Text(&names[code as usize]))
+            }
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Categories { codes, .. } => codes.len(),
+        }
+    }
+
+    /// Makes each of at most `most` different numbers a category.
+    pub fn into_categories(self, most: usize) -> Self {
+        let Self::Numbers(numbers) = &self else { return self };
+        let Some(values) = few_values(numbers, most) else { return self };
+        let code = |number: &f64| values.binary_search_by(|v| v.total_cmp(&(number + 0.0))).ok();
+        Self::Categories {
+            names: values.iter().map(f64::to_string).collect(),
+            codes: numbers.iter().map(|number| code(number).map(|code| code as u32)).collect(),
+        }
+    }
+}
+
+/// The different values in rising order, if there are at most `most`.
+pub(super) fn few_values(numbers: &[f64], most: usize) -> Option<Vec<f64>> {
+    let mut seen = BTreeMap::new();
+    // Adding zero turns -0 into 0.
+    for number in numbers.iter().filter(|number| !number.is_nan()).map(|number| number + 0.0) {
+        seen.insert(number.to_bits(), number);
+        (seen.len() <= most).then_some(())?;
+    }
+    let mut values: Vec<f64> = seen.into_values().collect();
+    values.sort_by(f64::total_cmp);
+    Some(values)
+}

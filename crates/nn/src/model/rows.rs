@@ -1,0 +1,163 @@
+//! Taking a file's rows through a model, a batch at a time.
+
+use std::path::Path;
+
+use credence_files::{LabelledImages, Row, Split, TableReader, did_you_mean, find_name, is_missing};
+
+use super::feature::{Cell, Encoding, Feature};
+use super::{Inputs, Model};
+use crate::{Error, Result};
+
+/// What the network made of one row.
+pub(super) struct Scanned<'a> {
+    pub outputs: &'a [f32],
+    /// The target's number or the place of its class, if that was asked for and is not missing.
+    pub actual: Option<f64>,
+    pub kept: &'a [String],
+}
+
+/// Encoded rows that wait for the network.
+#[derive(Default)]
+struct Batch {
+    inputs: Vec<f32>,
+    actual: Vec<Option<f64>>,
+    kept: Vec<String>,
+}
+
+/// A batch ends at this many inputs or at this many rows.
+const BATCH: (usize, usize) = (1 << 21, 3840);
+
+impl Model {
+    /// Calls `each` for the rows of a CSV file, or the test images of an IDX folder, and gives
+    /// notes for the user.
+    pub(super) fn scan<E: From<Error>>(
+        &self,
+        path: &Path,
+        keep: &[String],
+        with_target: bool,
+        mut each: impl FnMut(Scanned) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Vec<String>, E> {
+        let mut source = Source::open(self, path, keep, with_target)?;
+        loop {
+            let mut batch = Batch::default();
+            let mut more = true;
+            while more && batch.inputs.len() < BATCH.0 && batch.actual.len() < BATCH.1 {
+                more = source.read(self, &mut batch)?;
+            }
+            let outputs = self.outputs(batch.inputs)?;
+            for (row, (outputs, actual)) in outputs.outer_iter().zip(batch.actual).enumerate() {
+                let outputs = outputs.to_slice().expect("a new array is contiguous");
+                each(Scanned { outputs, actual, kept: &batch.kept[row * keep.len()..][..keep.len()] })?;
+            }
+            if !more {
+                return Ok(source.notes());
+            }
+        }
+    }
+
+    /// The place of the class that `text`, or else its `number`, names.
+    fn class(&self, text: &str, number: Option<f64>) -> Option<f64> {
+        let by_number = || find_name(&(number? + 0.0).to_string(), self.classes());
+        find_name(text, self.classes()).or_else(by_number).map(|class| class as f64)
+    }
+
+    fn actual(&self, row: Row, column: usize) -> Result<Option<f64>> {
+        if self.classes().is_empty() {
+            return Ok(row.number(column)?);
+        }
+        let text = row.text(column);
+        let class = self.class(text, row.parse(column).unwrap_or(None));
+        if class.is_none() && !is_missing(text) {
+            let hint = did_you_mean(text, self.classes().iter().map(String::as_str));
+            return Err(row.error(column, format!("is no class of the training rows{hint}")).into());
+        }
+        Ok(class)
+    }
+}
+
+enum Source<'a> {
+    Table { reader: Box<TableReader>, inputs: Vec<Input<'a>>, target: Option<usize>, keep: Vec<usize> },
+    Images { images: LabelledImages, next: usize, with_target: bool },
+}
+
+struct Input<'a> {
+    feature: &'a Feature,
+    column: usize,
+    /// How many cells held a category that the model has no input for, and the first such.
+    unknown: Option<(u64, String)>,
+}
+
+impl<'a> Source<'a> {
+    fn open(model: &'a Model, path: &Path, keep: &[String], with_target: bool) -> Result<Self> {
+        let fault = |problem: String| Err(credence_files::Error::format(path, problem).into());
+        match &model.description.inputs {
+            Inputs::Pixels(_) if !path.is_dir() || !keep.is_empty() => {
+                fault("this model takes a folder of IDX files, which has no columns".into())
+            }
+            Inputs::Pixels([height, width]) => {
+                let images = LabelledImages::read(path, Split::Test)?;
+                if (images.height, images.width) != (*height, *width) {
+                    let found = format!("{}x{}", images.height, images.width);
+                    return fault(format!("its images are {found}, the model's {height}x{width}"));
+                }
+                Ok(Self::Images { images, next: 0, with_target })
+            }
+            Inputs::Columns(features) => {
+                let reader = Box::new(TableReader::open(path)?);
+                let input = |feature: &'a Feature| {
+                    Ok(Input { feature, column: reader.column(&feature.name)?, unknown: None })
+                };
+                Ok(Self::Table {
+                    inputs: features.iter().map(input).collect::<Result<_>>()?,
+                    target: with_target.then(|| reader.column(model.target())).transpose()?,
+                    keep: keep.iter().map(|name| Ok(reader.column(name)?)).collect::<Result<_>>()?,
+                    reader,
+                })
+            }
+        }
+    }
+
+    /// Adds a row to `batch`, and says whether there was one.
+    fn read(&mut self, model: &Model, batch: &mut Batch) -> Result<bool> {
+        match self {
+            Self::Images { images, next, with_target } => {
+                let Some(label) = images.labels.get(*next) else { return Ok(false) };
+                let size = images.height * images.width;
+                let pixels = &images.pixels[*next * size..][..size];
+                batch.inputs.extend(pixels.iter().map(|&pixel| f32::from(pixel) / 255.0));
+                let unknown = || Error::Data(format!("no training image has the label {label}"));
+                let class = || model.class(&label.to_string(), None).ok_or_else(unknown);
+                batch.actual.push(with_target.then(class).transpose()?);
+                *next += 1;
+            }
+            Self::Table { reader, inputs, target, keep } => {
+                let Some(row) = reader.next_row()? else { return Ok(false) };
+                for Input { feature, column, unknown } in inputs {
+                    let cell = match feature.encoding {
+                        Encoding::Number(_) => row.number(*column)?.map_or(Cell::Missing, Cell::Number),
+                        Encoding::Category(_) => Cell::Text(row.text(*column)),
+                    };
+                    let encoded = feature.encode(cell, &mut batch.inputs);
+                    if encoded.map_err(|problem| row.error(*column, problem))? {
+                        unknown.get_or_insert_with(|| (0, row.text(*column).into())).0 += 1;
+                    }
+                }
+                batch.actual.push(target.map_or(Ok(None), |column| model.actual(row, column))?);
+                batch.kept.extend(keep.iter().map(|&column| row.text(column).into()));
+            }
+        }
+        Ok(true)
+    }
+
+    fn notes(self) -> Vec<String> {
+        let Self::Table { inputs, .. } = self else { return Vec::new() };
+        let note = |Input { feature, unknown, .. }: Input| {
+            let (name, (count, first)) = (&feature.name, unknown?);
+            Some(format!(
+                "{name}: {count} of its cells, such as `{first:.40}`, are no category that the \
+                 model knows, and count as the mean of those"
+            ))
+        };
+        inputs.into_iter().filter_map(note).collect()
+    }
+}

@@ -1,0 +1,45 @@
+//! Matrices whose rows start on cache lines.
+
+use bytemuck::{Pod, Zeroable};
+use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
+
+use crate::mlp::padded;
+
+/// One cache line of floats.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Line([f32; 16]);
+
+/// Room for some rows of one width, each [`padded`]. It starts as zeros.
+pub(crate) struct Buffer {
+    lines: Vec<Line>,
+    width: usize,
+    stride: usize,
+}
+
+impl Buffer {
+    pub fn new(rows: usize, width: usize) -> Self {
+        // With an odd number of lines in a row, a column spreads over all the cache's sets.
+        let lines = width.div_ceil(16) | 1;
+        Self { lines: vec![Line::zeroed(); rows * lines], width: padded(width), stride: 16 * lines }
+    }
+
+    /// The first `rows` rows, padding included.
+    pub fn view(&self, rows: usize) -> ArrayView2<'_, f32> {
+        let shape = (rows, self.width).strides((self.stride, 1));
+        ArrayView2::from_shape(shape, bytemuck::cast_slice(&self.lines)).expect("it has the rows")
+    }
+
+    /// [`view`](Self::view), to write to.
+    pub fn view_mut(&mut self, rows: usize) -> ArrayViewMut2<'_, f32> {
+        let shape = (rows, self.width).strides((self.stride, 1));
+        let floats = bytemuck::cast_slice_mut(&mut self.lines);
+        ArrayViewMut2::from_shape(shape, floats).expect("it has the rows")
+    }
+
+    /// Each row in turn, padding included.
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+        let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut self.lines);
+        floats.chunks_exact_mut(self.stride).map(|row| &mut row[..self.width])
+    }
+}

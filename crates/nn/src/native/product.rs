@@ -1,0 +1,160 @@
+//! Matrix products that hand each piece of their result on while it is still in the cache.
+//!
+//! A library's product would write a whole matrix for a second pass to read, and cannot skip
+//! zeros. Here bias and activation, or the optimizer, take each row as it comes. Each sum is
+//! made by one thread in one order, so the thread count does not change it.
+
+use std::cell::RefCell;
+
+use bytemuck::Zeroable;
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
+use pulp::{Simd, WithSimd};
+
+use super::buffer::Line;
+use super::kernels::{self, PANEL};
+use super::sparse::Sparse;
+
+/// The left side of a product.
+#[derive(Clone, Copy)]
+pub(crate) enum Left<'a> {
+    Dense(ArrayView2<'a, f32>),
+    /// The right side's rows must then be contiguous and padded.
+    Sparse(&'a Sparse),
+}
+
+/// Matrices with the product's shape, padded, for its consumer to write to.
+pub(crate) type Targets<'a, const N: usize> = [Option<ArrayViewMut2<'a, f32>>; N];
+
+/// Computes `left` times `right`. For each stretch of each row it calls `consume` with the first
+/// column, the sums, and the same stretch of each target, which is empty for an absent one. The
+/// first target must be there. Mark `consume` `#[inline(always)]`, so that it is vectorised.
+pub(crate) fn multiply<const N: usize>(
+    left: Left,
+    right: ArrayView2<f32>,
+    targets: Targets<N>,
+    consume: impl Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync,
+) {
+    let (rows, depth, cost) = match left {
+        Left::Dense(left) => (left.nrows(), left.ncols(), left.ncols()),
+        Left::Sparse(left) => (left.rows(), left.columns(), 3 * left.filled() / left.rows()),
+    };
+    let tile = Tile { left, right, consume: &consume, cost: cost + 16, corner: [0, 0], targets };
+    assert_eq!((tile.shape(), depth), ([rows, crate::mlp::padded(right.ncols())], right.nrows()));
+    tile.run(2 * rayon::current_num_threads());
+}
+
+/// The most rows of a tile. Their sums stay in the second-level cache.
+const ROWS: usize = 512;
+/// How many rows of the right side are packed at a time. They stay in the first-level cache.
+const DEPTH: usize = 96;
+/// Fewer multiplications than this take less time than another thread needs to join in.
+const WORTH_SHARING: usize = 500_000;
+
+thread_local! {
+    static SCRATCH: RefCell<Vec<Line>> = RefCell::new(vec![Line::zeroed(); (ROWS + DEPTH) * PANEL / 16]);
+}
+
+/// A rectangle of the product.
+struct Tile<'a, 'l, 'r, 't, F, const N: usize> {
+    left: Left<'l>,
+    right: ArrayView2<'r, f32>,
+    consume: &'a F,
+    /// About how many multiplications an element takes.
+    cost: usize,
+    /// Its first row and column.
+    corner: [usize; 2],
+    targets: Targets<'t, N>,
+}
+
+impl<F: Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync, const N: usize> Tile<'_, '_, '_, '_, F, N> {
+    fn shape(&self) -> [usize; 2] {
+        self.targets[0].as_ref().expect("the first target is there").dim().into()
+    }
+
+    /// Halves it until it fits the kernels, and further for up to `parts` tasks. Columns go
+    /// first, so that a thread tends to get the same weights in every product.
+    fn run(self, parts: usize) {
+        let [rows, columns] = self.shape();
+        let shared = rows * columns * self.cost >= WORTH_SHARING;
+        let (first, second) = if columns > PANEL {
+            self.split(1, columns.div_ceil(PANEL) / 2 * PANEL)
+        } else if rows > ROWS || (shared && parts > 1 && rows > 24) {
+            self.split(0, (rows / 2).next_multiple_of(kernels::ROWS))
+        } else {
+            return pulp::Arch::new().dispatch(self);
+        };
+        let (first, second) = (|| first.run(parts / 2), || second.run(parts / 2));
+        if shared { rayon::join(first, second) } else { (first(), second()) };
+    }
+
+    fn split(self, axis: usize, at: usize) -> (Self, Self) {
+        let mut halves = self.targets.map(|all| all.map(|all| all.split_at(Axis(axis), at)).unzip());
+        let mut corner = self.corner;
+        corner[axis] += at;
+        let first = Self { targets: halves.each_mut().map(|half| half.0.take()), ..self };
+        (first, Self { targets: halves.map(|half| half.1), corner, ..self })
+    }
+
+    #[inline(always)]
+    fn hand_on(&mut self, row: usize, sums: &mut [f32]) {
+        let mut stretches: [&mut [f32]; N] = std::array::from_fn(|_| Default::default());
+        for (stretch, target) in stretches.iter_mut().zip(&mut self.targets) {
+            if let Some(target) = target {
+                *stretch = target.row_mut(row).into_slice().expect("rows are contiguous");
+            }
+        }
+        (self.consume)(self.corner[1], sums, stretches);
+    }
+}
+
+impl<F, const N: usize> WithSimd for Tile<'_, '_, '_, '_, F, N>
+where
+    F: Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync,
+{
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let ([top, first], [rows, columns]) = (self.corner, self.shape());
+        let right = self.right.slice_move(s![.., first..self.right.ncols().min(first + columns)]);
+        let mut scratch = SCRATCH.take();
+        let (packed, sums) = bytemuck::cast_slice_mut(&mut scratch).split_at_mut(DEPTH * PANEL);
+        match self.left {
+            Left::Sparse(left) => {
+                for row in 0..rows {
+                    kernels::sparse_row(simd, left, top + row, &right, &mut sums[..columns]);
+                    self.hand_on(row, &mut sums[..columns]);
+                }
+            }
+            Left::Dense(left) => {
+                let sums = &mut sums[..rows * columns];
+                sums.fill(0.0);
+                let left = left.slice_move(s![top..top + rows, ..]);
+                let lefts = left.axis_chunks_iter(Axis(1), DEPTH);
+                for (left, right) in lefts.zip(right.axis_chunks_iter(Axis(0), DEPTH)) {
+                    let packed = &mut packed[..right.nrows() * columns];
+                    pack(right, packed, columns);
+                    kernels::add_dense(simd, left, packed, sums);
+                }
+                for (row, sums) in sums.chunks_exact_mut(columns).enumerate() {
+                    self.hand_on(row, sums);
+                }
+            }
+        }
+        SCRATCH.set(scratch);
+    }
+}
+
+/// Copies `right` into contiguous rows of `width` floats, with zeros after its own.
+#[inline(always)]
+fn pack(right: ArrayView2<f32>, packed: &mut [f32], width: usize) {
+    if right.ncols() < width {
+        packed.fill(0.0);
+    }
+    for (row, packed) in right.outer_iter().zip(packed.chunks_exact_mut(width)) {
+        match row.as_slice() {
+            Some(row) => packed[..row.len()].copy_from_slice(row),
+            None => (0..row.len().min(width)).for_each(|column| packed[column] = row[column]),
+        }
+    }
+}
