@@ -2,7 +2,11 @@
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
-struct Readme;
+#[doc = include_str!("../../crates/nn/README.md")]
+#[doc = include_str!("../../crates/cnp/README.md")]
+#[doc = include_str!("../../docs/nn.md")]
+#[doc = include_str!("../../docs/cnp.md")]
+struct Manual;
 
 #[cfg(test)]
 mod backends;

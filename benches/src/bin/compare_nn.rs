@@ -10,13 +10,29 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use nn::tch::Device::Cpu;
-use nn::{Adam, Dataset, LabelledImages, Loss, Mlp, Optimizer, Rng, Sgd, Split, Trainer};
+use nn::{Activation, Adam, Dataset, LabelledImages, Loss, Mlp, Optimizer, Rng, Sgd, Split, Trainer};
 use serde_json::{Value, from_value};
 
 fn main() -> Result<()> {
-    let [_, case, folder, mnist, device] = &std::env::args().collect::<Vec<_>>()[..] else {
-        bail!("run `cargo xtask compare nn`");
-    };
+    match &std::env::args().collect::<Vec<_>>()[1..] {
+        [case, folder, mnist, device] => time(case, folder, mnist, device),
+        [theirs, ours] => exchange(theirs, ours),
+        _ => bail!("run `cargo xtask compare nn`"),
+    }
+}
+
+/// For `peers/nn_files.py`: opens PyTorch's weights, saves others, and prints what each predicts.
+fn exchange(theirs: &str, ours: &str) -> Result<()> {
+    let builder = Mlp::builder([3, 5, 1]).layer_norm(true).activation(Activation::Gelu).dropout(0.1);
+    let own = builder.clone().build()?;
+    own.save(ours)?;
+    for mlp in [builder.load(theirs)?, own] {
+        println!("{}", mlp.predict(&ndarray::array![[0.5, -1.0, 2.0]])?[[0, 0]]);
+    }
+    Ok(())
+}
+
+fn time(case: &str, folder: &str, mnist: &str, device: &str) -> Result<()> {
     let case: Value = serde_json::from_str(case)?;
     let sizes: Vec<usize> = from_value(case["sizes"].clone())?;
     let mut mlp = Mlp::builder(sizes)

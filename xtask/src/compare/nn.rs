@@ -17,9 +17,11 @@ pub fn run(args: &super::Args) -> Result<()> {
     // The wheel that holds our libtorch is PyTorch too.
     let pytorch = libtorch::ensure()?.join("..");
     let sh = Shell::new()?;
+    let script = |name| paths::root().join("benches/peers").join(name);
+    python::python(&sh, &[&peers, &pytorch])?.args([&script("nn_files.py"), &ours]).run()?;
     for device in ["cpu"].into_iter().chain(has_gpu.then_some("cuda")) {
         python::python(&sh, &[&peers, &pytorch])?
-            .args([paths::root().join("benches/peers/nn_compare.py"), ours.clone()])
+            .args([&script("nn_compare.py"), &ours])
             .arg(args.data.join("mnist"))
             .args([
                 "--device",

@@ -1,7 +1,9 @@
-//! The `nn` and `cnp` programs, on a folder of IDX files.
+//! The `nn` and `cnp` programs, on IDX files and tables.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::process::Stdio;
 
 use assert_cmd::{Command, cargo_bin};
 use serde_json::Value;
@@ -79,4 +81,57 @@ fn cnp_trains_scores_and_completes() {
     let filled = cnp::read_image(folder.join("out.png"), [4, 4, 1]).unwrap();
     assert!(filled[[0, 1, 0]] > 0.5 && filled[[3, 1, 0]] < 0.5, "{filled}");
     assert!(run(folder, "nn eval model .", 1).contains("it holds `cnp`"));
+}
+
+/// `fruit.csv`, in which the weight tells the kind and the price is twice the weight.
+fn fruit() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let row = |n: usize| format!("{n},{},{}\n", ["=plum", "<melon>"][n / 50], 2 * n);
+    let rows: String = (0..100).map(row).collect();
+    fs::write(folder.path().join("fruit.csv"), format!("weight,kind,price\n{rows}")).unwrap();
+    folder
+}
+
+#[test]
+fn nn_learns_a_table_with_no_other_flag() {
+    let data = fruit();
+    let folder = data.path();
+    assert_eq!(json(folder, "nn train fruit.csv --target kind -o m")["held_out_accuracy"], 1.0);
+    let printed = run(folder, "nn eval m fruit.csv --plot curve.svg", 0);
+    assert!(printed.contains("actual \\ predicted | <melon> | =plum"), "{printed}");
+    assert!(fs::read_to_string(folder.join("curve.svg")).unwrap().contains("held out"));
+    let printed = run(folder, "nn predict m fruit.csv --keep weight", 0);
+    assert!(printed.starts_with("weight,prediction,p(<melon>),p(=plum)\n0,'=plum,"), "{printed}");
+    assert!(run(folder, "nn train fruit.csv -o m", 2).contains("--target COL"));
+    assert!(run(folder, "nn train fruit.csv --target knid -o m", 1).contains("mean `kind`"));
+}
+
+#[test]
+fn nn_gives_coefficients_and_residuals() {
+    let data = fruit();
+    let folder = data.path();
+    let fitted = json(folder, "nn train fruit.csv --target price --ignore kind --hidden none -o m");
+    assert!((fitted["coefficients"]["price"]["weight"].as_f64().unwrap() - 2.0).abs() < 1e-4);
+    assert!(json(folder, "nn eval m fruit.csv --residuals r.csv")["rmse"].as_f64() < Some(1e-2));
+    assert_eq!(fs::read_to_string(folder.join("r.csv")).unwrap().lines().count(), 101);
+}
+
+#[test]
+fn a_training_that_is_interrupted_or_killed_ends_with_the_model_of_an_unbroken_one() {
+    let data = fruit();
+    let folder = data.path();
+    let line = "train fruit.csv --target price --hold-out 0 --dropout 0.1 --epochs 12000 -o";
+    run(folder, &format!("nn {line} unbroken"), 0);
+    for signal in ["-INT", "-KILL"] {
+        let mut command = std::process::Command::new(cargo_bin!("nn"));
+        command.current_dir(folder).args(line.split(' ')).arg("broken").stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+        notes.find(|note| note.as_ref().unwrap().contains("rows train")).unwrap().unwrap();
+        Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).assert().success();
+        assert!(!child.wait().unwrap().success());
+        assert!(folder.join("broken.checkpoint").exists() && !folder.join("broken").exists());
+    }
+    run(folder, &format!("nn {line} broken"), 0);
+    assert!(fs::read(folder.join("broken")).unwrap() == fs::read(folder.join("unbroken")).unwrap());
 }

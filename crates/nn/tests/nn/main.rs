@@ -6,6 +6,7 @@ mod fused;
 mod gpu;
 mod optimizers;
 mod resuming;
+mod tables;
 mod training;
 
 use std::fmt::Debug;

@@ -138,8 +138,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
             return Err(clap::Error::raw(ErrorKind::ArgumentConflict, problem).into());
         }
     };
-    training.notes().iter().for_each(|note| eprintln!("{note}"));
     let trainer = destination.watch(steps.trainer(&training), common)?;
+    training.notes().iter().for_each(|note| eprintln!("{note}"));
     let model = training.fit(trainer)?;
     destination.finish(model.history(), |path| Ok(model.save(path)?))?;
     report(&model, common)

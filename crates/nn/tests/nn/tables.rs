@@ -1,0 +1,228 @@
+//! From a CSV file to predictions.
+
+use std::path::PathBuf;
+
+use nn::{Cell, Detail, Device, Loss, Model, ModelBuilder, Prediction};
+use tempfile::TempDir;
+
+use crate::check_error;
+
+struct Files(TempDir);
+
+impl Files {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// Writes a header and `count` rows.
+    fn table(&self, header: &str, count: usize, row: impl Fn(usize) -> String) -> PathBuf {
+        let path = self.0.path().join(format!("{}.csv", self.0.path().read_dir().unwrap().count()));
+        let lines: Vec<String> = [header.into()].into_iter().chain((0..count).map(row)).collect();
+        std::fs::write(&path, lines.join("\n")).unwrap();
+        path
+    }
+
+    /// A rent of 100 + 12 area + 50 in the north - 20 in the south; 700 if the area is missing.
+    fn rents(&self) -> PathBuf {
+        self.table("id,area,side,rent", 120, |n| {
+            let (side, extra) = [("east", 0), ("north", 50), ("south", -20)][n % 3];
+            match 20 + n as i32 * 7 % 61 {
+                ..25 => format!("{n},NA,{side},{}", 700 + extra),
+                area => format!("{n},{area},{side},{}", 100 + 12 * area + extra),
+            }
+        })
+    }
+}
+
+fn fit(builder: ModelBuilder, path: &PathBuf, target: &str) -> Model {
+    let training = builder.read_table(path, target).unwrap();
+    let trainer = training.trainer();
+    training.fit(trainer).unwrap()
+}
+
+fn notes(builder: ModelBuilder, path: &PathBuf) -> String {
+    builder.read_table(path, "y").unwrap().notes().join("\n")
+}
+
+fn mean(model: &Model, cells: &[(&str, Cell)]) -> f64 {
+    let Prediction::Number { mean, .. } = model.predict_row(cells).unwrap() else { panic!() };
+    mean
+}
+
+#[test]
+fn linear_regression_gives_its_coefficients_in_the_datas_units() {
+    let files = Files::new();
+    for device in Device::available() {
+        let model = fit(Model::builder().hidden([]).device(device), &files.rents(), "rent");
+        let found = model.coefficients().unwrap().unwrap();
+        assert_eq!(found.terms, ["(intercept)", "area", "area is missing", "side=north", "side=south"]);
+        for (found, right) in found.values.iter().zip([100.0, 12.0, 600.0, 50.0, -20.0]) {
+            assert!((found - right).abs() < 0.01, "{found}, not {right}");
+        }
+    }
+}
+
+#[test]
+fn logistic_regression_gives_log_odds_against_the_first_class() {
+    // At x = 0 the classes come 2:1:1, and at x = 10 they come 1:2:1.
+    let files = Files::new();
+    let row = |n: usize| ["0,a", "0,a", "0,b", "0,c", "10,a", "10,b", "10,b", "10,c"][n].into();
+    let ln_2 = 2f64.ln();
+    let all = fit(Model::builder().hidden([]), &files.table("x,y", 8, row), "y");
+    let two = files.table("x,y", 8, |n| row(n).replace('c', ""));
+    let two = fit(Model::builder().hidden([]), &two, "y");
+    for (model, right) in [(all, &[-ln_2, -ln_2, ln_2 / 5.0, ln_2 / 10.0][..]), (two, &[-ln_2, ln_2 / 5.0])] {
+        let found = model.coefficients().unwrap().unwrap();
+        assert_eq!((found.outputs[0].as_str(), found.values.len()), ("y=b", right.len()));
+        assert!(found.values.iter().zip(right).all(|(a, b)| (a - b).abs() < 1e-4), "{found:?}");
+    }
+}
+
+#[test]
+fn a_saved_model_matches_columns_by_name_and_copes_with_a_new_category() {
+    let files = Files::new();
+    let path = files.0.path().join("model");
+    fit(Model::builder().hidden([]), &files.rents(), "rent").save(&path).unwrap();
+    let model = Model::load(&path, Device::Cpu).unwrap();
+    let rows = ["North;a;30,5", "west;b;30", "south;c;", ";d;30"];
+    let new = files.table(" SIDE;who;area", 4, |n| rows[n].into());
+    let mut found = Vec::new();
+    let notes = model.predict::<nn::Error>(&new, &["who".into()], |kept, prediction| {
+        let Prediction::Number { mean, .. } = prediction else { panic!() };
+        found.push(format!("{} {mean:.0}", kept[0]));
+        Ok(())
+    });
+    // An unknown side adds the mean of 0, 50 and -20.
+    assert_eq!(found, ["a 516", "b 470", "c 680", "d 470"]);
+    assert!(notes.unwrap()[0].starts_with("side: 1 of its cells, such as `west`"));
+    assert!((mean(&model, &[("side", "east".into()), ("area", 10.0.into())]) - 220.0).abs() < 0.01);
+    check_error(model.predict_row(&[("area", Cell::Missing)]), "`side` is absent");
+    check_error(model.evaluate(files.table("aera,side,rent", 0, |_| panic!())), "did you mean `aera`");
+}
+
+#[test]
+fn scores_are_in_the_datas_units() {
+    let files = Files::new();
+    // Around each of the two means, half the rows lie 30 above and half 30 below.
+    let row = |n: usize| format!("{},{}", n % 2, 1e6 + [0.0, 80.0, 60.0, 140.0][n % 4]);
+    let path = files.table("x,y", 40, row);
+    let gaussian = 30f64.ln() + 0.5 * std::f64::consts::TAU.ln() + 0.5;
+    for (loss, right) in [(Loss::SquaredError, 900.0), (Loss::GaussianLikelihood, gaussian)] {
+        let model = fit(Model::builder().hidden([]).loss(loss), &path, "y");
+        let score = model.evaluate(&path).unwrap();
+        let Detail::Residuals(residuals) = score.detail else { panic!() };
+        let found = [score.loss, residuals.rmse, residuals.least, residuals.r_squared];
+        for (found, right) in found.into_iter().zip([right, 30.0, -30.0, 0.64]) {
+            assert!((found / right - 1.0).abs() < 1e-3, "{loss}: {found}, not {right}");
+        }
+    }
+}
+
+#[test]
+fn a_confusion_matrix_counts_actual_classes_down() {
+    let files = Files::new();
+    let model = fit(Model::builder(), &files.table("x,y", 80, |n| format!("{n},{}", n / 40)), "y");
+    let test = files.table("x,y", 4, |n| ["1,0", "2,1.0", "79,1", "5,"][n].into());
+    let score = model.evaluate(test).unwrap();
+    assert_eq!(score.detail, Detail::Confusion(nn::ndarray::array![[1, 0], [1, 1]]));
+    assert_eq!(score.notes, ["rows with no target were left out: 1"]);
+    check_error(model.evaluate(files.table("x,y", 1, |_| "1,2".into())), "line 2: `2` in column `y`");
+}
+
+#[test]
+fn it_says_what_it_decided() {
+    let files = Files::new();
+    let path = files.table("RowId,name,fixed,region,tick,zip,y", 60, |n| {
+        let (region, tick) = (["NA", "EU"][n % 2], ["1", "", ""][n % 3]);
+        format!("{n},n{n},7,{region},{tick},{},{}", 100 + n % 4, n % 3)
+    });
+    let said = notes(Model::builder().categorical(["ZIP"]), &path);
+    for line in [
+        "predicting y as one of 3 classes",
+        "RowId: left out, since it names rows",
+        "name: left out, since it names rows",
+        "fixed: left out, since it does not vary",
+        "region: 2 categories, one-hot\n",
+        "tick: a number, standardised; one more input marks a missing cell",
+        "zip: 4 categories",
+        "51 rows train Linear(8, 64)",
+    ] {
+        assert!(said.contains(line), "{line:?} is not in {said}");
+    }
+    assert!(notes(Model::builder().loss(Loss::SquaredError), &path).contains("y as a number"));
+    assert!(!notes(Model::builder().ignore(["zip"]), &path).contains("zip"));
+}
+
+#[test]
+fn held_out_rows_teach_it_nothing() {
+    // Each category has two rows, so holding out half the rows hides some of them.
+    let files = Files::new();
+    let path = files.table("x,y", 16, |n| format!("c{},{n}.5", n / 2));
+    assert!(notes(Model::builder().hold_out(0.0), &path).contains("8 categories"));
+    assert!(!notes(Model::builder().hold_out(0.7), &path).contains("8 categories"));
+}
+
+#[test]
+fn balanced_classes_get_even_odds() {
+    let files = Files::new();
+    let path = files.table("x,y", 40, |n| format!("{},{}", n % 2, n < 8));
+    for (balance, right) in [(false, 0.2), (true, 0.5)] {
+        let model = fit(Model::builder().hidden([]).balance_classes(balance), &path, "y");
+        let prediction = model.predict_row(&[("x", 1.0.into())]).unwrap();
+        let Prediction::Class { probabilities, .. } = prediction else { panic!() };
+        assert!((probabilities[1] - right).abs() < 1e-3, "{probabilities:?}");
+    }
+}
+
+#[test]
+fn a_table_that_cannot_be_learnt_from_is_named() {
+    let files = Files::new();
+    let read = |count, row: fn(usize) -> String| {
+        Model::builder().read_table(files.table("x,y", count, row), "y")
+    };
+    check_error(read(0, |_| panic!()), "no rows");
+    check_error(read(9, |n| format!("{n},")), "rows with a target is 0");
+    check_error(read(9, |n| format!("{n},a")), "`y` does not vary");
+    check_error(read(9, |n| format!("1,{n}")), "no column can be an input");
+    check_error(read(1500, |n| format!("{n},c{n}")), "has 1500 classes");
+    let typo = |n| if n == 7 { "1..5,1".into() } else { format!("{n},{n}") };
+    check_error(read(30, typo), "line 9: `1..5` in column `x` is not a number");
+    let path = files.table("x,y", 9, |n| format!("{n},c{}", n % 3));
+    check_error(Model::builder().loss(Loss::SquaredError).read_table(&path, "y"), "does not suit");
+    check_error(Model::builder().hold_out(1.0).read_table(&path, "y"), "held-out share is 1");
+}
+
+fn real(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("CREDENCE_DATA").expect("--data names the folder")).join(name)
+}
+
+#[test]
+#[ignore = "needs --data"]
+fn logistic_regression_of_the_1996_vote_reaches_the_optimum() {
+    let path = real("tables/anes96.csv.gz");
+    let loss = fit(Model::builder().hidden([]), &path, "vote").evaluate(&path).unwrap().loss;
+    assert!((loss - 0.22503).abs() < 5e-6, "{loss}");
+}
+
+#[test]
+#[ignore = "needs --data"]
+fn the_defaults_classify_rows_that_they_never_saw() {
+    for (name, target, least) in [("penguins", "species", 0.97), ("mushroom", "class", 0.99)] {
+        let text = credence_files::read(real(&format!("tables/{name}.csv.gz"))).unwrap();
+        let lines: Vec<&str> = str::from_utf8(&text).unwrap().lines().collect();
+        let (files, quarter) = (Files::new(), (lines.len() - 1) / 4);
+        let train = files.table(lines[0], 3 * quarter, |n| lines[1 + n + n / 3].into());
+        let test = files.table(lines[0], quarter, |n| lines[4 + 4 * n].into());
+        let accuracy = fit(Model::builder(), &train, target).evaluate(test).unwrap().accuracy();
+        assert!(accuracy >= Some(least), "{name}: {accuracy:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs --data"]
+fn the_defaults_read_98_percent_of_mnist() {
+    let training = Model::builder().read_images(real("mnist")).unwrap();
+    let trainer = training.trainer();
+    let accuracy = training.fit(trainer).unwrap().evaluate(real("mnist")).unwrap().accuracy();
+    assert!(accuracy >= Some(0.98), "{accuracy:?}");
+}
