@@ -1,7 +1,7 @@
 //! The settings of a new model.
 
 use ndarray_rand::rand::RngCore;
-use nn::{Device, Rng};
+use nn::{Device, Init, Rng};
 
 use crate::network::{Network, Shape};
 use crate::{Cnp, Result};
@@ -62,7 +62,8 @@ impl CnpBuilder {
     pub fn build(self) -> Result<Cnp> {
         let mut seeds = Rng::new(self.seed);
         let network = Network::new(self.shape, |part, _| {
-            part.device(self.device).seed(seeds.next_u64()).build()
+            // From PyTorch's smaller weights, little of the context reaches the last layer.
+            part.init(Init::HeUniform).device(self.device).seed(seeds.next_u64()).build()
         })?;
         Ok(Cnp::untrained(network))
     }

@@ -45,6 +45,9 @@ pub enum Init {
     Torch,
     /// Normal with variance 2/n (He et al., 2015).
     He,
+    /// Uniform with variance 2/n, and biases as in [`Torch`](Self::Torch). With few inputs, those
+    /// keep ReLUs from all bending at the origin.
+    HeUniform,
     /// Uniform with variance 2/(n + m) (Glorot and Bengio, 2010).
     Glorot,
     /// Normal with variance 1/n (LeCun et al., 1998).
@@ -168,7 +171,8 @@ impl Init {
         let mut within = |bound: f64| Ok((rng.uniform(shape, cpu)? * 2.0 - 1.0) * bound);
         let std_dev = match (role, self) {
             (Role::Gain, _) => return Ok(Tensor::ones(shape, tch::kind::FLOAT_CPU)),
-            (Role::Weight { inputs } | Role::Bias { inputs }, Self::Torch) => {
+            (Role::Weight { inputs }, Self::HeUniform) => return within((6.0 / inputs as f64).sqrt()),
+            (Role::Weight { inputs } | Role::Bias { inputs }, Self::Torch | Self::HeUniform) => {
                 return within((inputs as f64).sqrt().recip());
             }
             (Role::Bias { .. } | Role::Shift, _) => {

@@ -44,7 +44,7 @@ pub(crate) fn multiply<const N: usize>(
 }
 
 /// The most rows of a tile. Their sums stay in the second-level cache.
-const ROWS: usize = 512;
+const ROWS: usize = 1024;
 /// How many rows of the right side are packed at a time. They stay in the first-level cache.
 const DEPTH: usize = 96;
 /// Fewer multiplications than this take less time than another thread needs to join in.

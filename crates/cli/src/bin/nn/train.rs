@@ -63,7 +63,7 @@ struct Network {
     /// Leave the biases out
     #[arg(long)]
     no_bias: bool,
-    /// The first weights: torch, he, glorot, lecun or normal:STD_DEV
+    /// The first weights: torch, he, he-uniform, glorot, lecun or normal:STD_DEV
     #[arg(long, default_value = "torch", value_name = "NAME", value_parser = init)]
     init: Init,
     /// cross-entropy, binary-cross-entropy, squared-error or gaussian-likelihood [default: by the
@@ -223,10 +223,11 @@ fn init(text: &str) -> Result<Init> {
     Ok(match text.split(':').collect::<Vec<_>>()[..] {
         ["torch"] => Init::Torch,
         ["he"] => Init::He,
+        ["he-uniform"] => Init::HeUniform,
         ["glorot"] => Init::Glorot,
         ["lecun"] => Init::LeCun,
         ["normal", std_dev] => Init::Normal(std_dev.parse()?),
-        _ => bail!("write torch, he, glorot, lecun or normal:STD_DEV"),
+        _ => bail!("write torch, he, he-uniform, glorot, lecun or normal:STD_DEV"),
     })
 }
 
