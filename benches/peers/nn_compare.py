@@ -1,4 +1,4 @@
-"""Times nn beside PyTorch and JAX, each in a process of its own, one epoch at a time in turn.
+"""Times nn beside its peers, each in a process of its own, one epoch at a time in turn.
 
 All start from the same weights and take the same rows in the same order, in f32. The first
 epoch is not timed, since it compiles; its mean loss must agree.
@@ -7,6 +7,7 @@ epoch is not timed, since it compiles; its mean loss must agree.
 import argparse
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -18,7 +19,7 @@ REFERENCE = {"sizes": [784, 625, 10], "activation": "sigmoid", "bias": False}
 SGD = {"optimizer": "sgd", "rate": 0.05, "batch": 128}
 ADAM = {"activation": "relu", "bias": True, "optimizer": "adam", "rate": 1e-3}
 
-# A case without rows takes MNIST.
+# A case without rows takes MNIST. The generative ones run on one thread.
 CASES: dict[str, dict[str, Any]] = {
     "reference, MNIST": REFERENCE | SGD,
     "reference, dense inputs": REFERENCE | SGD | {"rows": 60_000},
@@ -27,15 +28,18 @@ CASES: dict[str, dict[str, Any]] = {
     "wide: 1024-4096-4096-10, Adam": ADAM
     | {"sizes": [1024, 4096, 4096, 10], "batch": 1024, "rows": 4096, "rate": 1e-5},
     "one row of the reference": REFERENCE | {"optimizer": None, "rate": 0, "batch": 1},
+    "generative: p5, batch 1": {"model": "p5", "batch": 1},
+    "generative: p5, batch 1,024": {"model": "p5", "batch": 1024},
+    "generative: VAE step": {"model": "vae", "batch": 128},
 }
 
 
 class Side:
     """A process that runs one epoch for each line that it is sent."""
 
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self, command: list[str], env: dict[str, str]) -> None:
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env)
         self.first_loss = self.epoch()[1]
         self.seconds: list[float] = []
 
@@ -57,18 +61,21 @@ class Side:
 
 
 def compare(name: str, case: dict[str, Any], args: argparse.Namespace) -> None:
-    peers = ["torch"]
-    if case["optimizer"]:
+    peers, script, env = ["torch"], "nn_peers.py", dict(os.environ)
+    if "model" in case:
+        peers, script = ["torch", "pixyz"], "nn_generative.py"
+        env |= {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
+    elif case["optimizer"]:
         on_gpu = args.device != "cpu"
         peers += ["torch-graph", "torch-compile-graph"] if on_gpu else ["torch-compile"]
         peers += ["jax"]
-    script = str(Path(__file__).with_name("nn_peers.py"))
+    script = str(Path(__file__).with_name(script))
     with tempfile.TemporaryDirectory() as folder:
         spec = json.dumps(case)
-        ours = Side([args.ours, spec, folder, args.mnist, args.device])
+        ours = Side([args.ours, spec, folder, args.mnist, args.device], env)
         sides = {"nn": ours}
         for peer in filter(lambda peer: not args.peers or peer in args.peers, peers):
-            sides[peer] = Side([sys.executable, script, peer, spec, folder, args.device])
+            sides[peer] = Side([sys.executable, script, peer, spec, folder, args.device], env)
     for _ in range(args.repeats):
         for side in sides.values():
             side.seconds.append(side.epoch()[0])

@@ -18,18 +18,52 @@ pub struct Experiment {
     pub name: &'static str,
     /// What it is about.
     pub title: &'static str,
+    /// Whether the demo includes it.
+    pub in_demo: bool,
     /// Runs it.
     pub run: fn(&Setting) -> anyhow::Result<Section>,
 }
 
 /// Every experiment, in the report's order.
 pub const EXPERIMENTS: &[Experiment] = &[
-    Experiment { name: "tables", title: "who did it, and coin tosses", run: tables::run },
+    Experiment {
+        name: "tables",
+        title: "who did it, and coin tosses",
+        in_demo: true,
+        run: tables::run,
+    },
     #[cfg(feature = "torch")]
-    Experiment { name: "compose", title: "distributions that multiply", run: neural::compose::run },
+    Experiment {
+        name: "compose",
+        title: "distributions that multiply",
+        in_demo: true,
+        run: neural::compose::run,
+    },
     #[cfg(feature = "torch")]
-    Experiment { name: "mnist", title: "the reference MLP", run: neural::mnist::run },
+    Experiment {
+        name: "mnist",
+        title: "the reference MLP",
+        in_demo: true,
+        run: neural::mnist::run,
+    },
     #[cfg(feature = "torch")]
-    Experiment { name: "cnp", title: "conditional neural processes", run: neural::process },
-    Experiment { name: "bigram", title: "smoothing a bigram model", run: bigram::run },
+    Experiment {
+        name: "cnp",
+        title: "conditional neural processes",
+        in_demo: true,
+        run: neural::process,
+    },
+    Experiment {
+        name: "bigram",
+        title: "smoothing a bigram model",
+        in_demo: true,
+        run: bigram::run,
+    },
+    #[cfg(feature = "torch")]
+    Experiment {
+        name: "vae",
+        title: "a variational autoencoder",
+        in_demo: false,
+        run: neural::vae::run,
+    },
 ];

@@ -35,7 +35,8 @@ fn run(Args { names, output, setting }: Args) -> Result<()> {
     let mut sections = Vec::new();
     let mut skipped = 0;
     for experiment in EXPERIMENTS {
-        if !names.is_empty() && !names.iter().any(|name| name == experiment.name) {
+        let by_default = names.is_empty() && (experiment.in_demo || !setting.demo);
+        if !by_default && !names.iter().any(|name| name == experiment.name) {
             continue;
         }
         let heading = format!("{}: {}", experiment.name, experiment.title);

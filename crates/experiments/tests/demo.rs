@@ -15,7 +15,7 @@ fn run(args: &[&str]) -> (String, String) {
 fn the_demo_passes_and_its_report_needs_no_other_file() {
     let (printed, report) = run(&["--demo"]);
     assert!(printed.contains(" and 0 fail; 0 experiments skipped"), "{printed}");
-    assert_eq!(report.matches("<h2>").count(), experiments::EXPERIMENTS.len());
+    assert_eq!(report.matches("<h2>").count(), 5);
     assert!(report.contains("<img"));
     assert_eq!(report.matches(" src=").count(), report.matches(" src=\"data:").count());
 }

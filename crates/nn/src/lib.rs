@@ -16,7 +16,7 @@
 //!
 //! - [`Mlp`] is the network, and [`Trainer`] trains it, or any tch module as an [`Objective`].
 //! - [`Model`] goes from a CSV file or IDX images to predictions, with no settings needed.
-//! - [`dist`] has named distributions whose parameters come from networks.
+//! - [`dist`] has generative models: named distributions, flows, and losses such as the ELBO.
 //! - [`Rng`] is the only source of randomness, so a seed fixes the result.
 
 mod activation;
@@ -47,9 +47,10 @@ pub use error::{Error, Result};
 pub use loss::{Loss, Score, normal_ln_density};
 pub use mlp::{Architecture, Init, Mlp, MlpBuilder};
 pub use model::{
- Cell, Coefficients, Detail, Evaluation, Model, ModelBuilder, Prediction, Residuals, Training};
-pub use precision::Precision;
+    Cell, Coefficients, Detail, Evaluation, Model, ModelBuilder, Prediction, Residuals, Training,
+};
 pub use optimizer::{Adam, Optimizer, Sgd};
+pub use precision::Precision;
 pub use rng::Rng;
 pub use schedule::Schedule;
 pub use train::{Epoch, Event, History, Objective, Pass, Trainer};

@@ -5,6 +5,7 @@ pub mod compose;
 mod curves;
 mod digits;
 pub mod mnist;
+pub mod vae;
 
 use anyhow::Result;
 use credence_cli::progress;

@@ -121,7 +121,8 @@ impl Kernel {
         let mut pointers: Vec<*mut c_void> =
             arguments.iter().map(|argument| (&raw const argument.0).cast_mut().cast()).collect();
         self.gpu.context.bind_to_thread()?;
-        let launch = if together { driver::launch_cooperative_kernel } else { driver::launch_kernel };
+        let launch =
+            if together { driver::launch_cooperative_kernel } else { driver::launch_kernel };
         let (grid, block) = ((blocks as u32, 1, 1), (threads, 1, 1));
         // SAFETY: the GPU exists, and the caller vouches for the arguments.
         Ok(unsafe {

@@ -1,34 +1,54 @@
-//! Named distributions over tensors, whose parameters may come from networks.
+//! Generative models written as their equations: named distributions over tensors, and losses.
 //!
 //! They multiply, print, sample and score by the algebra of [`prob::named`].
 //!
 //! ```
-//! use nn::dist::{Expr, Normal, Values};
+//! use nn::dist::{Bernoulli, Expr, Formula, Normal, Values};
 //! use nn::{Device, Mlp, Rng};
 //!
-//! let linear = |inputs, outputs| Mlp::builder([inputs, outputs]).device(Device::Cpu).build();
-//! let hidden = Expr::variable("z").through(&linear(4, 8)?).relu();
-//! let mean = hidden.through(&linear(8, 2)?);
-//! let decoder = Normal::named("x", mean, hidden.through(&linear(8, 2)?).softplus())?;
-//! let joint = (decoder * Normal::standard("z", [4], Device::Cpu)?)?;
-//! assert_eq!(joint.to_string(), "p(x,z) = p(x|z)p(z)");
+//! let network = |sizes: [usize; 3]| Mlp::builder(sizes).device(Device::Cpu).build();
+//! let prior = Normal::standard("z", [2], Device::Cpu)?;
+//! let decoder = Bernoulli::from_logits("x", Expr::variable("z").through(&network([2, 8, 5])?))?;
+//! let [mean, raw] = Expr::variable("x").through(&network([5, 8, 4])?).halves();
+//! let q = Normal::named("z", mean, raw.softplus())?.called('q');
 //!
-//! let draw = joint.sample(&Values::batch(16), &mut Rng::new(7))?;
-//! let per_row = joint.log_likelihood(&draw)?;
+//! let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::log_prob(&decoder));
+//! assert_eq!(loss.to_string(), "KL[q(z|x) || p(z)] - E_q(z|x)[log p(x|z)]");
+//!
+//! let draw = (decoder * prior)?.sample(&Values::batch(16), &mut Rng::new(7))?;
+//! let per_row = loss.evaluate(&draw, &mut Rng::new(8))?;
 //! assert!(per_row.size() == [16] && per_row.requires_grad());
 //! # Ok::<(), nn::Error>(())
 //! ```
 
 mod expr;
-mod normal;
+mod factor;
+mod families;
+mod flow;
+mod formula;
+mod information;
+mod law;
+mod memo;
+mod sampling;
+mod tensors;
 
-use prob::named::{Backend, Conditional};
+use std::path::Path;
+
+use prob::named::{Conditional, Inputs, Term};
 use tch::Tensor;
 
 pub use expr::Expr;
-pub use normal::Normal;
+pub use families::{
+    Bernoulli, Beta, Categorical, Deterministic, Dirichlet, Gamma, Laplace, Normal,
+    RelaxedBernoulli, RelaxedCategorical,
+};
+pub use flow::Flow;
+pub use formula::Formula;
+pub use law::Law;
+pub use tensors::Tensors;
 
-use crate::{Error, Result, Rng};
+use crate::store::{self, Stored};
+use crate::{Result, Rng};
 
 /// One named factor over tensors, or a product of several.
 pub type Distribution = prob::named::Named<Tensors>;
@@ -36,36 +56,53 @@ pub type Distribution = prob::named::Named<Tensors>;
 /// Tensors by name. The first dimension of each runs over the batch.
 pub type Values = prob::named::Values<Tensors>;
 
-/// The [`Backend`] whose values are tensors.
-#[derive(Debug, Clone, Copy)]
-pub struct Tensors;
-
-/// A factor that may have something to learn.
+/// A factor over tensors. Implement it, and [`Conditional`], for a family of your own.
 pub trait Factor: Conditional<Tensors> {
-    /// Handles on the parameters of its networks.
+    /// Handles on the tensors that it learns.
     fn parameters(&self) -> Vec<Tensor>;
+
+    /// Whether gradients flow through its draws. If not, an expectation uses the score function.
+    fn is_reparameterised(&self) -> bool;
+
+    /// For one of this module's families, its parameters at `inputs`.
+    fn law(&self, _inputs: &Inputs<Tensors>) -> Result<Option<Law>> {
+        Ok(None)
+    }
 }
 
-/// The parameters of every factor of `distribution`, for an [`Objective`](crate::Objective).
+/// The parameters of every factor of `distribution`. One that is shared comes more than once.
 pub fn parameters(distribution: &Distribution) -> Vec<Tensor> {
-    distribution.terms().flat_map(|term| term.factor().parameters()).collect()
+    distribution.terms().flat_map(Term::factors).flat_map(Factor::parameters).collect()
 }
 
-impl Backend for Tensors {
-    type Value = Tensor;
-    type Rng = Rng;
-    type Error = Error;
-    type Factor = dyn Factor;
+/// A draw and its log-likelihood, for which each network runs once.
+pub fn sample_with_log_likelihood(
+    distribution: &Distribution,
+    given: &Values,
+    rng: &mut Rng,
+) -> Result<(Values, Tensor)> {
+    memo::within(|| {
+        let draw = distribution.sample(given, rng)?;
+        let score = distribution.estimate_log_likelihood(&draw, rng)?;
+        Ok((draw, score))
+    })
+}
 
-    fn share(value: &Tensor) -> Tensor {
-        value.shallow_clone()
-    }
+const KIND: &str = "parameters";
 
-    fn shape(value: &Tensor) -> Vec<usize> {
-        value.size().into_iter().map(|size| size as usize).collect()
-    }
+/// Writes `parameters`, such as those of a [`Formula`], to a safetensors file.
+pub fn save(parameters: &[Tensor], path: impl AsRef<Path>) -> Result<()> {
+    let named = parameters.iter().enumerate().map(|(n, p)| (n.to_string(), p.shallow_clone()));
+    store::save(path.as_ref(), KIND, &(), &named.collect::<Vec<_>>())
+}
 
-    fn add(left: Tensor, right: Tensor) -> Result<Tensor> {
-        Ok(left.f_add(&right)?)
-    }
+/// Fills the `parameters` of a model that is built as the saved one was. A file that does not fit
+/// them is an error, and changes none.
+pub fn load(parameters: &[Tensor], path: impl AsRef<Path>) -> Result<()> {
+    let mut stored = Stored::read(path.as_ref())?;
+    stored.description::<()>(KIND)?;
+    let take = |(n, p): (usize, &Tensor)| stored.take(&n.to_string(), &p.size());
+    let values = parameters.iter().enumerate().map(take).collect::<Result<Vec<_>>>()?;
+    stored.finish()?;
+    Ok(parameters.iter().zip(&values).try_for_each(|(p, value)| p.detach().f_copy_(value))?)
 }

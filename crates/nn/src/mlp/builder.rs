@@ -171,7 +171,9 @@ impl Init {
         let mut within = |bound: f64| Ok((rng.uniform(shape, cpu)? * 2.0 - 1.0) * bound);
         let std_dev = match (role, self) {
             (Role::Gain, _) => return Ok(Tensor::ones(shape, tch::kind::FLOAT_CPU)),
-            (Role::Weight { inputs }, Self::HeUniform) => return within((6.0 / inputs as f64).sqrt()),
+            (Role::Weight { inputs }, Self::HeUniform) => {
+                return within((6.0 / inputs as f64).sqrt());
+            }
             (Role::Weight { inputs } | Role::Bias { inputs }, Self::Torch | Self::HeUniform) => {
                 return within((inputs as f64).sqrt().recip());
             }

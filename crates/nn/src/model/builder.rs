@@ -145,7 +145,8 @@ impl ModelBuilder {
             let mut inputs = Vec::with_capacity(rows.len() * width);
             for &row in rows {
                 for (feature, column) in features.iter().zip(&columns) {
-                    let fault = |problem| table.fault(format!("a cell of `{}` {problem}", feature.name));
+                    let fault =
+                        |problem| table.fault(format!("a cell of `{}` {problem}", feature.name));
                     feature.encode(column.cell(row), &mut inputs).map_err(fault)?;
                 }
             }
@@ -165,7 +166,10 @@ impl ModelBuilder {
         let pixels = Tensor::from_slice(&images.pixels).view(shape);
         let inputs = rows.each_ref().map(|rows| {
             let rows: Vec<i64> = rows.iter().map(|&row| row as i64).collect();
-            pixels.index_select(0, &Tensor::from_slice(&rows)).to_kind(Kind::Float).g_div_scalar_(255)
+            pixels
+                .index_select(0, &Tensor::from_slice(&rows))
+                .to_kind(Kind::Float)
+                .g_div_scalar_(255)
         });
         let size = [images.height, images.width];
         self.finish(Inputs::Pixels(size), inputs, ("label", &targets), &rows, Vec::new())

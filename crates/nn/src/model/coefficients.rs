@@ -28,7 +28,8 @@ impl Model {
             return Ok(None);
         };
         let weights: Array2<f64> = to_array(&layer.weight.tr())?;
-        let mut intercept = layer.bias.as_ref().map_or(Ok(Array1::zeros(weights.ncols())), to_array)?;
+        let mut intercept =
+            layer.bias.as_ref().map_or(Ok(Array1::zeros(weights.ncols())), to_array)?;
         let (mut rows, mut terms) = (weights.outer_iter(), Vec::new());
         let mut next = || rows.next().expect("there is a row for each input").to_owned();
         for feature in features {
@@ -69,6 +70,10 @@ impl Model {
                 classes[1..].iter().map(|class| format!("{name}={class}")).collect()
             }
         };
-        Ok(Some(Coefficients { terms: terms.into_iter().map(|term| term.0).collect(), outputs, values }))
+        Ok(Some(Coefficients {
+            terms: terms.into_iter().map(|term| term.0).collect(),
+            outputs,
+            values,
+        }))
     }
 }

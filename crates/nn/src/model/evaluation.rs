@@ -75,7 +75,9 @@ impl Model {
             let prediction = self.prediction(row.outputs);
             match (&prediction, row.actual) {
                 (_, None) => skipped += 1,
-                (Prediction::Class { index, .. }, Some(class)) => confusion[[class as usize, *index]] += 1,
+                (Prediction::Class { index, .. }, Some(class)) => {
+                    confusion[[class as usize, *index]] += 1
+                }
                 (Prediction::Number { mean, .. }, Some(actual)) => sums.add(actual, actual - mean),
             }
             if let Some(actual) = row.actual {
@@ -88,7 +90,8 @@ impl Model {
             let problem = format!("no row has a value of `{}` to compare with", self.target());
             return Err(credence_files::Error::format(path.as_ref(), problem).into());
         }
-        notes.extend((skipped > 0).then(|| format!("rows with no target were left out: {skipped}")));
+        notes
+            .extend((skipped > 0).then(|| format!("rows with no target were left out: {skipped}")));
         let detail = match self.classes() {
             [] => Detail::Residuals(sums.summary()),
             _ => Detail::Confusion(confusion),

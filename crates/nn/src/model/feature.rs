@@ -86,13 +86,15 @@ impl Feature {
             Column::Numbers(numbers) => match Scale::of(numbers, rows) {
                 Some(scale) => Encoding::Number(scale),
                 // A column of ones and empty cells tells something by which are empty.
-                None => match few_values(&rows.iter().map(|&r| numbers[r]).collect::<Vec<_>>(), 1) {
-                    Some(only) if flags_missing && only.len() == 1 => {
-                        Encoding::Number(Scale { centre: only[0], spread: 1.0 })
+                None => {
+                    match few_values(&rows.iter().map(|&r| numbers[r]).collect::<Vec<_>>(), 1) {
+                        Some(only) if flags_missing && only.len() == 1 => {
+                            Encoding::Number(Scale { centre: only[0], spread: 1.0 })
+                        }
+                        Some(_) => return Err(CONSTANT),
+                        None => return Err("its numbers are too large or too small to scale"),
                     }
-                    Some(_) => return Err(CONSTANT),
-                    None => return Err("its numbers are too large or too small to scale"),
-                },
+                }
             },
             Column::Categories { names, codes } => {
                 let mut counts: Vec<_> = names.iter().map(|name| (Reverse(0), name)).collect();
@@ -179,7 +181,8 @@ impl fmt::Display for Feature {
 fn is_identifier(name: &str, numbers: &[f64]) -> bool {
     let lower = name.to_lowercase();
     let last_word = lower.rsplit([' ', '_', '-', '.']).next().unwrap_or_default();
-    let named_so = ["index", "row", "rownames", "rowid", "no", "#", "unnamed: 0"].contains(&&*lower)
+    let named_so = ["index", "row", "rownames", "rowid", "no", "#", "unnamed: 0"]
+        .contains(&&*lower)
         || last_word == "id"
         || ["Id", "ID"].iter().any(|end| {
             name.strip_suffix(end).is_some_and(|rest| rest.ends_with(char::is_lowercase))

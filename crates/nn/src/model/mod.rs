@@ -123,7 +123,9 @@ impl Model {
         for feature in features {
             let at = credence_files::find_name(&feature.name, &names);
             let fault = |problem| Error::Data(format!("the column `{}` {problem}", feature.name));
-            feature.encode(cells[at.ok_or_else(|| fault("is absent"))?].1, &mut inputs).map_err(fault)?;
+            feature
+                .encode(cells[at.ok_or_else(|| fault("is absent"))?].1, &mut inputs)
+                .map_err(fault)?;
         }
         let outputs = self.outputs(inputs)?;
         Ok(self.prediction(outputs.as_slice().expect("a new array is contiguous")))
@@ -143,7 +145,8 @@ impl Model {
 
     /// Writes a safetensors file that [`load`](Self::load) opens on any device.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let header = Header { architecture: self.mlp.architecture(), description: &self.description };
+        let header =
+            Header { architecture: self.mlp.architecture(), description: &self.description };
         store::save(path.as_ref(), KIND, &header, &self.mlp.named_parameters())
     }
 

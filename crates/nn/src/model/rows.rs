@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use credence_files::{LabelledImages, Row, Split, TableReader, did_you_mean, find_name, is_missing};
+use credence_files::{
+    LabelledImages, Row, Split, TableReader, did_you_mean, find_name, is_missing,
+};
 
 use super::feature::{Cell, Encoding, Feature};
 use super::{Inputs, Model};
@@ -47,7 +49,11 @@ impl Model {
             let outputs = self.outputs(batch.inputs)?;
             for (row, (outputs, actual)) in outputs.outer_iter().zip(batch.actual).enumerate() {
                 let outputs = outputs.to_slice().expect("a new array is contiguous");
-                each(Scanned { outputs, actual, kept: &batch.kept[row * keep.len()..][..keep.len()] })?;
+                each(Scanned {
+                    outputs,
+                    actual,
+                    kept: &batch.kept[row * keep.len()..][..keep.len()],
+                })?;
             }
             if !more {
                 return Ok(source.notes());
@@ -69,15 +75,26 @@ impl Model {
         let class = self.class(text, row.parse(column).unwrap_or(None));
         if class.is_none() && !is_missing(text) {
             let hint = did_you_mean(text, self.classes().iter().map(String::as_str));
-            return Err(row.error(column, format!("is no class of the training rows{hint}")).into());
+            return Err(row
+                .error(column, format!("is no class of the training rows{hint}"))
+                .into());
         }
         Ok(class)
     }
 }
 
 enum Source<'a> {
-    Table { reader: Box<TableReader>, inputs: Vec<Input<'a>>, target: Option<usize>, keep: Vec<usize> },
-    Images { images: LabelledImages, next: usize, with_target: bool },
+    Table {
+        reader: Box<TableReader>,
+        inputs: Vec<Input<'a>>,
+        target: Option<usize>,
+        keep: Vec<usize>,
+    },
+    Images {
+        images: LabelledImages,
+        next: usize,
+        with_target: bool,
+    },
 }
 
 struct Input<'a> {
@@ -110,7 +127,10 @@ impl<'a> Source<'a> {
                 Ok(Self::Table {
                     inputs: features.iter().map(input).collect::<Result<_>>()?,
                     target: with_target.then(|| reader.column(model.target())).transpose()?,
-                    keep: keep.iter().map(|name| Ok(reader.column(name)?)).collect::<Result<_>>()?,
+                    keep: keep
+                        .iter()
+                        .map(|name| Ok(reader.column(name)?))
+                        .collect::<Result<_>>()?,
                     reader,
                 })
             }
@@ -134,7 +154,9 @@ impl<'a> Source<'a> {
                 let Some(row) = reader.next_row()? else { return Ok(false) };
                 for Input { feature, column, unknown } in inputs {
                     let cell = match feature.encoding {
-                        Encoding::Number(_) => row.number(*column)?.map_or(Cell::Missing, Cell::Number),
+                        Encoding::Number(_) => {
+                            row.number(*column)?.map_or(Cell::Missing, Cell::Number)
+                        }
                         Encoding::Category(_) => Cell::Text(row.text(*column)),
                     };
                     let encoded = feature.encode(cell, &mut batch.inputs);

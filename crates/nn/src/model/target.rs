@@ -67,9 +67,9 @@ impl Target {
             (Self::Number { scale, .. }, Column::Numbers(numbers)) => {
                 Tensor::from_slice(&Vec::from_iter(rows.iter().map(|&r| scale.apply(numbers[r]))))
             }
-            (_, Column::Categories { codes, .. }) => {
-                Tensor::from_slice(&Vec::from_iter(rows.iter().filter_map(|&r| codes[r]).map(i64::from)))
-            }
+            (_, Column::Categories { codes, .. }) => Tensor::from_slice(&Vec::from_iter(
+                rows.iter().filter_map(|&r| codes[r]).map(i64::from),
+            )),
             _ => unreachable!("classes are learnt from categories"),
         }
     }
@@ -132,14 +132,20 @@ impl Target {
     /// Takes a loss from the standardised target to the data's units.
     pub fn unscale(&self, loss: Loss, value: f64) -> f64 {
         let Self::Number { scale, .. } = self else { return value };
-        if loss == Loss::SquaredError { value * scale.spread.powi(2) } else { value + scale.spread.ln() }
+        if loss == Loss::SquaredError {
+            value * scale.spread.powi(2)
+        } else {
+            value + scale.spread.ln()
+        }
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Classes { name, classes } => write!(f, "{name} as one of {} classes", classes.len()),
+            Self::Classes { name, classes } => {
+                write!(f, "{name} as one of {} classes", classes.len())
+            }
             Self::Number { name, .. } => write!(f, "{name} as a number"),
         }
     }

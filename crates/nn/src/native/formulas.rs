@@ -105,7 +105,8 @@ fn exp(x: f32) -> f32 {
     // ln 2 in two parts, the first of which multiplies exactly.
     let rest = x - power * (355.0 / 512.0) + power * 2.121_944_4e-4;
     let series = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
-    polynomial(1.0 / 5040.0, series, rest) * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
+    polynomial(1.0 / 5040.0, series, rest)
+        * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
 #[inline(always)]

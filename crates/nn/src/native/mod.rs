@@ -51,7 +51,8 @@ impl Outputs {
 impl Layer<'_> {
     /// Fills the first `rows` rows of `outputs`.
     pub fn forward(self, inputs: Left, rows: usize, outputs: &mut Outputs) {
-        let targets = [&mut outputs.values, &mut outputs.slopes].map(|all| Some(all.view_mut(rows)));
+        let targets =
+            [&mut outputs.values, &mut outputs.slopes].map(|all| Some(all.view_mut(rows)));
         multiply(
             inputs,
             self.weights,
@@ -77,7 +78,7 @@ pub(crate) fn predict(mlp: &Mlp, inputs: ArrayView2<f32>) -> Option<Array2<f32>>
     }
     let sizes = &mlp.architecture().sizes;
     let layer = |index: usize| {
- let layer = &mlp.layers()[index];
+        let layer = &mlp.layers()[index];
         let shape = (sizes[index], padded(sizes[index + 1]));
         // SAFETY: a plain MLP's weights have padded rows, and nothing trains them in this call.
         let (weights, biases) = unsafe {

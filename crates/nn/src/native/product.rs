@@ -84,11 +84,16 @@ impl<F: Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync, const N: usize> Tile<'_, 
             return pulp::Arch::new().dispatch(self);
         };
         let (first, second) = (|| first.run(parts / 2), || second.run(parts / 2));
-        if shared { rayon::join(first, second) } else { (first(), second()) };
+        if shared {
+            rayon::join(first, second)
+        } else {
+            (first(), second())
+        };
     }
 
     fn split(self, axis: usize, at: usize) -> (Self, Self) {
-        let mut halves = self.targets.map(|all| all.map(|all| all.split_at(Axis(axis), at)).unzip());
+        let mut halves =
+            self.targets.map(|all| all.map(|all| all.split_at(Axis(axis), at)).unzip());
         let mut corner = self.corner;
         corner[axis] += at;
         let first = Self { targets: halves.each_mut().map(|half| half.0.take()), ..self };

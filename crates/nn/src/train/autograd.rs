@@ -5,10 +5,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 use tch::Tensor;
 
+use super::Settings;
 use super::objective::{Objective, Pass};
 use super::plan::Plan;
 use super::state::State;
-use super::Settings;
 use super::stepper::Stepper;
 use crate::convert::memory;
 use crate::cuda::{self, Gpu, Graph, Kernel};

@@ -10,8 +10,8 @@ use super::checkpoint::{Checkpoint, Position};
 use super::plan::{Plan, copy_to_front};
 use super::rule::Rule;
 use super::state::State;
-use super::{Epoch, Event, History, Objective, Settings, Trainer};
 use super::stepper::{self, Stepper};
+use super::{Epoch, Event, History, Objective, Settings, Trainer};
 use crate::convert::to_vec;
 use crate::rng::Purpose;
 use crate::{Dataset, Error, Result, Rng};
@@ -35,7 +35,13 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
         State::adopt(&objective.parameters, Rule::new(&settings.optimizer, 0, 1.0).moments())?;
     let checkpoint = trainer.checkpoint.clone().map(|path| {
         let fixed = if let Source::Fixed(data) = source { Some(data) } else { None };
-        Checkpoint::new(path, &settings, objective, length.steps, &[fixed, trainer.validation.as_ref()])
+        Checkpoint::new(
+            path,
+            &settings,
+            objective,
+            length.steps,
+            &[fixed, trainer.validation.as_ref()],
+        )
     });
     let resumed = checkpoint.as_ref().map(|file| file.resume(&state)).transpose()?.flatten();
     let good_weights = on_host(&state.weights);

@@ -5,10 +5,10 @@ use std::ops::Range;
 use ndarray_rand::rand::RngCore;
 use tch::{Kind, Tensor};
 
+use super::Settings;
 use super::plan::Plan;
 use super::rule::Rule;
 use super::state::State;
-use super::Settings;
 use super::stepper::Stepper;
 use crate::cuda::{self, Gpu, Kernel};
 use crate::mlp::padded;

@@ -7,10 +7,10 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use ndarray_rand::rand::Rng as _;
 use ndarray_rand::rand_distr::Open01;
 
-use super::stepper::Stepper;
 use super::plan::Plan;
 use super::rule::{Block, Rule};
 use super::state::State;
+use super::stepper::Stepper;
 use crate::convert::{self, memory};
 use crate::mlp::padded;
 use crate::native::{Buffer, Layer, Left, Outputs, Sparse, Target, multiply};

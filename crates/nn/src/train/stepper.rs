@@ -42,7 +42,8 @@ pub(super) fn choose<'a>(
         let Some(gpu) = Gpu::of(state.device())? else {
             return Ok(Box::new(Native::new(mlp.architecture(), loss, settings.seed, plan)));
         };
-        if let Some(fused) = Fused::new(gpu, mlp.architecture(), loss, &settings, plan.batch_size)? {
+        if let Some(fused) = Fused::new(gpu, mlp.architecture(), loss, &settings, plan.batch_size)?
+        {
             return Ok(Box::new(fused));
         }
     }

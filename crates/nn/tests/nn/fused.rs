@@ -3,7 +3,10 @@
 use ndarray_rand::rand::Rng as _;
 use ndarray_rand::rand::seq::IndexedRandom;
 use nn::tch::{Device::Cpu, Kind, Tensor};
-use nn::{Activation, Adam, Dataset, Device, Loss, Mlp, MlpBuilder, Optimizer, Rng, Schedule, Sgd, Trainer};
+use nn::{
+    Activation, Adam, Dataset, Device, Loss, Mlp, MlpBuilder, Optimizer, Rng, Schedule, Sgd,
+    Trainer,
+};
 
 use crate::{largest_gap, weights};
 
@@ -107,7 +110,9 @@ fn prediction_matches_libtorch() {
 fn the_thread_count_does_not_change_the_weights() {
     let train = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| [8, 17, 26].map(|seed| weights(&Case::new(seed).train(Device::Cpu, true).0)))
+        pool.install(|| {
+            [8, 17, 26].map(|seed| weights(&Case::new(seed).train(Device::Cpu, true).0))
+        })
     };
     assert_eq!(train(1), train(5));
 }

@@ -1,7 +1,9 @@
 //! What only a GPU can show.
 
 use nn::tch::{Kind, Tensor};
-use nn::{Activation, Precision, Adam, Dataset, Device, Loss, Mlp, Objective, Schedule, Sgd, Trainer};
+use nn::{
+    Activation, Adam, Dataset, Device, Loss, Mlp, Objective, Precision, Schedule, Sgd, Trainer,
+};
 
 use crate::{classes, largest_gap, weights};
 

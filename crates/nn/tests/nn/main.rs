@@ -1,7 +1,10 @@
 //! `nn` through its public interface. A test that loops over devices runs on each GPU too.
 
 mod distributions;
+mod families;
 mod files;
+mod flows;
+mod formulas;
 mod fused;
 mod gpu;
 mod optimizers;

@@ -55,7 +55,10 @@ fn linear_regression_gives_its_coefficients_in_the_datas_units() {
     for device in Device::available() {
         let model = fit(Model::builder().hidden([]).device(device), &files.rents(), "rent");
         let found = model.coefficients().unwrap().unwrap();
-        assert_eq!(found.terms, ["(intercept)", "area", "area is missing", "side=north", "side=south"]);
+        assert_eq!(
+            found.terms,
+            ["(intercept)", "area", "area is missing", "side=north", "side=south"]
+        );
         for (found, right) in found.values.iter().zip([100.0, 12.0, 600.0, 50.0, -20.0]) {
             assert!((found - right).abs() < 0.01, "{found}, not {right}");
         }
@@ -71,7 +74,9 @@ fn logistic_regression_gives_log_odds_against_the_first_class() {
     let all = fit(Model::builder().hidden([]), &files.table("x,y", 8, row), "y");
     let two = files.table("x,y", 8, |n| row(n).replace('c', ""));
     let two = fit(Model::builder().hidden([]), &two, "y");
-    for (model, right) in [(all, &[-ln_2, -ln_2, ln_2 / 5.0, ln_2 / 10.0][..]), (two, &[-ln_2, ln_2 / 5.0])] {
+    for (model, right) in
+        [(all, &[-ln_2, -ln_2, ln_2 / 5.0, ln_2 / 10.0][..]), (two, &[-ln_2, ln_2 / 5.0])]
+    {
         let found = model.coefficients().unwrap().unwrap();
         assert_eq!((found.outputs[0].as_str(), found.values.len()), ("y=b", right.len()));
         assert!(found.values.iter().zip(right).all(|(a, b)| (a - b).abs() < 1e-4), "{found:?}");
@@ -97,7 +102,10 @@ fn a_saved_model_matches_columns_by_name_and_copes_with_a_new_category() {
     assert!(notes.unwrap()[0].starts_with("side: 1 of its cells, such as `west`"));
     assert!((mean(&model, &[("side", "east".into()), ("area", 10.0.into())]) - 220.0).abs() < 0.01);
     check_error(model.predict_row(&[("area", Cell::Missing)]), "`side` is absent");
-    check_error(model.evaluate(files.table("aera,side,rent", 0, |_| panic!())), "did you mean `aera`");
+    check_error(
+        model.evaluate(files.table("aera,side,rent", 0, |_| panic!())),
+        "did you mean `aera`",
+    );
 }
 
 #[test]
@@ -126,7 +134,10 @@ fn a_confusion_matrix_counts_actual_classes_down() {
     let score = model.evaluate(test).unwrap();
     assert_eq!(score.detail, Detail::Confusion(nn::ndarray::array![[1, 0], [1, 1]]));
     assert_eq!(score.notes, ["rows with no target were left out: 1"]);
-    check_error(model.evaluate(files.table("x,y", 1, |_| "1,2".into())), "line 2: `2` in column `y`");
+    check_error(
+        model.evaluate(files.table("x,y", 1, |_| "1,2".into())),
+        "line 2: `2` in column `y`",
+    );
 }
 
 #[test]

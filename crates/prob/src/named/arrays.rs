@@ -1,11 +1,12 @@
 //! Named distributions whose values are ndarray arrays.
 
-use ndarray::{Array1, ArrayD};
+use ndarray::{ArrayD, Axis};
 use ndarray_rand::rand::RngCore;
 
 use super::discrete::Discrete;
-use super::{Backend, Conditional, Inputs, Named};
-use crate::dist::{Categorical, Family, Univariate};
+use super::families::{Elementwise, Function, Iid, Normals};
+use super::{Backend, Conditional, Named};
+use crate::dist::{Categorical, Family};
 use crate::{Error, Result, Table, Variable};
 
 /// The [`Backend`] whose values are `ArrayD<f64>`, and whose random source is any of `rand`'s.
@@ -31,6 +32,45 @@ impl Backend for Arrays {
     fn add(left: ArrayD<f64>, right: ArrayD<f64>) -> Result<ArrayD<f64>> {
         Ok(left + right)
     }
+
+    fn multiply(left: &ArrayD<f64>, right: &ArrayD<f64>) -> Result<ArrayD<f64>> {
+        Ok(left * right)
+    }
+
+    fn power(value: &ArrayD<f64>, exponent: f64) -> Result<ArrayD<f64>> {
+        Ok(value.powf(exponent))
+    }
+
+    fn reshape(value: &ArrayD<f64>, shape: &[usize]) -> Result<ArrayD<f64>> {
+        Ok(value.to_shape(shape).map_err(|error| Error::data(error.to_string()))?.into_owned())
+    }
+
+    fn stack(values: Vec<ArrayD<f64>>) -> Result<ArrayD<f64>> {
+        let views: Vec<_> = values.iter().map(|value| value.view()).collect();
+        ndarray::stack(Axis(0), &views).map_err(|_| Error::data("the options differ in shape"))
+    }
+
+    fn choose(index: &ArrayD<f64>, options: &ArrayD<f64>) -> Result<ArrayD<f64>> {
+        let mut chosen = options.index_axis(Axis(0), 0).to_owned();
+        for (row, (mut place, &index)) in chosen.outer_iter_mut().zip(index).enumerate() {
+            let option = options.outer_iter().nth(index as usize);
+            let option = option.filter(|_| index >= 0.0 && index.fract() == 0.0);
+            let fault = || Error::data(format!("{index} is the index of no option"));
+            place.assign(&option.ok_or_else(fault)?.index_axis(Axis(0), row));
+        }
+        Ok(chosen)
+    }
+
+    fn ln_sum_exp(value: &ArrayD<f64>, offset: f64) -> Result<ArrayD<f64>> {
+        Ok(value.map_axis(Axis(0), |terms| {
+            let top = terms.fold(f64::MIN, |top, &term| top.max(term));
+            offset + top + terms.fold(0.0, |sum, term| sum + (term - top).exp()).ln()
+        }))
+    }
+
+    fn normal(mean: ArrayD<f64>, std_dev: ArrayD<f64>) -> Box<Self::Factor> {
+        Box::new(Normals([mean, std_dev]))
+    }
 }
 
 impl Named<Arrays> {
@@ -53,6 +93,15 @@ impl Named<Arrays> {
         Self::conditional(variable, given, Box::new(Elementwise(make)))
     }
 
+    /// A node whose value `function` computes from those of `given`. It has no density.
+    pub fn deterministic(
+        variable: impl Into<String>,
+        given: impl IntoIterator<Item = impl Into<String>>,
+        function: impl Fn(&[&ArrayD<f64>]) -> ArrayD<f64> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::conditional(variable, given, Box::new(Function(function)))
+    }
+
     /// A discrete factor, from a table of one variable given any others, such as
     /// [`FactorGraph::table`](crate::FactorGraph::table) returns. Its values and its conditioning
     /// values are indices of states, with shape `[rows]`.
@@ -68,87 +117,4 @@ impl Named<Arrays> {
             Box::new(factor),
         )
     }
-}
-
-struct Iid<D> {
-    shape: Vec<usize>,
-    distribution: D,
-}
-
-impl<D> Iid<D> {
-    fn batch_shape(&self, rows: usize) -> Vec<usize> {
-        [&[rows], &self.shape[..]].concat()
-    }
-}
-
-impl<D: Family> Conditional<Arrays> for Iid<D> {
-    fn family(&self) -> &str {
-        D::NAME
-    }
-
-    fn details(&self) -> Vec<String> {
-        vec![format!("{}, shape {:?}", self.distribution, self.shape)]
-    }
-
-    fn sample(&self, inputs: &Inputs<Arrays>, rng: &mut AnyRng) -> Result<ArrayD<f64>> {
-        Ok(self.distribution.sample_array(self.batch_shape(inputs.rows()), rng))
-    }
-
-    fn log_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
-        inputs.check_shape(value, &self.batch_shape(inputs.rows()))?;
-        Ok(sum_rows(&value.mapv(|x| self.distribution.ln_density(x))))
-    }
-}
-
-struct Elementwise<F>(F);
-
-impl<D: Univariate, F: Fn(&[f64]) -> Result<D>> Elementwise<F> {
-    fn shape(inputs: &Inputs<Arrays>) -> Result<Vec<usize>> {
-        let first = inputs.given().first();
-        let shape = first.map_or(vec![inputs.rows()], |value| value.shape().into());
-        for (name, value) in inputs.names().iter().zip(inputs.given()) {
-            Error::unless_shaped(name, value.shape(), &shape)?;
-        }
-        Ok(shape)
-    }
-
-    /// Replaces each element of `array` by a function of it and of its distribution.
-    fn update(
-        &self,
-        array: &mut ArrayD<f64>,
-        inputs: &Inputs<Arrays>,
-        mut function: impl FnMut(&D, f64) -> f64,
-    ) -> Result<()> {
-        let mut sources: Vec<_> = inputs.given().iter().map(|value| value.iter()).collect();
-        let mut given = Vec::with_capacity(sources.len());
-        for element in array {
-            given.clear();
-            given.extend(sources.iter_mut().filter_map(Iterator::next));
-            *element = function(&(self.0)(&given)?, *element);
-        }
-        Ok(())
-    }
-}
-
-impl<D: Family, F: Fn(&[f64]) -> Result<D>> Conditional<Arrays> for Elementwise<F> {
-    fn family(&self) -> &str {
-        D::NAME
-    }
-
-    fn sample(&self, inputs: &Inputs<Arrays>, rng: &mut AnyRng) -> Result<ArrayD<f64>> {
-        let mut draws = ArrayD::zeros(Self::shape(inputs)?);
-        self.update(&mut draws, inputs, |distribution, _| distribution.sample(rng))?;
-        Ok(draws)
-    }
-
-    fn log_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
-        inputs.check_shape(value, &Self::shape(inputs)?)?;
-        let mut scores = value.clone();
-        self.update(&mut scores, inputs, D::ln_density)?;
-        Ok(sum_rows(&scores))
-    }
-}
-
-fn sum_rows(scores: &ArrayD<f64>) -> ArrayD<f64> {
-    scores.outer_iter().map(|row| row.sum()).collect::<Array1<_>>().into_dyn()
 }

@@ -2,6 +2,12 @@
 
 use crate::{Error, Result};
 
+/// A result with the error of the backend `B`.
+pub type Outcome<B, T> = std::result::Result<T, <B as Backend>::Error>;
+
+/// The most states that a variable may have for a sum over them to be exact.
+pub const MAX_STATES: usize = 1024;
+
 /// A kind of value, with its random source, its errors and its factors.
 ///
 /// It is implemented on a marker type, so the value may come from a third crate.
@@ -21,8 +27,30 @@ pub trait Backend: Sized {
     /// The length of each axis.
     fn shape(value: &Self::Value) -> Vec<usize>;
 
-    /// The sum of two values of shape `[rows]`.
-    fn add(left: Self::Value, right: Self::Value) -> std::result::Result<Self::Value, Self::Error>;
+    /// The same elements in another shape.
+    fn reshape(value: &Self::Value, shape: &[usize]) -> Outcome<Self, Self::Value>;
+
+    /// Values of one shape, along a new first axis.
+    fn stack(values: Vec<Self::Value>) -> Outcome<Self, Self::Value>;
+
+    /// For each row, that row of the option which `index`, `[rows]`, names among `options`,
+    /// `[options, rows, ...]`.
+    fn choose(index: &Self::Value, options: &Self::Value) -> Outcome<Self, Self::Value>;
+
+    /// The sum of two values of one shape.
+    fn add(left: Self::Value, right: Self::Value) -> Outcome<Self, Self::Value>;
+
+    /// The product of two values of one shape, element by element.
+    fn multiply(left: &Self::Value, right: &Self::Value) -> Outcome<Self, Self::Value>;
+
+    /// Each element to a power.
+    fn power(value: &Self::Value, exponent: f64) -> Outcome<Self, Self::Value>;
+
+    /// `offset` plus the logarithm of the sum of the exponentials along the first axis.
+    fn ln_sum_exp(value: &Self::Value, offset: f64) -> Outcome<Self, Self::Value>;
+
+    /// The Normal with these parameters for each element of each row.
+    fn normal(mean: Self::Value, std_dev: Self::Value) -> Box<Self::Factor>;
 }
 
 /// The distribution of one variable, given the values of some others.
@@ -38,18 +66,26 @@ pub trait Conditional<B: Backend> {
     }
 
     /// One draw for each of `inputs.rows()` rows.
-    fn sample(
-        &self,
-        inputs: &Inputs<B>,
-        rng: &mut B::Rng,
-    ) -> std::result::Result<B::Value, B::Error>;
+    fn sample(&self, inputs: &Inputs<B>, rng: &mut B::Rng) -> Outcome<B, B::Value>;
 
     /// The natural logarithm of the density of each row of `value`, with shape `[rows]`.
-    fn log_likelihood(
-        &self,
-        value: &B::Value,
-        inputs: &Inputs<B>,
-    ) -> std::result::Result<B::Value, B::Error>;
+    fn log_likelihood(&self, value: &B::Value, inputs: &Inputs<B>) -> Outcome<B, B::Value>;
+
+    /// The value of a deterministic node, which has no density of its own.
+    fn determine(&self, _inputs: &Inputs<B>) -> Outcome<B, Option<B::Value>> {
+        Ok(None)
+    }
+
+    /// Each value that a row can take, repeated in all rows, if there are at most [`MAX_STATES`].
+    /// Where a row is one number, they are 0, 1, 2 and so on.
+    fn states(&self, _inputs: &Inputs<B>) -> Outcome<B, Option<Vec<B::Value>>> {
+        Ok(None)
+    }
+
+    /// For a Normal, the mean and the standard deviation of each element of each row.
+    fn as_normal(&self, _inputs: &Inputs<B>) -> Outcome<B, Option<[B::Value; 2]>> {
+        Ok(None)
+    }
 }
 
 /// The conditioning values of one factor. All are present, and have [`rows`](Self::rows) rows.

@@ -3,6 +3,7 @@
 use ndarray::{Array1, ArrayD};
 
 use super::arrays::AnyRng;
+use super::families::all_states;
 use super::{Arrays, Conditional, Inputs};
 use crate::dist::{Categorical, Family, Univariate};
 use crate::{Error, Result, Variable};
@@ -44,6 +45,10 @@ impl Conditional<Arrays> for Discrete {
 
     fn sample(&self, inputs: &Inputs<Arrays>, rng: &mut AnyRng) -> Result<ArrayD<f64>> {
         Ok(self.select(inputs)?.map(|row| row.sample(rng)).collect::<Array1<_>>().into_dyn())
+    }
+
+    fn states(&self, inputs: &Inputs<Arrays>) -> Result<Option<Vec<ArrayD<f64>>>> {
+        Ok(all_states(self.rows[0].probabilities().len() as f64, &[inputs.rows()]))
     }
 
     fn log_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {

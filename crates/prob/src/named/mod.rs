@@ -15,19 +15,27 @@
 //! # Ok::<(), prob::Error>(())
 //! ```
 //!
+//! A variable can be [renamed](Named::rename) or [summed out](Named::marginalize), and
+//! distributions combine as a [mixture](Named::mixture) or as [experts](Named::experts).
+//!
 //! The algebra knows nothing of the values that it passes around. [`Arrays`] supplies it for
 //! ndarray, and another crate supplies it for its own values by implementing [`Backend`] on a
 //! marker type and [`Conditional`] on each family.
 
 mod arrays;
 mod backend;
+mod combination;
 mod discrete;
 mod display;
+mod families;
+mod marginal;
 mod order;
 mod product;
+mod term;
 mod values;
 
 pub use arrays::Arrays;
-pub use backend::{Backend, Conditional, Inputs};
-pub use product::{Named, Term};
+pub use backend::{Backend, Conditional, Inputs, MAX_STATES, Outcome};
+pub use product::Named;
+pub use term::Term;
 pub use values::Values;

@@ -10,12 +10,13 @@ use crate::{Error, Result};
 /// Repeatedly takes the leftmost factor on which no remaining factor depends.
 pub(super) fn print_order<B: Backend>(terms: &[Arc<Term<B>>]) -> Result<Vec<usize>> {
     let mut generator = HashMap::new();
-    for (index, term) in terms.iter().enumerate() {
-        if let Some(earlier) = generator.insert(term.variable(), index) {
+    let generated = |index: usize| terms[index].variables().iter().map(move |name| (index, name));
+    for (index, variable) in (0..terms.len()).flat_map(generated) {
+        if let Some(earlier) = generator.insert(variable.as_str(), index) {
             return Err(Error::GeneratedTwice {
-                variable: term.variable().into(),
+                variable: variable.clone(),
                 first: terms[earlier].to_string(),
-                second: term.to_string(),
+                second: terms[index].to_string(),
             });
         }
     }
@@ -26,7 +27,7 @@ pub(super) fn print_order<B: Backend>(terms: &[Arc<Term<B>>]) -> Result<Vec<usiz
         }
     }
     topological_order(&dependents).map_err(|cycle| {
-        let variables = cycle.iter().rev().map(|&index| terms[index].variable().into());
+        let variables = cycle.iter().rev().map(|&index| terms[index].variables().join(","));
         Error::Cycle { variables: variables.collect() }
     })
 }

@@ -1,10 +1,7 @@
 //! The algebra of named distributions.
 
-use std::cell::Cell;
-use std::rc::Rc;
-
-use prob::dist::{Normal, Univariate};
-use prob::named::{Arrays, Backend, Conditional, Inputs, Named, Values};
+use prob::dist::{Categorical, Normal, Univariate};
+use prob::named::{Arrays, Named, Values};
 use prob::ndarray::{ArrayD, array};
 use prob::rand::SeedableRng;
 use prob::rand::rngs::StdRng;
@@ -83,55 +80,102 @@ fn missing_and_misshapen_values_are_named() {
     check(&[], "the batch, which has 4 rows");
 }
 
-/// A backend as another crate would write it: its value is foreign, and its factors are not `Sync`.
-struct Lists;
+fn at(x: &[f64]) -> Values<Arrays> {
+    Values::new().with("x", ArrayD::from_shape_vec(vec![x.len()], x.to_vec()).unwrap())
+}
 
-impl Backend for Lists {
-    type Value = Vec<i32>;
-    type Rng = i32;
-    type Error = Box<dyn std::error::Error>;
-    type Factor = dyn Conditional<Self>;
+fn normal(variable: &str, mean: f64, std_dev: f64) -> Named<Arrays> {
+    Named::iid(variable, [], Normal::new(mean, std_dev).unwrap())
+}
 
-    fn share(value: &Vec<i32>) -> Vec<i32> {
-        value.clone()
-    }
-
-    fn shape(value: &Vec<i32>) -> Vec<usize> {
-        vec![value.len()]
-    }
-
-    fn add(left: Vec<i32>, right: Vec<i32>) -> Result<Vec<i32>, Self::Error> {
-        Ok(left.iter().zip(right).map(|(a, b)| a + b).collect())
+/// Holds the density of `x` to `expected`. With a `tolerance` above 1e-9 it is an estimate.
+#[track_caller]
+fn check_density(found: &Named<Arrays>, expected: impl Fn(f64) -> f64, tolerance: f64) {
+    let points = [-1.0, 0.3, 2.0];
+    let scores = match tolerance > 1e-9 {
+        true => found.estimate_log_likelihood(&at(&points), &mut StdRng::seed_from_u64(1)),
+        false => found.log_likelihood(&at(&points)),
+    };
+    for (score, x) in scores.unwrap().into_iter().zip(points) {
+        assert!((score - expected(x).ln()).abs() < tolerance, "{found} at {x}: {score}");
     }
 }
 
-struct Weight(Rc<Cell<i32>>);
+fn bell(mean: f64, variance: f64) -> impl Fn(f64) -> f64 {
+    move |x| Normal::new(mean, variance.sqrt()).unwrap().density(x)
+}
 
-type Listed = Result<Vec<i32>, Box<dyn std::error::Error>>;
+#[test]
+fn renaming_changes_names_and_nothing_else() {
+    let joint = (p("y", &["mu"]) * p("mu", &[])).unwrap().called('q');
+    let renamed = joint.rename("y", "x").unwrap().rename("mu", "y").unwrap();
+    assert_eq!(renamed.to_string(), "q(x,y) = q(x|y)q(y)");
+    let score = renamed.log_likelihood(&at(&[1.0]).with("y", array![0.0].into_dyn())).unwrap();
+    assert!((score[0].exp() - bell(0.0, 1.0)(1.0) * bell(0.0, 1.0)(0.0)).abs() < 1e-12);
+    assert!(joint.rename("y", "mu").is_err() && joint.rename("z", "w").is_err());
+}
 
-impl Conditional<Lists> for Weight {
-    fn family(&self) -> &str {
-        "Weight"
-    }
+#[test]
+fn a_discrete_variable_is_summed_out_exactly() {
+    let weights = Named::iid("k", [], Categorical::new([0.3, 0.7]).unwrap());
+    let mixture =
+        Named::mixture(&weights, [normal("x", -4.0, 1.0), normal("x", 4.0, 2.0)]).unwrap();
+    assert_eq!(mixture.to_string(), "p(x)");
+    check_density(&mixture, |x| 0.3 * bell(-4.0, 1.0)(x) + 0.7 * bell(4.0, 4.0)(x), 1e-12);
 
-    fn sample(&self, inputs: &Inputs<Lists>, rng: &mut i32) -> Listed {
-        *rng += 1;
-        Ok(vec![*rng; inputs.rows()])
-    }
+    let draw = mixture.sample(&Values::batch(10_000), &mut StdRng::seed_from_u64(0)).unwrap();
+    // The mean is 1.6, and its standard error 0.04.
+    assert!((draw.get("x").unwrap().mean().unwrap() - 1.6).abs() < 0.15 && !draw.contains("k"));
 
-    fn log_likelihood(&self, value: &Vec<i32>, _: &Inputs<Lists>) -> Listed {
-        Ok(value.iter().map(|x| x * self.0.get()).collect())
+    let few = Named::mixture(&weights, [normal("x", 0.0, 1.0)]).unwrap();
+    assert!(few.log_likelihood(&at(&[0.0])).unwrap_err().to_string().contains("more states"));
+}
+
+#[test]
+fn a_continuous_variable_is_sampled_out_in_either_order() {
+    let chain = (p("x", &["a"]) * p("a", &["b"]) * p("b", &[])).unwrap();
+    for [first, second] in [["a", "b"], ["b", "a"]] {
+        let marginal = chain.marginalize(first, 300).unwrap().marginalize(second, 300).unwrap();
+        // The outer mean, of 300 draws, is good to about 6%.
+        check_density(&marginal, bell(0.0, 3.0), 0.2);
+        assert!(
+            marginal.log_likelihood(&at(&[0.0])).unwrap_err().to_string().contains("estimate_")
+        );
     }
 }
 
 #[test]
-fn another_crate_supplies_its_own_values() {
-    let weight = Rc::new(Cell::new(1));
-    let z = Named::<Lists>::unconditional("z", Box::new(Weight(weight.clone())));
-    let x = Named::<Lists>::conditional("x", ["z"], Box::new(Weight(weight.clone())));
-    let joint = (x * &z).unwrap();
-    let draw = joint.sample(&Values::batch(2), &mut 0).unwrap();
-    assert_eq!((draw.get("z").unwrap(), draw.get("x").unwrap()), (&vec![1, 1], &vec![2, 2]));
-    weight.set(10);
-    assert_eq!(joint.log_likelihood(&draw).unwrap(), [30, 30]);
+fn a_hidden_variable_is_not_the_one_of_that_name_outside() {
+    let coin = Named::iid("k", [], Categorical::new([0.5, 0.5]).unwrap());
+    let hidden = (p("x", &["k", "m"]) * coin).unwrap().marginalize("k", 1).unwrap();
+    let renamed = hidden.rename("m", "k").unwrap();
+    assert_eq!(renamed.to_string(), "p(x|k)");
+    let score = renamed.log_likelihood(&at(&[0.0]).with("k", array![2.0].into_dyn())).unwrap();
+    assert!((score[0].exp() - (bell(2.0, 1.0)(0.0) + bell(3.0, 1.0)(0.0)) / 2.0).abs() < 1e-12);
+}
+
+#[test]
+fn experts_add_their_precisions() {
+    let experts = Named::experts([normal("x", 0.0, 1.0), normal("x", 3.0, 0.5)]).unwrap();
+    check_density(&experts, bell(2.4, 0.2), 1e-12);
+    assert!(Named::experts([normal("x", 0.0, 1.0), normal("y", 0.0, 1.0)]).is_err());
+}
+
+#[test]
+fn a_deterministic_node_has_a_value_and_no_density() {
+    let twice = Named::deterministic("h", ["k"], |given| given[0] * 2.0).unwrap();
+    let coin = Named::iid("k", [], Categorical::new([0.5, 0.5]).unwrap());
+    let joint = (p("x", &["h"]) * &twice * coin).unwrap();
+    let marginal = joint.marginalize("h", 1).unwrap().marginalize("k", 1).unwrap();
+    check_density(&marginal, |x| (bell(0.0, 1.0)(x) + bell(2.0, 1.0)(x)) / 2.0, 1e-12);
+    assert!(twice.log_likelihood(&Values::new().with("k", array![1.0].into_dyn())).is_err());
+}
+
+#[test]
+fn samples_get_an_axis_of_their_own() {
+    let given = at(&[0.0, 100.0]).samples(3).unwrap();
+    let draw = p("y", &["x"]).sample(&given, &mut StdRng::seed_from_u64(0)).unwrap();
+    let y = draw.get("y").unwrap();
+    assert!(y.shape() == [3, 2] && y[[2, 0]] < 50.0 && y[[0, 1]] > 50.0 && y[[0, 0]] != y[[1, 0]]);
+    assert_eq!(p("y", &["x"]).log_likelihood(&draw).unwrap().shape(), [3, 2]);
 }

@@ -3,6 +3,8 @@
 //! It writes a case's data and first weights into a folder for the peers. Then, for each line of
 //! its input, it runs one epoch and prints the seconds for a step and the epoch's mean loss.
 
+mod generative;
+
 use std::io::stdin;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +12,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use nn::tch::Device::Cpu;
-use nn::{Activation, Adam, Dataset, LabelledImages, Loss, Mlp, Optimizer, Rng, Sgd, Split, Trainer};
+use nn::{
+    Activation, Adam, Dataset, LabelledImages, Loss, Mlp, Optimizer, Rng, Sgd, Split, Trainer,
+};
 use serde_json::{Value, from_value};
 
 fn main() -> Result<()> {
@@ -23,7 +27,8 @@ fn main() -> Result<()> {
 
 /// For `peers/nn_files.py`: opens PyTorch's weights, saves others, and prints what each predicts.
 fn exchange(theirs: &str, ours: &str) -> Result<()> {
-    let builder = Mlp::builder([3, 5, 1]).layer_norm(true).activation(Activation::Gelu).dropout(0.1);
+    let builder =
+        Mlp::builder([3, 5, 1]).layer_norm(true).activation(Activation::Gelu).dropout(0.1);
     let own = builder.clone().build()?;
     own.save(ours)?;
     for mlp in [builder.load(theirs)?, own] {
@@ -34,30 +39,45 @@ fn exchange(theirs: &str, ours: &str) -> Result<()> {
 
 fn time(case: &str, folder: &str, mnist: &str, device: &str) -> Result<()> {
     let case: Value = serde_json::from_str(case)?;
+    let batch_size = case["batch"].as_u64().context("a case has a batch")? as usize;
+    let (folder, device) = (Path::new(folder), device.parse()?);
+    match (case["model"].as_str(), generative::Networks { folder, device, count: 0 }) {
+        (Some("p5"), networks) => return networks.p5(batch_size),
+        (Some("vae"), networks) => return networks.vae(mnist, batch_size),
+        _ => {}
+    }
     let sizes: Vec<usize> = from_value(case["sizes"].clone())?;
     let mut mlp = Mlp::builder(sizes)
         .activation(from_value(case["activation"].clone())?)
         .bias(case["bias"] == true)
-        .device(device.parse()?)
+        .device(device)
         .build()?;
     let loss = if mlp.outputs() == 1 { Loss::SquaredError } else { Loss::CrossEntropy };
     let data = match case["rows"].as_i64() {
         Some(rows) => random(rows, &mlp, loss)?,
         None => Dataset::images(&LabelledImages::read(mnist, Split::Train)?)?,
     };
-    let folder = Path::new(folder);
     mlp.save(folder.join("weights"))?;
     for (name, tensor) in ["x.npy", "y.npy"].iter().zip(data.tensors()) {
         tensor.write_npy(folder.join(name))?;
     }
 
-    let batch_size = case["batch"].as_u64().context("a case has a batch")? as usize;
     let rate = case["rate"].as_f64().context("a case has a rate")?;
     let optimizer: Optimizer = match case["optimizer"].as_str() {
         Some("sgd") => Sgd::new(rate).into(),
         Some("adam") => Adam::new(rate).into(),
         _ => return predict(&mlp, &data),
     };
+    serve_epochs(optimizer, &data, batch_size, |trainer| trainer.fit(&mut mlp, loss, &data))
+}
+
+/// Runs an epoch for each line of input.
+fn serve_epochs(
+    optimizer: Optimizer,
+    data: &Dataset,
+    batch_size: usize,
+    train: impl FnOnce(Trainer) -> nn::Result<nn::History>,
+) -> Result<()> {
     let (done, mut requests) = (AtomicBool::new(false), stdin().lines());
     let steps = (data.rows() / batch_size) as f64;
     requests.next();
@@ -68,7 +88,7 @@ fn time(case: &str, folder: &str, mnist: &str, device: &str) -> Result<()> {
         done.store(requests.next().is_none(), Ordering::Relaxed);
         start = Instant::now();
     });
-    trainer.fit(&mut mlp, loss, &data)?;
+    train(trainer)?;
     Ok(())
 }
 
