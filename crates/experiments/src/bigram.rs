@@ -22,6 +22,7 @@ const ENTROPIES: [(f64, [f64; 2]); 3] = [
 ];
 
 pub fn run(setting: &Setting) -> Result<Section> {
+    let start = Instant::now();
     let (corpus, mut section) = Corpus::load(setting)?;
     let sample = Tokenizer::BasicEnglish.tokenize("You can now install TorchText using pip!");
     section.equal(
@@ -31,7 +32,6 @@ pub fn run(setting: &Setting) -> Result<Section> {
     );
     let mut figures = Figures { section, has_references: !setting.demo };
 
-    let start = Instant::now();
     let plain = Bigrams::count(&corpus, false)?;
     let notebook = plain.notebook_entropies(NOTEBOOK.map(|(lambda, _)| lambda))?;
     let seconds = format!("{:.3} s", start.elapsed().as_secs_f64());

@@ -40,11 +40,7 @@ impl<'a> Entries<'a> {
                 field = 0;
             }
         };
-        split(
-            &block.bytes,
-            #[inline(always)]
-            |piece| add(piece),
-        );
+        split(&block.bytes, &mut add);
         add(Piece::LineEnd);
 
         let mut entries = Self { block, words, weights: Vec::with_capacity(numbers.len()) };

@@ -9,8 +9,8 @@ use super::Plan;
 use crate::parallel::{in_order, pieces};
 use crate::storage::{Budget, Buffer, Column};
 use crate::text::{Block, Cut, Piece, SPACE_TOKEN};
-use crate::trie::NONE;
-use crate::vocabulary::{END, Lexicon, START, UNKNOWN, Word};
+use crate::trie::{NONE, READ_AHEAD};
+use crate::vocabulary::{END, Keys, Lexicon, START, UNKNOWN, Word};
 use crate::{Result, Text, Tokenizer, Vocabulary, WordId};
 
 /// Which words the vocabulary keeps. The rest become `<unk>`.
@@ -114,11 +114,10 @@ impl<'a> Corpus<'a> {
                 shared.push(self.number(word)?);
             }
         }
-        // Ranking adds a count and a rank for each word, and then a second copy of the words.
-        let words = self.lexicon.len();
-        let ranking = (12 * words).max(self.lexicon.bytes.len() + 8 * words);
-        let held = self.lexicon.size_in_bytes();
-        self.budget.hold_vocabulary(words, held.max(held - self.lexicon.slots.len() + ranking))?;
+        // The most is held while ranking, when a count and a rank take the table's place.
+        let (words, table) = (self.lexicon.len(), self.lexicon.slots.len());
+        let held = self.lexicon.size_in_bytes() - table + table.max(12 * words);
+        self.budget.hold_vocabulary(words, held)?;
 
         let mut numbers = Vec::with_capacity(block.numbers.len() * 5 / 4);
         let cut_between_words =
@@ -154,25 +153,22 @@ impl<'a> Corpus<'a> {
     fn finish(mut self) -> Result<Encoded> {
         self.lexicon.slots = Vec::new();
         let ranked = self.rank()?;
-        let mut kept = Lexicon::with_room(0);
-        kept.bytes.reserve_exact(self.lexicon.bytes.len());
-        kept.starts.reserve_exact(4 * ranked.len());
-        ranked.iter().try_for_each(|&number| kept.push(self.lexicon.word(number).bytes()))?;
+        let (scramble, mut keys) = (Keys::new(ranked.len()), self.numbers);
         // What is not ranked keeps key 0, which is that of `<unk>`.
-        let numbered = self.lexicon.len();
-        drop(self.lexicon);
-        let mut key_of = Buffer::<u32>::zeroed(numbered)?;
-        let vocabulary = Vocabulary::new(kept.freeze(), self.plan.sentence_markers);
-        for (id, number) in (0..).zip(ranked) {
-            key_of[number as usize] = vocabulary.key(WordId(id));
+        let mut key_of = Buffer::<u32>::zeroed(self.lexicon.len())?;
+        for (id, &number) in (0..).zip(&ranked) {
+            key_of[number as usize] = scramble.key(WordId(id));
         }
-
-        let (key_of, mut keys) = (&key_of[..], self.numbers);
         for piece in pieces(0..keys.len(), self.budget.piece_items()) {
+            let key_of = &key_of[..];
             let key = |&number: &u32| key_of.get(number as usize).copied().unwrap_or(NONE);
             let changed: Vec<_> = keys.read(piece.clone())?.iter().map(key).collect();
             keys.write(piece.start, &changed)?;
         }
+        drop(key_of);
+
+        let kept = reorder(self.lexicon, ranked, self.budget)?;
+        let vocabulary = Vocabulary::new(kept.freeze(), self.plan.sentence_markers);
         self.budget.hold_vocabulary(vocabulary.len(), vocabulary.lexicon.size_in_bytes())?;
         Ok(Encoded { vocabulary, keys, words: self.words, sentences: self.sentences })
     }
@@ -212,4 +208,28 @@ impl<'a> Corpus<'a> {
         }
         Ok(ranked)
     }
+}
+
+/// The words of `lexicon` that are `ranked`, in that order and without a table. They pass through
+/// a column, so that under a tight cap two copies are never in memory together.
+fn reorder(
+    lexicon: Lexicon<Vec<u8>>,
+    ranked: Vec<u32>,
+    budget: &Arc<Budget>,
+) -> Result<Lexicon<Vec<u8>>> {
+    let mut bytes = Column::new(budget, lexicon.bytes.len())?;
+    let mut starts = Vec::with_capacity(4 * (ranked.len() + 1));
+    starts.extend(0u32.to_le_bytes());
+    for numbers in ranked.chunks(READ_AHEAD) {
+        let mut words = Vec::new();
+        numbers.iter().for_each(|&number| lexicon.prefetch_start(number));
+        numbers.iter().for_each(|&number| lexicon.prefetch_word(number));
+        for &number in numbers {
+            words.extend_from_slice(lexicon.word(number).bytes());
+            starts.extend(((bytes.len() + words.len()) as u32).to_le_bytes());
+        }
+        bytes.append(&words)?;
+    }
+    drop((lexicon, ranked));
+    Ok(Lexicon { bytes: bytes.read(0..bytes.len())?.into_owned(), starts, slots: Vec::new() })
 }

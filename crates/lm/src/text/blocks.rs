@@ -66,9 +66,10 @@ impl<'a> Blocks<'a> {
             bytes.reserve(BLOCK_BYTES);
             let read = input.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut bytes);
             let read = read.map_err(|cause| Error::read(self.path, cause))?;
-            // NUL separates words, so UTF-16 would be read as single letters without a complaint.
-            if self.line == 1 && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-                return Err(Error::format(self.path, "the text is UTF-16; save it as UTF-8"));
+            if (self.line, old) == (1, 0)
+                && let Some(problem) = foreign_form(&bytes)
+            {
+                return Err(Error::format(self.path, problem));
             }
             if read < BLOCK_BYTES {
                 break;
@@ -99,6 +100,16 @@ impl<'a> Blocks<'a> {
         let apart = |at: &usize| bytes.get(at + 1).is_some_and(|next| !b"/\"".contains(next));
         memchr::memrchr3_iter(b' ', b'\t', b'\r', &bytes[start..]).map(|at| start + at).find(apart)
     }
+}
+
+/// What is wrong with a file that starts so. NUL and CR separate words, so without a complaint
+/// UTF-16 would be read as single letters, and lines that end in CR as one line.
+fn foreign_form(start: &[u8]) -> Option<&'static str> {
+    if matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        return Some("the text is UTF-16; save it as UTF-8");
+    }
+    let is_cr_only = !start.contains(&b'\n') && memchr::memchr_iter(b'\r', start).nth(1).is_some();
+    is_cr_only.then_some("its lines end in CR alone; save it with LF or CRLF")
 }
 
 impl<'a> Iterator for Blocks<'a> {

@@ -44,6 +44,15 @@ fn the_lowest_cap_gives_the_same_bytes() {
 }
 
 #[test]
+fn a_vocabulary_may_take_most_of_the_cap() {
+    // 11 MB of words, for which there is no room twice.
+    let text: String = (0..280_000).map(|word| format!("{word:040} ")).collect();
+    let trainer = Trainer::new(2);
+    let capped = train(&trainer.clone().memory(MIN_MEMORY), &text, "m.lm").0;
+    assert!(capped == train(&trainer, &text, "m.lm").0);
+}
+
+#[test]
 fn a_vocabulary_that_cannot_fit_is_an_error() {
     let text: String = (0..400_000).map(|word| format!("{word:040} ")).collect();
     check_error(

@@ -144,5 +144,6 @@ fn text_that_cannot_serve_is_an_error() {
         check_error(fit(&Trainer::new(2), "a").evaluate(&Text::new(empty)), "no words to score");
     }
     check_error(Trainer::new(2).fit(&Text::new(b"\xff\xfea\0b\0")), "UTF-16");
+    check_error(Trainer::new(2).fit(&Text::new("a b\rc\r")), "lines end in CR alone");
     check_error(Trainer::new(2).fit_file("no-such-file.txt"), "cannot read no-such-file.txt");
 }
