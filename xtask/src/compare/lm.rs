@@ -174,7 +174,7 @@ impl Bench<'_> {
                 runs.iter().map(|run| run.figure(label)).collect::<Result<Vec<_>>>()?,
             ))
         };
-        let their_seconds = inner(&their_ids, "Wall:")?;
+        let their_seconds = inner(&their_ids, "Excluding load, CPU:")?;
         let rows = [
             ("text", [whole(&query), whole(&eval)], [&query, &eval]),
             (

@@ -281,12 +281,13 @@ impl Stretch {
         let key = self.keys[(at + 1) % STRETCH];
         let (family, log10_backoff) = (context.children, context.log10_backoff);
         let slot = family.window(model.vocabulary.keys.fraction(key));
-        table.prefetch_tags(slot);
+        table.prefetch_tags(slot, family.len);
         self.open[index % STRETCH] = Lookup { at: at as u32 + 1, family, log10_backoff, slot };
         usize::from(key & FIRST == 0)
     }
 
-    /// Moves the lookups whose tag is there to `matched`. The others back off.
+    /// Moves the lookups whose tag is there to `matched`. All of them back off, since an n-gram
+    /// that is found replaces the score anyway.
     #[inline(always)]
     fn match_tags(&mut self, open: usize, table: &Table) -> usize {
         let mut matched = 0;
@@ -300,8 +301,7 @@ impl Stretch {
                 0,
             );
             table.prefetch_record(lookup.slot);
-            let backoff = select_unpredictable(goes_on, 0, lookup.log10_backoff.to_bits());
-            self.scores[at].log10_prob += f32::from_bits(backoff);
+            self.scores[at].log10_prob += lookup.log10_backoff;
             self.matched[matched % STRETCH] = lookup;
             matched += usize::from(goes_on);
         }
@@ -315,19 +315,18 @@ impl Stretch {
         let next = model.tables.get(depth + 1).unwrap_or(table);
         let mut open = 0;
         for index in 0..matched {
+            // A busy processor drops some prefetches, so each record is asked for a second time.
+            table.prefetch_record(self.matched[(index + 16).min(matched - 1) % STRETCH].slot);
             let lookup = &self.matched[index % STRETCH];
             let at = lookup.at as usize % STRETCH;
             let key = self.keys[at];
             let likely = table
                 .node(lookup.slot)
                 .filter(|node| node.confirms(key) && !lookup.family.is_crowded());
-            match likely.or_else(|| search(model, table, lookup.family, key)) {
-                Some(node) => {
-                    self.scores[at].log10_prob = node.log10_prob;
-                    self.scores[at].ngram_length = depth as u8 + 1;
-                    open += self.extend(open, at, node, model, next);
-                }
-                None => self.scores[at].log10_prob += lookup.log10_backoff,
+            if let Some(node) = likely.or_else(|| search(model, table, lookup.family, key)) {
+                self.scores[at].log10_prob = node.log10_prob;
+                self.scores[at].ngram_length = depth as u8 + 1;
+                open += self.extend(open, at, node, model, next);
             }
         }
         open

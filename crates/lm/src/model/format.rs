@@ -8,7 +8,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::table::{PADDING, Shape};
+use super::table::Shape;
 use crate::{Error, Info, MAX_NGRAMS, MAX_ORDER, MAX_WORDS, Result};
 
 pub(super) const MAGIC: &[u8; 8] = b"\x89CRLM\r\n\0";
@@ -32,8 +32,7 @@ pub(super) struct Header {
 pub(super) struct Sections {
     /// The words, their starts, and the hash table.
     pub vocabulary: [Range<usize>; 3],
-    /// For each order, the tags and the records.
-    pub tables: Vec<[Range<usize>; 2]>,
+    pub tables: Vec<Range<usize>>,
     pub file_bytes: usize,
 }
 
@@ -91,10 +90,7 @@ impl Header {
         let vocabulary =
             [self.word_bytes as usize, 4 * (self.words() + 1), 4 * self.word_slots as usize]
                 .map(&mut take);
-        let table = |(depth, &slots): (usize, &u32)| {
-            let tags = if depth == 0 { 0 } else { 2 * slots as usize + PADDING };
-            [tags, slots as usize * self.shape(depth).stride() + PADDING].map(&mut take)
-        };
+        let table = |(depth, &slots): (usize, &u32)| take(self.shape(depth).table_bytes(slots));
         let tables = self.slots.iter().enumerate().map(table).collect();
         Sections { vocabulary, tables, file_bytes: end + size_of::<u32>() }
     }

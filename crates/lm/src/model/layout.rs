@@ -62,7 +62,6 @@ impl<'a> Layout<'a> {
     }
 
     pub fn write(&self, output: &mut (dyn Write + Send), path: &Path) -> Result<()> {
-        let Estimate { vocabulary, layers, budget, .. } = self.estimate;
         let sections = self.sections();
         let mut file = Sink {
             output,
@@ -73,42 +72,17 @@ impl<'a> Layout<'a> {
             checksum: Default::default(),
         };
         file.write(&self.header.encode())?;
-        let lexicon = &vocabulary.lexicon;
+        let lexicon = &self.estimate.vocabulary.lexicon;
         for (section, bytes) in
             sections.vocabulary.iter().zip([&lexicon.bytes, &lexicon.starts, &lexicon.slots])
         {
             file.pad_to(section.start)?;
             file.write(bytes)?;
         }
-        for (depth, [tags, records]) in sections.tables.iter().enumerate() {
-            let level = &layers[depth].level;
-            let parts = if depth == 0 {
-                let whole = |children| Families { parents: 0..0, children };
-                pieces(0..level.len(), budget.piece_items()).map(whole).collect()
-            } else {
-                level.families(budget.piece_items())?
-            };
-            let threads = budget.threads_for(&parts);
-            file.pad_to(tags.start)?;
-            if depth > 0 {
-                in_order(
-                    threads,
-                    parts.iter(),
-                    |part| self.tags(depth, part),
-                    |tags| file.write(tags.as_flattened()),
-                )?;
-            }
-            file.pad_to(records.start)?;
-            in_order(
-                threads,
-                parts.iter(),
-                |part| self.records(depth, part),
-                |records| file.write(&records),
-            )?;
-            // One more record says where the last n-gram's children end.
-            let end = self.header.slots.get(depth + 1).copied().unwrap_or(0);
-            file.write(&self.header.shape(depth).encode(0, 0.0, 0.0, end))?;
-            file.pad_to(records.end)?;
+        for (depth, section) in sections.tables.iter().enumerate() {
+            file.pad_to(section.start)?;
+            self.write_table(depth, &mut file)?;
+            file.pad_to(section.end)?;
         }
         file.write(&file.checksum.clone().finalize().to_le_bytes())
     }
@@ -117,17 +91,37 @@ impl<'a> Layout<'a> {
         self.header.sections(self.header.encode().len())
     }
 
-    fn tags(&self, depth: usize, part: &Families) -> Result<Vec<[u8; 2]>> {
-        let keys = self.estimate.layers[depth].level.keys.read(part.children.clone())?;
-        let (slots, end) = self.slots(depth, part, &keys)?;
-        let mut tags = vec![[0xff; 2]; end];
-        for (slot, &key) in slots.into_iter().zip(keys.iter()) {
-            tags[slot as usize] = (key as u16).to_le_bytes();
-        }
-        Ok(tags)
+    fn write_table(&self, depth: usize, file: &mut Sink) -> Result<()> {
+        let (level, budget) = (&self.estimate.layers[depth].level, &self.estimate.budget);
+        let parts = if depth == 0 {
+            let whole = |children| Families { parents: 0..0, children };
+            pieces(0..level.len(), budget.piece_items()).map(whole).collect()
+        } else {
+            level.families(budget.piece_items())?
+        };
+        let shape = self.header.shape(depth);
+        // The slots that do not fill a block yet.
+        let (mut tags, mut records) = (Vec::new(), Vec::new());
+        let mut add = |more: Slots| {
+            let tag_pieces = more.tags.chunks(budget.piece_items());
+            let record_pieces = more.records.chunks(budget.piece_items() * shape.stride());
+            tag_pieces.zip(record_pieces).try_for_each(|(more_tags, more_records)| {
+                tags.extend_from_slice(more_tags.as_flattened());
+                records.extend_from_slice(more_records);
+                file.write(&shape.take_blocks(&mut tags, &mut records))
+            })
+        };
+        let encode = |part| self.encode(depth, part);
+        in_order(budget.threads_for(&parts), parts.iter(), encode, &mut add)?;
+
+        // Gaps fill the last block. The first of them says where the last n-gram's children end.
+        let end = self.header.slots.get(depth + 1).copied().unwrap_or(0);
+        let gaps = (WINDOW - self.header.slots[depth] % WINDOW) as usize;
+        let gap = &shape.encode(NONE, 0.0, 0.0, end)[..shape.stride()];
+        add(Slots { tags: vec![GAP_TAG; gaps], records: gap.repeat(gaps) })
     }
 
-    fn records(&self, depth: usize, part: &Families) -> Result<Vec<u8>> {
+    fn encode(&self, depth: usize, part: &Families) -> Result<Slots> {
         let (layer, ngrams) = (&self.estimate.layers[depth], part.children.clone());
         let keys = layer.level.keys.read(ngrams.clone())?;
         let (probs, backoffs) =
@@ -146,16 +140,17 @@ impl<'a> Layout<'a> {
             records[slot * shape.stride()..][..16].copy_from_slice(&record);
         };
         let gap = |before: usize| shape.encode(NONE, 0.0, 0.0, first_child(before));
-        let mut next = 0;
+        let (mut tags, mut next) = (vec![GAP_TAG; end], 0);
         for (index, slot) in slots.into_iter().map(|slot| slot as usize).enumerate() {
             (next..slot).for_each(|slot| put(slot, gap(index)));
             let backoff = backoffs.get(index).copied().unwrap_or(0.0);
             put(slot, shape.encode(keys[index], probs[index], backoff, first_child(index)));
+            tags[slot] = (keys[index] as u16).to_le_bytes();
             next = slot + 1;
         }
         (next..end).for_each(|slot| put(slot, gap(keys.len())));
         records.truncate(end * shape.stride());
-        Ok(records)
+        Ok(Slots { tags, records })
     }
 
     /// The slot of each child of `part`, counted from its first, and the number of its slots.
@@ -186,6 +181,14 @@ impl<'a> Layout<'a> {
         Ok((slots, end as usize))
     }
 }
+
+/// Some slots in a row.
+struct Slots {
+    tags: Vec<[u8; 2]>,
+    records: Vec<u8>,
+}
+
+const GAP_TAG: [u8; 2] = [0xff; 2];
 
 /// How many slots a family with these keys takes: few, but enough to keep each in its window.
 #[inline]

@@ -132,9 +132,8 @@ impl Model {
         let [bytes, starts, slots] = sections.vocabulary.map(|section| file.slice(section));
         let vocabulary =
             Vocabulary::new(Lexicon { bytes, starts, slots }, header.info.sentence_markers);
-        let table = |(depth, [tags, records]): (usize, [_; 2])| Table {
-            tags: file.slice(tags),
-            records: file.slice(records),
+        let table = |(depth, section): (usize, std::ops::Range<usize>)| Table {
+            blocks: file.slice(section),
             shape: header.shape(depth),
             slots: header.slots[depth],
         };

@@ -2,9 +2,10 @@
 
 use std::hint::select_unpredictable;
 
+use wide::u32x16;
+
 use super::Model;
-use super::table::Node;
-use crate::trie::NONE;
+use super::table::{Family, Node, Table};
 use crate::{MAX_ORDER, WordId};
 
 /// All that a model needs to know of the words so far, in 64 bytes.
@@ -13,14 +14,28 @@ use crate::{MAX_ORDER, WordId};
 /// and a decoder can merge them. It has a meaning only for the model that made it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct State {
-    /// The slots of the last word, the last two words and so on, or `NONE`.
-    slots: [u32; MAX_ORDER - 1],
-    len: u32,
+    /// How many contexts there are, and then the slots of the last word, the last two words and
+    /// so on. Each is stored plus one, so that 0 is a context that is not in the model.
+    fields: [u32; MAX_ORDER],
 }
 
 impl State {
     /// The state that knows of no words, in which a word scores as a unigram.
-    pub const EMPTY: Self = Self { slots: [NONE; MAX_ORDER - 1], len: 0 };
+    pub const EMPTY: Self = Self { fields: [0; MAX_ORDER] };
+
+    /// Sets a field that is still 0, if there is one at `index`. It writes the whole state, since
+    /// copying a state of which only a part has just been written stalls the processor.
+    #[inline(always)]
+    fn set(&mut self, index: usize, value: u32) {
+        const ONE_FIELD: [u32; 2 * MAX_ORDER] = {
+            let mut masks = [0; 2 * MAX_ORDER];
+            masks[MAX_ORDER] = u32::MAX;
+            masks
+        };
+        let masks = ONE_FIELD[MAX_ORDER - index.min(MAX_ORDER)..].first_chunk();
+        let masks = u32x16::from_array(*masks.unwrap_or(&[0; MAX_ORDER]));
+        self.fields = (u32x16::from_array(self.fields) | masks & u32x16::splat(value)).to_array();
+    }
 }
 
 impl Default for State {
@@ -83,45 +98,56 @@ impl Model {
         let word = self.vocabulary.known(word);
         let key = self.vocabulary.keys.key(word);
         let fraction = self.vocabulary.keys.fraction(key);
-        let mut next = State::EMPTY;
-        let mut remember = |depth: usize, slot: u32, node: Node| {
-            if let Some(place) = next.slots.get_mut(depth) {
-                *place = select_unpredictable(node.is_context(), slot, NONE);
-                next.len = select_unpredictable(node.is_context(), depth as u32 + 1, next.len);
-            }
-        };
 
+        // Memory for all orders is asked for first, so that the waits overlap.
+        let mut contexts = [(Family::default(), 0.0); MAX_ORDER - 1];
+        let mut count = 0;
+        let tables = self.tables[1..].iter();
+        for ((context, table), kept) in self.contexts(&state).zip(tables).zip(&mut contexts) {
+            table.prefetch_window(context.children.window(fraction), context.children.len);
+            *kept = (context.children, context.log10_backoff);
+            count += 1;
+        }
+
+        let (mut next, mut next_count) = (State::EMPTY, 0);
+        let mut remember = |length: usize, slot: u32, node: Node| {
+            next.set(length, select_unpredictable(node.is_context(), slot.wrapping_add(1), 0));
+            next_count = select_unpredictable(node.is_context(), length, next_count);
+        };
         let unigram = self.tables[0].node(key).unwrap_or_default();
         let mut score = Score {
             log10_prob: unigram.log10_prob,
             ngram_length: 1,
             unknown: word == WordId::UNKNOWN,
         };
-        remember(0, key, unigram);
-        for (depth, (context, table)) in (1..).zip(self.contexts(&state).zip(&self.tables[1..])) {
+        remember(1, key, unigram);
+        for (depth, &(family, log10_backoff)) in (1..).zip(&contexts[..count]) {
             if let Some(floor) = self.floor {
                 (score.log10_prob, score.ngram_length) = (floor, 0);
             }
-            table.prefetch_record(context.children.window(fraction).wrapping_add(2));
-            match table.find(context.children, key, fraction) {
-                Some((slot, node)) => {
-                    (score.log10_prob, score.ngram_length) = (node.log10_prob, depth as u8 + 1);
-                    remember(depth, slot, node);
-                }
-                None => score.log10_prob += context.log10_backoff,
+            let Some((slot, node)) = self.tables[depth].find(family, key, fraction) else {
+                score.log10_prob += log10_backoff;
+                continue;
+            };
+            (score.log10_prob, score.ngram_length) = (node.log10_prob, depth as u8 + 1);
+            if let Some(longer) = self.tables.get(depth + 1) {
+                longer.prefetch_small(node.children);
+                remember(depth + 1, slot, node);
             }
         }
         if self.floor.is_some() {
             // Without backing off, a context counts at its full length even where it is unseen.
-            next.len = (state.len + 1).min(self.order() as u32 - 1);
+            next_count = (count + 1).min(self.order() - 1);
         }
+        next.set(0, next_count as u32);
         (score, next)
     }
 
     /// The contexts of `state`, the shortest first. One that was not seen has no children.
     #[inline(always)]
     pub(super) fn contexts(&self, state: &State) -> impl Iterator<Item = Node> {
-        let slots = state.slots.iter().take(state.len as usize);
-        slots.zip(&self.tables).map(|(&slot, table)| table.node(slot).unwrap_or_default())
+        let slots = state.fields[1..].iter().take(state.fields[0] as usize);
+        let node = |(slot, table): (&u32, &Table)| table.node(slot.wrapping_sub(1));
+        slots.zip(&self.tables).map(move |context| node(context).unwrap_or_default())
     }
 }

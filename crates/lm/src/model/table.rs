@@ -2,25 +2,32 @@
 //!
 //! The children of a context lie side by side, sorted by key. A family of up to 16 is searched
 //! with one vector comparison of the keys' low halves, the tags. A larger one has a few gaps, so
-//! that each child is among the 16 slots from a place that follows from its key. Either way a
-//! search touches one line of tags and, if it succeeds, one record. No key is shortened, so a
-//! match is never false.
+//! that each child is among the 16 slots from a place that follows from its key. No key is
+//! shortened, so a match is never false.
+//!
+//! Slots are stored in blocks of 16, their tags and then their records. So a search stays on one
+//! page of memory, and translating its address is what a search waits for longest.
+
+use std::hint::select_unpredictable;
 
 use bytes::Bytes;
 use wide::i16x16;
 
 use crate::storage::prefetch;
 
-/// How many tags one comparison covers.
+/// How many tags one comparison covers, and how many slots a block has.
 pub(super) const WINDOW: u32 = 16;
-/// How many bytes follow the last tag or record, so that reads can have a fixed size.
-pub(super) const PADDING: usize = 32;
+/// How many bytes follow the last block, so that reads can have a fixed size.
+const PADDING: usize = 64;
+const TAGS_BYTES: usize = 2 * WINDOW as usize;
 const TAG_BITS: u32 = 16;
 
 /// The fields of a record: the log10 probability, the log10 backoff below the top order, and a
 /// link. The link holds what the tag lacks of the key, and above that the first child's slot.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Shape {
+    /// The size of a block's tags, and of a record.
+    tags_bytes: usize,
     stride: usize,
     link_at: usize,
     high_bits: u32,
@@ -47,8 +54,7 @@ pub(super) struct Family {
 
 #[derive(Clone)]
 pub(super) struct Table {
-    pub tags: Bytes,
-    pub records: Bytes,
+    pub blocks: Bytes,
     pub shape: Shape,
     pub slots: u32,
 }
@@ -63,6 +69,7 @@ impl Shape {
         let child_bits = child_slots.map_or(0, bits);
         let link_at = if child_slots.is_some() { 8 } else { 4 };
         Self {
+            tags_bytes: if words.is_some() { TAGS_BYTES } else { 0 },
             stride: link_at + (high_bits + child_bits).div_ceil(8) as usize,
             link_at,
             high_bits,
@@ -74,6 +81,26 @@ impl Shape {
 
     pub fn stride(self) -> usize {
         self.stride
+    }
+
+    /// The size of a table of `slots` and the record that closes it.
+    pub fn table_bytes(self, slots: u32) -> usize {
+        self.block_at(slots) + self.block_at(WINDOW) + PADDING
+    }
+
+    /// Takes the whole blocks from the front of `tags` and `records`, and joins them.
+    pub fn take_blocks(self, tags: &mut Vec<u8>, records: &mut Vec<u8>) -> Vec<u8> {
+        let parts =
+            tags.chunks_exact(TAGS_BYTES).zip(records.chunks(WINDOW as usize * self.stride));
+        let mut blocks = Vec::with_capacity(tags.len() + records.len());
+        let slots = parts.len() * WINDOW as usize;
+        for (tags, records) in parts {
+            blocks.extend_from_slice(&tags[..self.tags_bytes]);
+            blocks.extend_from_slice(records);
+        }
+        tags.drain(..2 * slots);
+        records.drain(..self.stride * slots);
+        blocks
     }
 
     /// A record, in the first `stride` bytes. The others are zero.
@@ -94,6 +121,17 @@ impl Shape {
             [prob | link << 32, 0]
         };
         (u128::from(high) << 64 | u128::from(low)).to_le_bytes()
+    }
+
+    /// Where the block of `slot` starts.
+    #[inline(always)]
+    fn block_at(self, slot: u32) -> usize {
+        (slot / WINDOW) as usize * (self.tags_bytes + WINDOW as usize * self.stride)
+    }
+
+    #[inline(always)]
+    fn record_at(self, slot: u32) -> usize {
+        slot as usize * self.stride + ((slot / WINDOW) as usize + 1) * self.tags_bytes
     }
 }
 
@@ -134,12 +172,13 @@ impl Table {
     #[inline(always)]
     pub fn node(&self, slot: u32) -> Option<Node> {
         let shape = &self.shape;
-        let start = slot as usize * shape.stride;
-        let bytes: &[u8; PADDING] = self.records.get(start..start + PADDING)?.try_into().ok()?;
+        let start = shape.record_at(slot);
+        let bytes: &[u8; PADDING] = self.blocks.get(start..start + PADDING)?.try_into().ok()?;
         let word = |at: usize| u32::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 4]));
         let link = |at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 8]));
         // The masks change nothing, but show the compiler that the reads are in bounds.
-        let (link_at, stride) = (shape.link_at.min(8), shape.stride & 15);
+        let tags_between = select_unpredictable(slot % WINDOW == WINDOW - 1, shape.tags_bytes, 0);
+        let (link_at, stride) = (shape.link_at.min(8), (shape.stride & 15) + (tags_between & 32));
         let child = |link: u64| (link >> shape.high_bits) as u32 & shape.child_mask;
         let (start, end) = (child(link(link_at)), child(link(link_at + stride)));
         Some(Node {
@@ -153,11 +192,16 @@ impl Table {
     /// One bit for each slot of the window whose tag is that of `key`.
     #[inline(always)]
     pub fn matches(&self, window: u32, family_len: u32, key: u32) -> u32 {
-        let start = 2 * window as usize;
-        let Some(tags) = self.tags.get(start..start + 2 * WINDOW as usize) else { return 0 };
-        let tags: i16x16 = bytemuck::pod_read_unaligned(tags);
-        let equal = tags.simd_eq(i16x16::splat((key as i16).to_le())).to_bitmask();
-        equal & ((1 << family_len.min(WINDOW)) - 1)
+        let in_block = |slot: u32| {
+            let start = self.shape.block_at(slot);
+            let Some(tags) = self.blocks.get(start..start + TAGS_BYTES) else { return 0 };
+            let tags: i16x16 = bytemuck::pod_read_unaligned(tags);
+            tags.simd_eq(i16x16::splat((key as i16).to_le())).to_bitmask()
+        };
+        // A window that stays within its block reads that twice, and leaves the next alone.
+        let len = family_len.min(WINDOW);
+        let equal = in_block(window.wrapping_add(len)) << WINDOW | in_block(window);
+        equal >> (window % WINDOW) & ((1 << len) - 1)
     }
 
     /// The slot and the node of the child with `key`.
@@ -185,20 +229,44 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn prefetch_tags(&self, window: u32) {
-        prefetch(&self.tags, 2 * window as usize);
-        prefetch(&self.tags, 2 * (window as usize + WINDOW as usize) - 1);
+    pub fn prefetch_tags(&self, window: u32, family_len: u32) {
+        let last = window.wrapping_add(family_len.min(WINDOW));
+        for start in [window, last].map(|slot| self.shape.block_at(slot)) {
+            prefetch(&self.blocks, start);
+            prefetch(&self.blocks, start + TAGS_BYTES - 1);
+        }
     }
 
     #[inline(always)]
     pub fn prefetch_record(&self, slot: u32) {
-        let start = slot as usize * self.shape.stride;
-        prefetch(&self.records, start);
-        prefetch(&self.records, start + self.shape.stride + self.shape.link_at + 7);
+        let start = self.shape.record_at(slot);
+        prefetch(&self.blocks, start);
+        prefetch(&self.blocks, start + self.shape.stride + self.shape.link_at + 7);
+    }
+
+    /// Starts to fetch `family` if it is so small that any search of it begins near its start.
+    #[inline(always)]
+    pub fn prefetch_small(&self, family: Family) {
+        let slot = select_unpredictable(family.len <= 4 * WINDOW, family.start, 0);
+        prefetch(&self.blocks, self.shape.block_at(slot));
+        prefetch(&self.blocks, self.shape.record_at(slot));
+    }
+
+    /// Starts to fetch the tags and the records of a window.
+    #[inline(always)]
+    pub fn prefetch_window(&self, window: u32, family_len: u32) {
+        let start = self.shape.record_at(window);
+        let span =
+            self.shape.record_at(window.wrapping_add(family_len.min(WINDOW))).wrapping_sub(start);
+        prefetch(&self.blocks, self.shape.block_at(window));
+        for part in [0, span / 4, span / 2, span - span / 4] {
+            prefetch(&self.blocks, start.wrapping_add(part));
+        }
     }
 
     fn entry(&self, slot: u32) -> Option<(u32, Node)> {
-        let tag = u16::from_le_bytes(*self.tags.as_chunks().0.get(slot as usize)?);
+        let tags = self.blocks.get(self.shape.block_at(slot)..)?.as_chunks().0;
+        let tag = u16::from_le_bytes(*tags.get((slot % WINDOW) as usize)?);
         self.node(slot).map(|node| (node.high_key << TAG_BITS | u32::from(tag), node))
     }
 

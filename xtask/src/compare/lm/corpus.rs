@@ -1,6 +1,5 @@
 //! The texts of the comparison, in a form that KenLM accepts and reads as we do.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -18,7 +17,7 @@ pub enum Corpus {
     WikiText,
     /// Every twentieth line is for testing.
     Gcide,
-    /// Ten copies of that, with no n-gram in common but by chance.
+    /// Ten copies of that, with no word in common.
     Large,
 }
 
@@ -29,7 +28,7 @@ impl Corpus {
         match self {
             Self::WikiText => "wikitext",
             Self::Gcide => "gcide",
-            Self::Large => "400 MB",
+            Self::Large => "450 MB",
         }
     }
 
@@ -55,7 +54,7 @@ impl Corpus {
                 (joined(train), joined(test))
             }
             Self::Large => {
-                (distinct_copies(&lines(GCIDE.as_ref())?.concat(), 10), String::from("none\n"))
+                (distinct_copies(&lines(GCIDE.as_ref())?.concat()), String::from("none\n"))
             }
         };
         let mut file = fs::File::create(folder.join("train.txt"))?;
@@ -80,25 +79,15 @@ fn lines(path: &Path) -> Result<Vec<String>> {
         .collect())
 }
 
-/// `count` copies of `text`. Each swaps every word for another of the same length.
-fn distinct_copies(text: &str, count: usize) -> String {
-    let mut by_length = BTreeMap::<usize, Vec<&str>>::new();
-    for word in text.split_ascii_whitespace().collect::<BTreeSet<_>>() {
-        by_length.entry(word.len()).or_default().push(word);
-    }
-    let places = by_length
-        .values()
-        .flat_map(|words| (0..).zip(words).map(move |(at, &word)| (word, (words, at))));
-    let places: HashMap<_, _> = places.collect();
-    let parts: Vec<_> = text
-        .split_inclusive([' ', '\n'])
-        .map(|part| (places.get(&part[..part.len() - 1]), part))
-        .collect();
-    let mut copies = String::with_capacity(count * text.len());
-    for copy in 0..count {
-        for &(place, part) in &parts {
-            let word = place.map_or("", |(words, at)| words[(at + copy) % words.len()]);
-            copies.extend([word, &part[word.len()..]]);
+/// Ten copies of `text`. Each adds its own digit to every word.
+fn distinct_copies(text: &str) -> String {
+    let mut copies = String::with_capacity(12 * text.len());
+    for digit in '0'..='9' {
+        for part in text.split_inclusive([' ', '\n']) {
+            let (word, space) = part.split_at(part.len() - 1);
+            copies.push_str(word);
+            copies.extend((!word.is_empty()).then_some(digit));
+            copies.push_str(space);
         }
     }
     copies
