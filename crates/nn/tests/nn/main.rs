@@ -2,9 +2,11 @@
 
 mod distributions;
 mod files;
+mod fused;
 mod gpu;
 mod optimizers;
 mod resuming;
+mod tables;
 mod training;
 
 use std::fmt::Debug;
