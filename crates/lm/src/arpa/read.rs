@@ -243,17 +243,16 @@ fn resolve(
 ) -> Result<(Vec<Row>, Orphans)> {
     let order = layers.len() + 1;
     let entries = Entries::parse(block, order)?;
-    let mut keys = Vec::with_capacity(entries.words.len());
-    for (index, &word) in entries.words.iter().enumerate() {
-        let id = vocabulary
-            .lexicon
-            .find(word)
-            .or_else(|| (word.bytes() == UNKNOWN_IN_CAPITALS).then_some(0));
-        let unlisted = || {
-            entries
-                .error(index / order, format!("has {}, which is no unigram", excerpt(word.bytes())))
-        };
-        keys.push(vocabulary.keys.key(WordId(id.ok_or_else(unlisted)?)));
+    let (mut keys, mut unlisted) = (Vec::with_capacity(entries.words.len()), None);
+    vocabulary.lexicon.find_all(&entries.words, |index, id| {
+        if id.is_none() && entries.words[index].bytes() != UNKNOWN_IN_CAPITALS {
+            unlisted.get_or_insert(index);
+        }
+        keys.push(vocabulary.keys.key(id.map_or(WordId::UNKNOWN, WordId)));
+    });
+    if let Some(index) = unlisted {
+        let word = excerpt(entries.words[index].bytes());
+        return Err(entries.error(index / order, format!("has {word}, which is no unigram")));
     }
     let (mut found, mut orphans) = (Vec::with_capacity(entries.weights.len()), Orphans::default());
     let contexts = rows::contexts(layers, &keys)?;

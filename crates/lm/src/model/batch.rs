@@ -9,7 +9,8 @@ use std::ops::Range;
 use super::table::{Family, Node, Table};
 use super::{Model, Score};
 use crate::parallel::{in_order, pieces};
-use crate::text::Piece;
+use crate::text::{Piece, words};
+use crate::vocabulary::Word;
 use crate::{MAX_ORDER, WordId};
 
 /// The scores of several sentences, from [`Model::score_ids`] or [`Model::score_sentences`].
@@ -121,6 +122,10 @@ pub(super) const FIRST: u32 = 1 << 31;
 /// How many words go through the orders together. Their lines must stay in the nearest caches.
 const STRETCH: usize = 512;
 
+/// A busy processor drops some prefetches, so each record is asked for a second time, this many
+/// steps before it is read.
+const AHEAD: usize = 16;
+
 impl<'a> Batch<'a> {
     pub fn new(model: &'a Model, expected_words: usize) -> Self {
         let words = Vec::with_capacity(expected_words);
@@ -130,18 +135,27 @@ impl<'a> Batch<'a> {
     /// Adds each line of `text` that has words as a sentence, and with `group_lines` each line as
     /// a group.
     pub fn add_text(&mut self, text: &[u8], group_lines: bool) {
-        let vocabulary = &self.model.vocabulary;
-        self.model.info.tokenizer.scan(
-            text,
+        const WAITING: usize = 128;
+        let spaced = self.model.info.tokenizer.space_out(text);
+        // Words wait with their places, to be looked up together.
+        let (mut waiting, mut places, mut count) = ([Word::new(b""); WAITING], [0; WAITING], 0);
+        words(
+            &spaced,
             #[inline(always)]
             |piece| match piece {
                 Piece::Word(word) => {
                     let first = if self.in_sentence { 0 } else { self.start_sentence() };
-                    self.words.push(vocabulary.known(vocabulary.find(word)).0 | first);
+                    (waiting[count], places[count]) = (word, self.words.len());
+                    self.words.push(first);
+                    count = (count + 1) % WAITING;
+                    if count == 0 {
+                        self.fill_in(&waiting, &places);
+                    }
                 }
                 Piece::LineEnd => self.end_line(group_lines),
             },
         );
+        self.fill_in(&waiting[..count], &places);
         self.end_line(group_lines && text.last().is_some_and(|&last| last != b'\n'));
     }
 
@@ -180,6 +194,15 @@ impl<'a> Batch<'a> {
             stretch.score(self.model, &self.words[start..fresh.end]);
             self.scores.extend_from_slice(&stretch.scores[fresh.start - start..fresh.end - start]);
         }
+    }
+
+    /// Puts the ids of `words` at their `places`.
+    #[inline(never)]
+    fn fill_in(&mut self, words: &[Word], places: &[usize]) {
+        let vocabulary = &self.model.vocabulary;
+        vocabulary.lexicon.find_all(words, |index, number| {
+            self.words[places[index]] |= vocabulary.known(WordId(number.unwrap_or(0))).0;
+        });
     }
 
     /// Adds one sentence, even if it has no words.
@@ -252,6 +275,7 @@ impl Stretch {
         let mut open = 0;
         let next = model.tables.get(1).unwrap_or(unigrams);
         for (at, &word) in words.iter().enumerate() {
+            unigrams.prefetch_record(self.keys[(at + AHEAD) % STRETCH] & !FIRST);
             let node = unigrams.node(self.keys[at % STRETCH] & !FIRST).unwrap_or_default();
             let unknown = word & !FIRST == WordId::UNKNOWN.0;
             self.scores[at % STRETCH] =
@@ -315,8 +339,7 @@ impl Stretch {
         let next = model.tables.get(depth + 1).unwrap_or(table);
         let mut open = 0;
         for index in 0..matched {
-            // A busy processor drops some prefetches, so each record is asked for a second time.
-            table.prefetch_record(self.matched[(index + 16).min(matched - 1) % STRETCH].slot);
+            table.prefetch_record(self.matched[(index + AHEAD).min(matched - 1) % STRETCH].slot);
             let lookup = &self.matched[index % STRETCH];
             let at = lookup.at as usize % STRETCH;
             let key = self.keys[at];

@@ -100,6 +100,7 @@ impl Model {
         let fraction = self.vocabulary.keys.fraction(key);
 
         // Memory for all orders is asked for first, so that the waits overlap.
+        self.tables[0].prefetch_record(key);
         let mut contexts = [(Family::default(), 0.0); MAX_ORDER - 1];
         let mut count = 0;
         let tables = self.tables[1..].iter();
@@ -111,6 +112,8 @@ impl Model {
 
         let (mut next, mut next_count) = (State::EMPTY, 0);
         let mut remember = |length: usize, slot: u32, node: Node| {
+            let Some(longer) = self.tables.get(length) else { return };
+            longer.prefetch_small(node.children);
             next.set(length, select_unpredictable(node.is_context(), slot.wrapping_add(1), 0));
             next_count = select_unpredictable(node.is_context(), length, next_count);
         };
@@ -130,10 +133,7 @@ impl Model {
                 continue;
             };
             (score.log10_prob, score.ngram_length) = (node.log10_prob, depth as u8 + 1);
-            if let Some(longer) = self.tables.get(depth + 1) {
-                longer.prefetch_small(node.children);
-                remember(depth + 1, slot, node);
-            }
+            remember(depth + 1, slot, node);
         }
         if self.floor.is_some() {
             // Without backing off, a context counts at its full length even where it is unseen.

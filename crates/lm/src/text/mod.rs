@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 pub use blocks::MAX_LINE_BYTES;
 pub(crate) use blocks::{Block, Blocks, Cut};
 pub(crate) use split::{BYTE_ORDER_MARK, Piece, is_word, split};
-pub(crate) use tokenizer::SPACE_TOKEN;
 pub use tokenizer::Tokenizer;
+pub(crate) use tokenizer::{SPACE_TOKEN, words};
 
 use crate::progress::Observer;
 use crate::{Error, Progress, Result};

@@ -1,5 +1,6 @@
 //! The tokenizers.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -81,25 +82,22 @@ impl Tokenizer {
     /// Calls `each` with every token and every newline of `text`.
     #[inline(always)]
     pub(crate) fn scan(self, text: &[u8], each: impl FnMut(Piece)) {
-        let normal;
-        let text = match self {
-            Self::Words => text,
-            Self::BasicEnglish => {
-                normal = basic_english::normalize(text);
-                &normal
-            }
-            Self::Characters => {
-                normal = spell_out(text);
-                &normal
-            }
-        };
-        words(text, each);
+        words(&self.space_out(text), each);
+    }
+
+    /// `text` with white space between its tokens, for [`words`] to split.
+    pub(crate) fn space_out(self, text: &[u8]) -> Cow<'_, [u8]> {
+        match self {
+            Self::Words => text.into(),
+            Self::BasicEnglish => basic_english::normalize(text).into(),
+            Self::Characters => spell_out(text).into(),
+        }
     }
 }
 
 /// The words of `text`, without sentence markers and without a byte-order mark that starts a line.
 #[inline(always)]
-fn words(text: &[u8], mut each: impl FnMut(Piece)) {
+pub(crate) fn words<'a>(text: &'a [u8], mut each: impl FnMut(Piece<'a>)) {
     split(
         text,
         #[inline(always)]

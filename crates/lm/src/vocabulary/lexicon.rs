@@ -51,7 +51,32 @@ impl<B: Deref<Target = [u8]>> Lexicon<B> {
 
     #[inline(always)]
     pub fn find(&self, word: Word) -> Option<u32> {
-        self.probe(word, word.hash()).ok()
+        self.probe(word.hash(), |number| self.word(number) == word).ok()
+    }
+
+    /// Calls `each` with the index and the number of each of `words`.
+    ///
+    /// A lookup is three reads, each of which needs the one before. In a large vocabulary they
+    /// miss the cache, so many words take each step together.
+    #[inline]
+    pub fn find_all(&self, words: &[Word], mut each: impl FnMut(usize, Option<u32>)) {
+        const BATCH: usize = 128;
+        let (mut hashes, mut likely) = ([0; BATCH], [None; BATCH]);
+        for (first, words) in (0..).step_by(BATCH).zip(words.chunks(BATCH)) {
+            for (hash, word) in hashes.iter_mut().zip(words) {
+                *hash = word.hash();
+                self.prefetch(*hash);
+            }
+            for (likely, &hash) in likely.iter_mut().zip(&hashes[..words.len()]) {
+                *likely = self.probe(hash, |_| true).ok();
+                self.prefetch_start(likely.unwrap_or(0));
+            }
+            likely[..words.len()].iter().for_each(|number| self.prefetch_word(number.unwrap_or(0)));
+            for (index, (&word, likely)) in (first..).zip(words.iter().zip(likely)) {
+                let is_other = likely.is_some_and(|number| self.word(number) != word);
+                each(index, if is_other { self.find(word) } else { likely });
+            }
+        }
     }
 
     /// Starts to fetch the slot at which the search for a word with `hash` begins.
@@ -73,9 +98,9 @@ impl<B: Deref<Target = [u8]>> Lexicon<B> {
         }
     }
 
-    /// The word's number, or else the free slot where it belongs.
+    /// The first number under `hash` that `is_sought`, or else the free slot where it belongs.
     #[inline(always)]
-    fn probe(&self, word: Word, hash: u64) -> std::result::Result<u32, usize> {
+    fn probe(&self, hash: u64, is_sought: impl Fn(u32) -> bool) -> std::result::Result<u32, usize> {
         let slots = self.slots.as_chunks::<4>().0;
         let number_mask = self.number_mask();
         let mut index = self.home(hash);
@@ -85,7 +110,7 @@ impl<B: Deref<Target = [u8]>> Lexicon<B> {
                 break;
             }
             let number = (slot & number_mask).wrapping_sub(1);
-            if (slot ^ hash as u32) & !number_mask == 0 && self.word(number) == word {
+            if (slot ^ hash as u32) & !number_mask == 0 && is_sought(number) {
                 return Ok(number);
             }
             index = if index + 1 == slots.len() { 0 } else { index + 1 };
@@ -115,7 +140,8 @@ impl Lexicon<Vec<u8>> {
     #[inline(always)]
     pub fn intern(&mut self, word: Word) -> Result<u32> {
         let hash = word.hash();
-        self.probe(word, hash).or_else(|slot| self.insert(word, hash, slot))
+        let found = self.probe(hash, |number| self.word(number) == word);
+        found.or_else(|slot| self.insert(word, hash, slot))
     }
 
     /// Adds a word that is known to be new. Only [`freeze`](Self::freeze) makes it findable.
