@@ -10,7 +10,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use nn::tch::Device::Cpu;
-use nn::{Activation, Adam, Dataset, LabelledImages, Loss, Mlp, Optimizer, Rng, Sgd, Split, Trainer};
+use nn::{
+    Activation, Adam, Dataset, LabelledImages, Loss, Mlp, Optimizer, Rng, Sgd, Split, Trainer,
+};
 use serde_json::{Value, from_value};
 
 fn main() -> Result<()> {
@@ -23,7 +25,8 @@ fn main() -> Result<()> {
 
 /// For `peers/nn_files.py`: opens PyTorch's weights, saves others, and prints what each predicts.
 fn exchange(theirs: &str, ours: &str) -> Result<()> {
-    let builder = Mlp::builder([3, 5, 1]).layer_norm(true).activation(Activation::Gelu).dropout(0.1);
+    let builder =
+        Mlp::builder([3, 5, 1]).layer_norm(true).activation(Activation::Gelu).dropout(0.1);
     let own = builder.clone().build()?;
     own.save(ours)?;
     for mlp in [builder.load(theirs)?, own] {

@@ -34,8 +34,8 @@ pub enum Error {
         /// What the words were needed for.
         purpose: &'static str,
     },
-    /// A binary model is not as it was written.
-    #[error("{} is damaged: {problem}; copy or train it again", path.display())]
+    /// A binary model or a part is not as it was written.
+    #[error("{} is damaged: {problem}; copy or make it again", path.display())]
     Damaged {
         /// The file.
         path: PathBuf,

@@ -31,6 +31,7 @@
 //! |---|---|
 //! | choose or tune a method | [`Smoothing`], [`Trainer::tune_on`] |
 //! | train on more text than fits in memory | [`Trainer::memory`], [`Trainer::fit_and_save`] |
+//! | count shards apart, and merge them | [`Part`] |
 //! | look at the counts | [`Trainer::count`], [`Counts`] |
 //! | guide a decoder | [`Model::score`], [`State`] |
 //! | score many sentences | [`Model::score_ids`], [`Model::score_sentences`] |
@@ -46,6 +47,7 @@ mod info;
 mod model;
 mod names;
 mod parallel;
+mod preamble;
 mod progress;
 mod storage;
 mod text;
@@ -53,7 +55,7 @@ mod trainer;
 mod trie;
 mod vocabulary;
 
-pub use count::Counts;
+pub use count::{Counts, Part};
 pub use documents::{Bounds, DEFAULT_UNSEEN_WORDS, Document, Documents, Percentiles};
 pub use error::{Error, Result};
 pub use estimate::{Estimate, MAX_TUNING_TOKENS, Smoothing};

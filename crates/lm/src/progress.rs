@@ -20,6 +20,8 @@ pub struct Progress {
 pub enum Stage {
     /// Reading text.
     Reading,
+    /// Reading partial counts.
+    Gathering,
     /// Sorting n-grams.
     Counting,
     /// Joining the sorted parts of a text that is larger than the memory.

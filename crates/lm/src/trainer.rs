@@ -1,15 +1,16 @@
 //! The settings of training, and their checks.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::count::{Plan, WordLimits};
+use crate::count::{Plan, WordLimits, part};
 use crate::error::{excerpt, require};
 use crate::estimate::Recipe;
 use crate::progress::Observer;
 use crate::storage::Budget;
 use crate::text::is_word;
 use crate::{
-    Counts, Error, Estimate, MAX_ORDER, MIN_MEMORY, Model, Progress, Result, Smoothing, Text,
+    Counts, Error, Estimate, MAX_ORDER, MIN_MEMORY, Model, Part, Progress, Result, Smoothing, Text,
     Tokenizer, arpa,
 };
 
@@ -144,33 +145,40 @@ impl<'a> Trainer<'a> {
 
     /// Trains a model on `text` and [saves](Model::save) it, all under the memory cap.
     pub fn fit_and_save(&self, text: &Text, path: impl AsRef<Path>) -> Result<Estimate> {
-        let path = path.as_ref();
-        if arpa::is_named(path) {
-            arpa::check_method(
-                self.recipe.method.name(),
-                self.recipe.method.unseen(),
-                self.plan.order,
-            )?;
-        }
-        // Made now, so that a name that cannot be written does not cost a whole training.
-        let output = credence_files::Output::create(path)?;
-        let estimate = self.estimate(&self.count(text)?)?;
-        estimate.write(output, path)?;
-        Ok(estimate)
+        self.save_from(|| self.count(text), path.as_ref())
     }
 
     /// The first half of training, which uses the order, the tokenizer, the markers and the
     /// limits on the vocabulary and on memory.
     pub fn count(&self, text: &Text) -> Result<Counts> {
-        self.check()?;
-        let mut plan = self.plan.clone();
-        if self.recipe.threshold(0) > 0 {
-            plan.limits.min_count =
-                plan.limits.min_count.max(self.recipe.threshold(0).saturating_add(1));
-        }
-        let budget =
-            Budget::new(self.memory, self.temp_dir.clone().unwrap_or_else(std::env::temp_dir));
+        let (plan, budget) = self.start()?;
         Counts::of(&text.clone().also_observed_by(&plan.observer), &plan, budget)
+    }
+
+    /// Counts one shard of a text into a [`Part`]. The limits on the vocabulary are left to
+    /// [`merge`](Self::merge), and a shard may be empty.
+    pub fn count_part(&self, shard: &Text, path: impl AsRef<Path>) -> Result<Part> {
+        let (plan, budget) = self.start()?;
+        let plan = Plan { limits: WordLimits::default(), ..plan };
+        let output = credence_files::Output::create(&path)?;
+        let counts =
+            match Counts::of(&shard.clone().also_observed_by(&plan.observer), &plan, budget) {
+                Err(Error::EmptyText { .. }) => None,
+                counts => Some(counts?),
+            };
+        part::write(counts.as_ref(), &plan, output, path.as_ref())
+    }
+
+    /// The [counts](Self::count) of the whole text of `parts`, under the memory cap. A part that
+    /// has another order, tokenizer or markers than this trainer is refused before any is read.
+    pub fn merge(&self, parts: &[Part]) -> Result<Counts> {
+        let (plan, budget) = self.start()?;
+        Counts::of_parts(parts, &plan, budget)
+    }
+
+    /// Like [`fit_and_save`](Self::fit_and_save), for a text that has been counted in `parts`.
+    pub fn merge_and_save(&self, parts: &[Part], path: impl AsRef<Path>) -> Result<Estimate> {
+        self.save_from(|| self.merge(parts), path.as_ref())
     }
 
     /// The second half, which uses the smoothing, the pruning and the held-out text. One set of
@@ -185,6 +193,30 @@ impl<'a> Trainer<'a> {
             )
         })?;
         Estimate::of(counts, &self.recipe, &self.plan.observer)
+    }
+
+    /// What to count, and in how much memory.
+    fn start(&self) -> Result<(Plan, Arc<Budget>)> {
+        self.check()?;
+        let mut plan = self.plan.clone();
+        if self.recipe.threshold(0) > 0 {
+            plan.limits.min_count =
+                plan.limits.min_count.max(self.recipe.threshold(0).saturating_add(1));
+        }
+        let folder = self.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+        Ok((plan, Budget::new(self.memory, folder)))
+    }
+
+    fn save_from(&self, count: impl FnOnce() -> Result<Counts>, path: &Path) -> Result<Estimate> {
+        if arpa::is_named(path) {
+            let method = self.recipe.method;
+            arpa::check_method(method.name(), method.unseen(), self.plan.order)?;
+        }
+        // Made now, so that a name that cannot be written does not cost a whole training.
+        let output = credence_files::Output::create(path)?;
+        let estimate = self.estimate(&count()?)?;
+        estimate.write(output, path)?;
+        Ok(estimate)
     }
 
     fn check(&self) -> Result<()> {

@@ -155,6 +155,28 @@ pub(crate) fn check_size(order: usize, ngrams: usize) -> Result<()> {
     Ok(())
 }
 
+/// The words of some `ngrams` of the last of `levels`, end to end, as `word` gives them for a key.
+pub(crate) fn spell<'a, T: Clone + Default>(
+    levels: impl DoubleEndedIterator<Item = &'a Level> + ExactSizeIterator,
+    ngrams: Range<usize>,
+    word: impl Fn(u32) -> T,
+) -> Result<Vec<T>> {
+    let order = levels.len();
+    let mut words = vec![T::default(); ngrams.len() * order];
+    let mut indices: Vec<u32> = (ngrams.start as u32..ngrams.end as u32).collect();
+    // A place at a time, from the last to the first.
+    for (place, level) in levels.enumerate().rev() {
+        let mut keys = level.keys.reader(READ_AHEAD);
+        for (words, &index) in words.chunks_exact_mut(order).zip(&indices) {
+            words[place] = word(keys.get(index as usize)?);
+        }
+        if place > 0 {
+            level.climb(&mut indices)?;
+        }
+    }
+    Ok(words)
+}
+
 /// The index in `keys` of each edge's child, or [`NONE`]. `children` gives a parent's range.
 ///
 /// All the bisections advance together, so that their cache misses overlap.

@@ -106,6 +106,24 @@ fn options_reach_the_model() {
 }
 
 #[test]
+fn parts_merge_into_the_model_of_the_whole_text() {
+    let folder = Folder::new();
+    let options = "--order 3 --tokenizer characters --no-markers";
+    let (first, rest) = TEXT.split_once('\n').unwrap();
+    let summary = folder.json(&format!("count - -o 1.part {options}"), first);
+    assert_eq!(summary, [json!({"sentences": 1, "words": 22})]);
+    folder.ok(&format!("count - -o 2.part.gz {options}"), rest);
+    folder.ok("train --counts 2.part.gz 1.part --min-count 3 -o merged.lm", "");
+    folder.ok(&format!("train train.txt --min-count 3 -o whole.lm {options}"), "");
+    assert_eq!(folder.read("merged.lm"), folder.read("whole.lm"));
+
+    folder.ok("count train.txt --order 3 -o 3.part", "");
+    folder.fails("train --counts 1.part 3.part -o m.lm", 1, "3.part: it was counted with");
+    folder.fails("train --counts 3.part --order 2 -o m.lm", 1, "and not order 2");
+    folder.fails("train train.txt --counts 3.part -o m.lm", 2, "cannot be used with");
+}
+
+#[test]
 fn arpa_and_binary_convert_into_each_other() {
     let folder = Folder::new();
     folder.ok("train train.txt --order 3 -o direct.arpa.gz", "");
@@ -132,9 +150,11 @@ fn score_has_a_row_for_each_line() {
     assert!((sum - rows[2]["log10_prob"].as_f64().unwrap()).abs() < 1e-5);
 
     let table = folder.ok("score m.lm", input);
-    let cells: Vec<Vec<_>> = table.lines().map(|line| line.split('\t').collect()).collect();
+    let cells: Vec<Vec<_>> = table.lines().map(|line| line.split(',').collect()).collect();
     assert_eq!((cells.len(), cells[0][1], cells[2][1]), (4, "perplexity", ""));
     assert_eq!(cells[1][1].parse::<f32>().unwrap(), rows[0]["perplexity"].as_f64().unwrap() as f32);
+    let table = folder.ok("score m.lm --words", "=1+1 a\"b");
+    assert!(table.contains("\n1,'=1+1,-") && table.contains("\n1,\"a\"\"b\",-"), "{table}");
     let summary = &folder.json("score m.lm --percentiles 50,100", input)[0];
     assert_eq!(
         summary["percentiles"],
@@ -227,11 +247,9 @@ fn failures_give_1_and_wrong_usage_2() {
 #[test]
 fn every_help_has_an_example() {
     let folder = Folder::new();
-    for command in ["train", "eval", "score", "filter", "next", "generate", "convert", "info"] {
-        assert!(
-            folder.ok(&format!("{command} --help"), "").contains(&format!(" lm {command} wiki."))
-                || command == "train"
-        );
+    for command in "train count eval score filter next generate convert info".split(' ') {
+        let help = folder.ok(&format!("{command} --help"), "");
+        let (_, examples) = help.split_once("Example").unwrap();
+        assert!(examples.contains(&format!(" lm {command} ")), "{help}");
     }
-    assert!(folder.ok("train --help", "").contains("lm train train.txt"));
 }

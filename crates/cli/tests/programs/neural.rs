@@ -50,7 +50,10 @@ fn nn_trains_scores_and_predicts() {
     run(folder, "nn train . --hidden 16,8 --epochs 60 -o model --plot curve.svg", 0);
     assert_eq!(json(folder, "nn eval model .")["accuracy"], 1.0);
     let predicted = run(folder, "nn predict model . --json", 0);
-    assert_eq!(predicted.lines().filter(|line| line.starts_with(r#"{"prediction":"3""#)).count(), 2);
+    assert_eq!(
+        predicted.lines().filter(|line| line.starts_with(r#"{"prediction":"3""#)).count(),
+        2
+    );
     assert!(folder.join("curve.svg").exists() && !folder.join("model.checkpoint").exists());
 }
 
@@ -128,7 +131,10 @@ fn a_training_that_is_interrupted_or_killed_ends_with_the_model_of_an_unbroken_o
         let mut child = command.spawn().unwrap();
         let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
         notes.find(|note| note.as_ref().unwrap().contains("rows train")).unwrap().unwrap();
-        Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).assert().success();
+        Command::new("sh")
+            .args(["-c", &format!("kill {signal} {}", child.id())])
+            .assert()
+            .success();
         assert!(!child.wait().unwrap().success());
         assert!(folder.join("broken.checkpoint").exists() && !folder.join("broken").exists());
     }

@@ -14,7 +14,7 @@ use crate::info::Unseen;
 use crate::parallel::in_order;
 use crate::storage::{Budget, Column};
 use crate::text::Block;
-use crate::trie::{Edge, NONE, check_size};
+use crate::trie::{self, Edge, NONE, check_size};
 use crate::vocabulary::{END, Lexicon, START, UNKNOWN, Word};
 use crate::{Error, Estimate, Info, MAX_NGRAMS, MAX_ORDER, Result, Tokenizer, Vocabulary, WordId};
 
@@ -269,11 +269,8 @@ fn resolve(
 
 /// The words of the n-gram that hangs under the last of `layers` by `edge`.
 fn spell([parent, key]: Edge, vocabulary: &Vocabulary, layers: &[Layer]) -> Result<Vec<u8>> {
-    let (mut keys, mut index) = (vec![key], parent as usize);
-    for layer in layers.iter().rev() {
-        keys.push(layer.level.keys.get(index)?);
-        index = layer.level.parent(index)?;
-    }
-    Ok(Tokenizer::Words
-        .join(keys.iter().rev().map(|&key| vocabulary.word(vocabulary.keys.id(key)))))
+    let levels = layers.iter().map(|layer| &*layer.level);
+    let mut keys = trie::spell(levels, parent as usize..parent as usize + 1, |key| key)?;
+    keys.push(key);
+    Ok(Tokenizer::Words.join(keys.iter().map(|&key| vocabulary.word(vocabulary.keys.id(key)))))
 }

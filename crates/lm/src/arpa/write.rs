@@ -6,9 +6,8 @@ use std::path::Path;
 
 use super::{NEVER, NO_MARKERS_COMMENT, TOKENIZER_COMMENT, check_method};
 use crate::parallel::{in_order, pieces};
-use crate::trie::READ_AHEAD;
 use crate::vocabulary::Word;
-use crate::{Error, Estimate, Result, Stage, Tokenizer, WordId};
+use crate::{Error, Estimate, Result, Stage, Tokenizer, trie};
 
 /// Lines are formatted this many at a time, few enough to be written from the cache.
 const LINES: usize = 1 << 13;
@@ -92,19 +91,12 @@ fn write_unigrams(
 fn format(model: &Estimate, depth: usize, ngrams: Range<usize>) -> Result<Lines> {
     let Estimate { vocabulary, layers, .. } = model;
     let (layer, order) = (&layers[depth], depth + 1);
-    // The words of each n-gram, found a place at a time from the last to the first.
-    let mut ids = vec![WordId::UNKNOWN; ngrams.len() * order];
-    let mut indices: Vec<u32> = (ngrams.start as u32..ngrams.end as u32).collect();
-    for (place, level) in layers[..order].iter().map(|layer| &layer.level).enumerate().rev() {
-        let mut keys = level.keys.reader(READ_AHEAD);
-        for (ids, &index) in ids.chunks_exact_mut(order).zip(&indices) {
-            ids[place] = vocabulary.keys.id(keys.get(index as usize)?);
-            vocabulary.lexicon.prefetch_start(ids[place].0);
-        }
-        if place > 0 {
-            level.climb(&mut indices)?;
-        }
-    }
+    let levels = layers[..order].iter().map(|layer| &*layer.level);
+    let ids = trie::spell(levels, ngrams.clone(), |key| {
+        let id = vocabulary.keys.id(key);
+        vocabulary.lexicon.prefetch_start(id.0);
+        id
+    })?;
     let (probs, backoffs) =
         (layer.log10_probs.read(ngrams.clone())?, layer.backoffs(ngrams.clone())?);
     let mut lines = Lines::new(ngrams.len());

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Plan;
+use super::{Part, Plan, Tokens};
 use crate::parallel::{in_order, pieces};
 use crate::storage::{Budget, Buffer, Column};
 use crate::text::{Block, Cut, Piece, SPACE_TOKEN};
 use crate::trie::{NONE, READ_AHEAD};
 use crate::vocabulary::{END, Keys, Lexicon, START, UNKNOWN, Word};
-use crate::{Result, Text, Tokenizer, Vocabulary, WordId};
+use crate::{Error, Result, Stage, Text, Tokenizer, Vocabulary, WordId};
 
 /// Which words the vocabulary keeps. The rest become `<unk>`.
 #[derive(Debug, Clone, Default)]
@@ -23,14 +23,15 @@ pub(crate) struct WordLimits {
 
 pub(super) struct Encoded {
     pub vocabulary: Vocabulary,
-    /// Each sentence's keys, with its markers if there are any, and then [`NONE`].
-    pub keys: Column<u32>,
+    /// The words as their keys.
+    pub tokens: Tokens,
     pub words: u64,
     pub sentences: u64,
 }
 
 pub(super) fn encode(text: &Text, plan: &Plan, budget: &Arc<Budget>) -> Result<Encoded> {
-    let mut corpus = Corpus::new(text, plan, budget)?;
+    let words = Column::new(budget, text.size().unwrap_or(0) as usize / 4)?;
+    let mut corpus = Corpus::new(Tokens { words, stride: 1, weights: None }, plan, budget)?;
     in_order(
         budget.threads_holding(BLOCK_WORK_BYTES),
         text.blocks(Cut::Words),
@@ -40,6 +41,33 @@ pub(super) fn encode(text: &Text, plan: &Plan, budget: &Arc<Budget>) -> Result<E
     if corpus.sentences == 0 {
         return Err(text.empty("train on"));
     }
+    corpus.finish()
+}
+
+pub(super) fn encode_parts(parts: &[Part], plan: &Plan, budget: &Arc<Budget>) -> Result<Encoded> {
+    parts.iter().try_for_each(|part| part.check(plan))?;
+    let tokens = Tokens { words: Column::new(budget, 0)?, stride: plan.order, weights: None };
+    let mut corpus = Corpus::new(tokens, plan, budget)?;
+    let mut weights = Column::new(budget, 0)?;
+    for (index, part) in parts.iter().enumerate() {
+        plan.observer.step(Stage::Gathering, index, parts.len());
+        let mut reader = part.reader()?;
+        let numbers = reader.words(|word| {
+            corpus.hold_vocabulary()?;
+            corpus.number(Word::new(word))
+        })?;
+        reader.ngrams(&numbers, |ngrams, counts| {
+            corpus.numbers.words.append(ngrams)?;
+            weights.append(counts)
+        })?;
+        corpus.words += part.words();
+        corpus.sentences += part.sentences();
+    }
+    if corpus.sentences == 0 {
+        let name = format!("the text of {} parts", parts.len());
+        return Err(Error::EmptyText { name, purpose: "train on" });
+    }
+    corpus.numbers.weights = Some(weights);
     corpus.finish()
 }
 
@@ -87,7 +115,7 @@ struct Corpus<'a> {
     plan: &'a Plan,
     budget: &'a Arc<Budget>,
     lexicon: Lexicon<Vec<u8>>,
-    numbers: Column<u32>,
+    numbers: Tokens,
     /// Whether the last line has words and has not ended.
     in_sentence: bool,
     words: u64,
@@ -95,13 +123,12 @@ struct Corpus<'a> {
 }
 
 impl<'a> Corpus<'a> {
-    fn new(text: &Text, plan: &'a Plan, budget: &'a Arc<Budget>) -> Result<Self> {
+    fn new(numbers: Tokens, plan: &'a Plan, budget: &'a Arc<Budget>) -> Result<Self> {
         let mut lexicon = Lexicon::with_room(1 << 10);
         let listed = plan.limits.list.iter().flatten().map(Vec::as_slice);
         for word in SPECIAL.into_iter().chain(listed) {
             lexicon.intern(Word::new(word))?;
         }
-        let numbers = Column::new(budget, text.size().unwrap_or(0) as usize / 4)?;
         Ok(Self { plan, budget, lexicon, numbers, in_sentence: false, words: 0, sentences: 0 })
     }
 
@@ -114,10 +141,7 @@ impl<'a> Corpus<'a> {
                 shared.push(self.number(word)?);
             }
         }
-        // The most is held while ranking, when a count and a rank take the table's place.
-        let (words, table) = (self.lexicon.len(), self.lexicon.slots.len());
-        let held = self.lexicon.size_in_bytes() - table + table.max(12 * words);
-        self.budget.hold_vocabulary(words, held)?;
+        self.hold_vocabulary()?;
 
         let mut numbers = Vec::with_capacity(block.numbers.len() * 5 / 4);
         let cut_between_words =
@@ -140,7 +164,14 @@ impl<'a> Corpus<'a> {
                 numbers.push(NONE);
             }
         }
-        self.numbers.append(&numbers)
+        self.numbers.words.append(&numbers)
+    }
+
+    /// The most is held while ranking, when a count and a rank take the table's place.
+    fn hold_vocabulary(&self) -> Result<()> {
+        let (words, table) = (self.lexicon.len(), self.lexicon.slots.len());
+        let held = self.lexicon.size_in_bytes() - table + table.max(12 * words);
+        self.budget.hold_vocabulary(words, held)
     }
 
     fn number(&mut self, word: Word) -> Result<u32> {
@@ -153,7 +184,7 @@ impl<'a> Corpus<'a> {
     fn finish(mut self) -> Result<Encoded> {
         self.lexicon.slots = Vec::new();
         let ranked = self.rank()?;
-        let (scramble, mut keys) = (Keys::new(ranked.len()), self.numbers);
+        let (scramble, keys) = (Keys::new(ranked.len()), &mut self.numbers.words);
         // What is not ranked keeps key 0, which is that of `<unk>`.
         let mut key_of = Buffer::<u32>::zeroed(self.lexicon.len())?;
         for (id, &number) in (0..).zip(&ranked) {
@@ -170,17 +201,25 @@ impl<'a> Corpus<'a> {
         let kept = reorder(self.lexicon, ranked, self.budget)?;
         let vocabulary = Vocabulary::new(kept.freeze(), self.plan.sentence_markers);
         self.budget.hold_vocabulary(vocabulary.len(), vocabulary.lexicon.size_in_bytes())?;
-        Ok(Encoded { vocabulary, keys, words: self.words, sentences: self.sentences })
+        Ok(Encoded {
+            vocabulary,
+            tokens: self.numbers,
+            words: self.words,
+            sentences: self.sentences,
+        })
     }
 
     /// The numbers of the words that are kept, in the order of their ids.
     fn rank(&self) -> Result<Vec<u32>> {
         let mut counts = Buffer::<u64>::zeroed(self.lexicon.len())?;
         let counts = &mut counts[..];
-        for piece in pieces(0..self.numbers.len(), self.budget.piece_items()) {
-            for &number in self.numbers.read(piece)?.iter() {
+        let Tokens { words, stride, weights } = &self.numbers;
+        for piece in pieces(0..self.numbers.starts(), self.budget.piece_items()) {
+            let numbers = words.read(piece.start * stride..piece.end * stride)?;
+            let weights = weights.as_ref().map(|weights| weights.read(piece)).transpose()?;
+            for (start, &number) in numbers.iter().step_by(*stride).enumerate() {
                 if let Some(count) = counts.get_mut(number as usize) {
-                    *count += 1;
+                    *count += weights.as_ref().map_or(1, |weights| weights[start]);
                 }
             }
         }

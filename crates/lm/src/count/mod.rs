@@ -2,10 +2,12 @@
 //!
 //! One pass [encodes](encode) the text as word ids. Stretches of ids that fit in memory are then
 //! [sorted](sort) into tries, called runs, and where there are several they are [merged](merge).
-//! A run depends on nothing but its own stretch and the vocabulary.
+//! A run depends on nothing but its own stretch and the vocabulary. [Parts](part) take the same
+//! way: their n-grams are encoded as a text whose tokens have weights.
 
 mod encode;
 mod merge;
+pub(crate) mod part;
 mod sort;
 
 use std::fmt;
@@ -13,6 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use encode::WordLimits;
+pub use part::Part;
 
 use crate::error::require;
 use crate::progress::Observer;
@@ -100,10 +103,17 @@ impl Counts {
     }
 
     pub(crate) fn of(text: &Text, plan: &Plan, budget: Arc<Budget>) -> Result<Self> {
-        let encode::Encoded { vocabulary, keys, words, sentences } =
-            encode::encode(text, plan, &budget)?;
-        let runs = sort::sort(&keys, vocabulary.len(), plan, &budget)?;
-        drop(keys);
+        Self::of_encoded(encode::encode(text, plan, &budget)?, plan, budget)
+    }
+
+    pub(crate) fn of_parts(parts: &[Part], plan: &Plan, budget: Arc<Budget>) -> Result<Self> {
+        Self::of_encoded(encode::encode_parts(parts, plan, &budget)?, plan, budget)
+    }
+
+    fn of_encoded(encoded: encode::Encoded, plan: &Plan, budget: Arc<Budget>) -> Result<Self> {
+        let encode::Encoded { vocabulary, tokens, words, sentences } = encoded;
+        let runs = sort::sort(&tokens, vocabulary.len(), plan, &budget)?;
+        drop(tokens);
         let tallies = merge::merge(runs, plan, &budget)?;
         let (levels, counts) =
             tallies.into_iter().map(|tally| (Arc::new(tally.level), tally.counts)).unzip();
@@ -149,6 +159,23 @@ pub(crate) struct Plan {
     pub sentence_markers: bool,
     pub limits: WordLimits,
     pub observer: Observer,
+}
+
+/// The places at which n-grams start, with the words that follow.
+struct Tokens {
+    /// Of a text: each sentence's words, with its markers if there are any, and then `NONE`.
+    /// Of parts: n-grams, each padded to the order with `NONE`.
+    words: Column<u32>,
+    /// How many of `words` lie from one start to the next.
+    stride: usize,
+    /// Of parts: how many times each start counts.
+    weights: Option<Column<u64>>,
+}
+
+impl Tokens {
+    fn starts(&self) -> usize {
+        self.words.len() / self.stride
+    }
 }
 
 /// One level of a trie, with its counts.

@@ -7,27 +7,30 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Additions, Plan, Runs, Tally};
+use super::{Additions, Plan, Runs, Tally, Tokens};
 use crate::parallel::{in_order, pieces};
-use crate::storage::{Budget, Buffer, Column, prefetch};
+use crate::storage::{Budget, Buffer, prefetch};
 use crate::trie::NONE;
 use crate::{Result, Stage};
 
 pub(super) fn sort(
-    text: &Column<u32>,
+    tokens: &Tokens,
     words: usize,
     plan: &Plan,
     budget: &Arc<Budget>,
 ) -> Result<Runs> {
-    // A key and a position for each token, and room for the n-grams of the commonest word.
-    let run_length = budget.array_items(12 + 2 * plan.order).min(MAX_RUN);
+    let Tokens { words: text, stride, weights } = tokens;
+    // The keys, a position and perhaps a weight for each start, and room for the n-grams of the
+    // commonest word.
+    let start_bytes = 4 * stride + if weights.is_some() { 16 } else { 8 } + 2 * plan.order;
+    let run_length = budget.array_items(start_bytes).min(MAX_RUN / stride);
     let expected = |order| {
         if order == 0 {
             1
         } else if order == 1 {
             words
         } else {
-            text.len()
+            tokens.starts()
         }
     };
     let tallies =
@@ -35,11 +38,14 @@ pub(super) fn sort(
     let mut runs =
         Runs { tallies: tallies.collect::<Result<_>>()?, bounds: vec![vec![0]; plan.order] };
     let mut done = 0;
-    for stretch in pieces(0..text.len(), run_length) {
-        let keys = text.load(stretch.start..text.len().min(stretch.end + plan.order - 1))?;
-        let buckets = Buckets::new(&keys[..stretch.len()], words)?;
+    for stretch in pieces(0..tokens.starts(), run_length) {
+        let end = text.len().min(stretch.end * stride + plan.order - 1);
+        let keys = text.load(stretch.start * stride..end)?;
+        let weights = weights.as_ref().map(|weights| weights.load(stretch.clone())).transpose()?;
+        let buckets = Buckets::new(&keys[..stretch.len() * stride], *stride, words)?;
         let run = Run {
             text: &keys,
+            weights: weights.as_deref(),
             buckets: &buckets,
             order: plan.order,
             all_words: stretch.start == 0,
@@ -48,10 +54,10 @@ pub(super) fn sort(
         in_order(
             budget.threads(),
             buckets.tasks(budget.piece_items()).into_iter(),
-            |task| Ok(run.count(task)),
-            |levels| {
-                done += levels[0].counts.iter().sum::<u64>() as usize;
-                plan.observer.step(Stage::Counting, done, text.len());
+            |task| Ok((buckets.positions(&task).len(), run.count(task))),
+            |(starts, levels)| {
+                done += starts;
+                plan.observer.step(Stage::Counting, done, tokens.starts());
                 runs.tallies.iter_mut().zip(levels).try_for_each(|(tally, more)| tally.append(more))
             },
         )?;
@@ -79,19 +85,19 @@ impl Buckets {
     /// More buckets would not stay in the cache while they fill.
     const BITS: u32 = 12;
 
-    fn new(keys: &[u32], words: usize) -> Result<Self> {
+    fn new(keys: &[u32], stride: usize, words: usize) -> Result<Self> {
         let shift = words.next_power_of_two().trailing_zeros().saturating_sub(Self::BITS);
         let buckets = words.div_ceil(1 << shift);
         // The ends of sentences go to one more bucket, which is never read.
         let bucket = |key: u32| ((key >> shift) as usize).min(buckets);
         let mut starts = vec![0; buckets + 2];
-        keys.iter().for_each(|&key| starts[bucket(key) + 1] += 1);
+        keys.iter().step_by(stride).for_each(|&key| starts[bucket(key) + 1] += 1);
         (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut positions = Buffer::zeroed(keys.len())?;
+        let mut positions = Buffer::zeroed(keys.len() / stride)?;
         let (slots, mut next) = (&mut positions[..], starts.clone());
-        for (position, &key) in (0..).zip(keys) {
+        for (position, &key) in keys.iter().enumerate().step_by(stride) {
             let next = &mut next[bucket(key)];
-            slots[*next as usize] = position;
+            slots[*next as usize] = position as u32;
             *next += 1;
         }
         starts.pop();
@@ -110,6 +116,10 @@ impl Buckets {
         tasks
     }
 
+    fn positions(&self, buckets: &Range<usize>) -> &[u32] {
+        &self.positions[self.starts[buckets.start] as usize..self.starts[buckets.end] as usize]
+    }
+
     fn keys(&self, buckets: &Range<usize>) -> Range<u32> {
         (buckets.start << self.shift) as u32..(buckets.end << self.shift).min(self.words) as u32
     }
@@ -117,6 +127,8 @@ impl Buckets {
 
 struct Run<'a> {
     text: &'a [u32],
+    /// One for each `order` keys of `text`.
+    weights: Option<&'a [u64]>,
     buckets: &'a Buckets,
     order: usize,
     /// Whether to list the words that do not occur as well. The first run does, so that every
@@ -128,7 +140,7 @@ impl Run<'_> {
     /// The n-grams that start in some buckets, for each order.
     fn count(&self, buckets: Range<usize>) -> Vec<Additions> {
         let starts = &self.buckets.starts[buckets.start..=buckets.end];
-        let positions = &self.buckets.positions[starts[0] as usize..starts[buckets.len()] as usize];
+        let positions = self.buckets.positions(&buckets);
         // A key in the high half, and a position in the low half.
         let mut items: Vec<u64> = positions.iter().map(|&position| position.into()).collect();
         let sizes: Vec<u64> =
@@ -139,11 +151,22 @@ impl Run<'_> {
         if self.all_words {
             unigrams = with_absent_words(unigrams, self.buckets.keys(&buckets));
         }
+        let mut weighed = Vec::from_iter(self.weigh(&items, &unigrams.counts));
         let mut levels = vec![unigrams];
         for depth in 1..self.order {
             levels.push(self.refine(&mut items, &levels[depth - 1].counts, depth));
+            weighed.extend(self.weigh(&items, &levels[depth].counts));
         }
+        levels.iter_mut().zip(weighed).for_each(|(level, counts)| level.counts = counts);
         levels
+    }
+
+    /// The weight of each group of `items`, if that is not simply its size.
+    fn weigh(&self, items: &[u64], group_sizes: &[u64]) -> Option<Vec<u64>> {
+        let weights = self.weights?;
+        let weight = |&item: &u64| weights[(item as u32 / self.order as u32) as usize];
+        let mut each = items.iter().map(weight).collect::<Vec<_>>().into_iter();
+        Some(group_sizes.iter().map(|&size| each.by_ref().take(size as usize).sum()).collect())
     }
 
     /// Splits each group of `items` by the word `depth` places on. Items whose sentence has ended

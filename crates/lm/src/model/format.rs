@@ -9,12 +9,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::table::Shape;
+use crate::preamble::Preamble;
 use crate::{Error, Info, MAX_NGRAMS, MAX_ORDER, MAX_WORDS, Result};
 
 pub(super) const MAGIC: &[u8; 8] = b"\x89CRLM\r\n\0";
-const VERSION: u32 = 1;
-/// The magic, the version, and the length and checksum of the header's JSON.
-const PREAMBLE_BYTES: usize = 20;
+const PREAMBLE: Preamble = Preamble { magic: MAGIC, version: 1 };
 /// Every section starts on a cache line.
 pub(super) const ALIGNMENT: usize = 64;
 
@@ -38,32 +37,14 @@ pub(super) struct Sections {
 
 impl Header {
     pub fn encode(&self) -> Vec<u8> {
-        let json = serde_json::to_vec(self).expect("a header has no maps with odd keys");
-        let numbers = [VERSION, json.len() as u32, crc32fast::hash(&json)].map(u32::to_le_bytes);
-        [MAGIC, numbers.as_flattened(), &json].concat()
+        PREAMBLE.encode(self)
     }
 
     /// Reads the header of `file`, and checks that the file is as long as it says.
     pub fn decode(file: &[u8], path: &Path) -> Result<(Self, Sections)> {
-        let cut_short = || Error::damaged(path, "it ends within its header");
-        let numbers = file.get(MAGIC.len()..PREAMBLE_BYTES).ok_or_else(cut_short)?.as_chunks().0;
-        let [version, length, checksum] = [0, 1, 2].map(|index| u32::from_le_bytes(numbers[index]));
-        if version != VERSION {
-            let problem =
-                format!("the format version is {version}, and this release reads {VERSION}");
-            return Err(Error::format(
-                path,
-                format!("{problem}; upgrade, unless the file is damaged"),
-            ));
-        }
-        let json = file[PREAMBLE_BYTES..].get(..length as usize).ok_or_else(cut_short)?;
-        let header = serde_json::from_slice::<Self>(json).ok();
-        let Some(header) =
-            header.filter(|header| crc32fast::hash(json) == checksum && header.is_sound())
-        else {
-            return Err(Error::damaged(path, "its header fails its checks"));
-        };
-        let sections = header.sections(PREAMBLE_BYTES + json.len());
+        let mut rest = &file[MAGIC.len()..];
+        let header = PREAMBLE.decode(&mut rest, path, Self::is_sound)?;
+        let sections = header.sections(file.len() - rest.len());
         if sections.file_bytes != file.len() {
             let problem =
                 format!("it has {} bytes, and should have {}", file.len(), sections.file_bytes);

@@ -4,6 +4,7 @@ mod arpa;
 mod binary;
 mod counts;
 mod documents;
+mod parts;
 mod plain;
 mod real_data;
 mod scale;

@@ -1,6 +1,7 @@
 //! The program `lm`: n-gram language models.
 
 mod common;
+mod count;
 mod documents;
 mod eval;
 mod filter;
@@ -39,6 +40,7 @@ struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     Train(Box<train::Args>),
+    Count(count::Args),
     Eval(eval::Args),
     Score(score::Args),
     Filter(filter::Args),
@@ -62,6 +64,7 @@ fn main() -> ExitCode {
         threads.apply()?;
         match command {
             Command::Train(args) => train::run(*args, json),
+            Command::Count(args) => count::run(&args, json),
             Command::Eval(args) => eval::run(&args, json),
             Command::Score(args) => score::run(&args, json),
             Command::Filter(args) => filter::run(&args, json),

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 use credence_cli::table;
+use credence_files::TableWriter;
 use lm::{Document, Evaluation, Model, Percentiles};
 use serde_json::{Value, json};
 
@@ -12,8 +13,7 @@ use crate::documents::Input;
 
 /// Scores each document: each line, or each record of JSON Lines
 ///
-/// It prints a header, and then one tab-separated row for each line of the input. An empty
-/// document has no perplexity.
+/// It prints CSV, with one row for each line of the input. An empty document has no perplexity.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lm score wiki.lm sentences.txt\n  \
     lm score wiki.lm crawl.jsonl.zst --field text --percentiles")]
@@ -37,22 +37,27 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
         return percentiles(&args.input, percents, json);
     }
     let model = args.input.open_model()?;
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
-    let mut header = match (json, args.words) {
-        (true, _) => "",
-        (false, true) => "line\ttoken\tlog10_prob\tngram_length\tunknown\n",
-        (false, false) => "line\tperplexity\tlog10_prob\ttokens\tunknown\tunknown_share\n",
+    let with_bar = !io::stdout().is_terminal();
+    let words =
+        |document: &Document| args.words.then(|| words(&model, document, args.input.unseen_words));
+    // The results before a malformed record are still printed.
+    if json {
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+        let scored = args.input.for_each(&model, with_bar, |document| {
+            Ok(write_json(&mut out, &document, words(&document))?)
+        });
+        out.flush()?;
+        return scored;
+    }
+    let columns = match args.words {
+        true => "line token log10_prob ngram_length unknown",
+        false => "line perplexity log10_prob tokens unknown unknown_share",
     };
-    let scored = args.input.for_each(&model, !io::stdout().is_terminal(), |document| {
-        out.write_all(std::mem::take(&mut header).as_bytes())?;
-        let words = args.words.then(|| words(&model, &document, args.input.unseen_words));
-        Ok(if json {
-            write_json(&mut out, &document, words)
-        } else {
-            write_rows(&mut out, &document, words)
-        }?)
+    let mut table = TableWriter::create("-", columns.split(' '))?;
+    let scored = args.input.for_each(&model, with_bar, |document| {
+        Ok(write_rows(&mut table, &document, words(&document))?)
     });
-    out.flush()?;
+    table.commit()?;
     scored
 }
 
@@ -76,53 +81,33 @@ fn words(model: &Model, document: &Document, unseen_words: u64) -> Vec<Word> {
 }
 
 fn write_rows(
-    out: &mut impl Write,
+    table: &mut TableWriter,
     document: &Document,
     words: Option<Vec<Word>>,
-) -> io::Result<()> {
-    let (line, pooled) = (document.line, &document.evaluation);
-    let mut row = Row(out);
-    match words {
-        Some(words) => words.iter().try_for_each(|Word { token, log10_prob, score }| {
-            row.count(line, "\t")?.text(token, "\t")?.float((*log10_prob).into(), "\t")?;
-            row.count(score.ngram_length() as u64, "\t")?
-                .count(score.is_unknown().into(), "\n")
-                .map(drop)
-        }),
-        None => {
-            row.count(line, "\t")?
-                .float(pooled.perplexity(), "\t")?
-                .float(pooled.log10_prob(), "\t")?;
-            row.count(pooled.tokens(), "\t")?.count(pooled.unknown_words(), "\t")?;
-            row.float(pooled.unknown_share(), "\n").map(drop)
+) -> credence_files::Result<()> {
+    let count = |table: &mut TableWriter, count: u64| table.text(itoa::Buffer::new().format(count));
+    let Some(words) = words else {
+        let pooled = &document.evaluation;
+        count(table, document.line);
+        // In the model's own precision, where that has the range.
+        match pooled.perplexity() as f32 {
+            f32::INFINITY => table.number(pooled.perplexity()),
+            short => table.number(short),
         }
-    }
-}
-
-/// Cells with their separators. `write!` would take longer than the scoring does.
-struct Row<'a, W>(&'a mut W);
-
-impl<W: Write> Row<'_, W> {
-    fn text(&mut self, text: &[u8], then: &str) -> io::Result<&mut Self> {
-        self.0.write_all(text)?;
-        self.0.write_all(then.as_bytes())?;
-        Ok(self)
-    }
-
-    fn count(&mut self, count: u64, then: &str) -> io::Result<&mut Self> {
-        self.text(itoa::Buffer::new().format(count).as_bytes(), then)
-    }
-
-    /// In the model's own precision. NaN is an empty cell.
-    fn float(&mut self, value: f64, then: &str) -> io::Result<&mut Self> {
-        let mut buffer = zmij::Buffer::new();
-        let text = match value as f32 {
-            short if short.is_nan() => "",
-            short if short.is_finite() => buffer.format(short),
-            _ => buffer.format(value),
-        };
-        self.text(text.as_bytes(), then)
-    }
+        table.number(pooled.log10_prob() as f32);
+        count(table, pooled.tokens());
+        count(table, pooled.unknown_words());
+        table.number(pooled.unknown_share() as f32);
+        return table.end_row();
+    };
+    words.iter().try_for_each(|Word { token, log10_prob, score }| {
+        count(table, document.line);
+        table.text(&String::from_utf8_lossy(token));
+        table.number(*log10_prob);
+        count(table, score.ngram_length() as u64);
+        count(table, score.is_unknown().into());
+        table.end_row()
+    })
 }
 
 fn write_json(
@@ -131,17 +116,18 @@ fn write_json(
     words: Option<Vec<Word>>,
 ) -> io::Result<()> {
     let pooled = &document.evaluation;
-    let mut row = Row(out);
-    row.text(b"", "{\"line\":")?.count(document.line, ",\"tokens\":")?;
-    row.count(pooled.tokens(), ",\"unknown\":")?.count(pooled.unknown_words(), "")?;
-    let floats = [
-        (",\"unknown_share\":", pooled.unknown_share()),
-        (",\"log10_prob\":", pooled.log10_prob()),
-        (",\"perplexity\":", pooled.perplexity()),
+    let fields = [
+        ("{\"line\":", document.line.into()),
+        (",\"tokens\":", pooled.tokens().into()),
+        (",\"unknown\":", pooled.unknown_words().into()),
+        (",\"unknown_share\":", number(pooled.unknown_share())),
+        (",\"log10_prob\":", number(pooled.log10_prob())),
+        (",\"perplexity\":", number(pooled.perplexity())),
     ];
-    for (key, value) in floats {
+    // Building an object for each line would take longer than scoring it.
+    for (key, value) in fields {
         out.write_all(key.as_bytes())?;
-        serde_json::to_writer(&mut *out, &number(value))?;
+        serde_json::to_writer(&mut *out, &value)?;
     }
     if let Some(words) = words {
         let word = |Word { token, log10_prob, score }| {

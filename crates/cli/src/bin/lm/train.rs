@@ -3,35 +3,35 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use bytesize::ByteSize;
-use lm::{Smoothing, Text, Tokenizer, Trainer};
+use lm::{Part, Smoothing, Text, Trainer};
 
-use crate::common::{check_inputs, check_output, is_standard_stream, progress_bars, usage};
+use crate::common::{check_inputs, check_output, is_standard_stream, usage};
+use crate::count::Counting;
 
 /// Trains a model on text with one sentence a line
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lm train train.txt --order 5 -o wiki.lm\n  \
-    lm train shard-*.zst --order 4 --prune 0,0,1 --memory 2G -o web.arpa.gz")]
+    lm train shard-*.zst --order 4 --prune 0,0,1 --memory 2G -o web.arpa.gz\n  \
+    lm train --counts *.part -o web.lm")]
 pub struct Args {
     /// The text
-    #[arg(required = true)]
+    #[arg(required_unless_present = "counts")]
     text: Vec<PathBuf>,
 
+    /// In place of text, merge the parts that `lm count` wrote, with their order and tokenizer
+    #[arg(long, value_name = "PART", num_args = 1.., conflicts_with = "text")]
+    counts: Vec<PathBuf>,
+
     /// The length of the longest n-grams, from 1 to 16
-    #[arg(long, value_name = "N")]
-    order: usize,
+    #[arg(long, value_name = "N", required_unless_present = "counts")]
+    order: Option<usize>,
 
     /// The model: ARPA if its name ends in .arpa, .arpa.gz or .arpa.zst, else binary
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
 
-    /// words, basic_english or characters
-    #[arg(long, value_name = "NAME", default_value_t, help_heading = "Text")]
-    tokenizer: Tokenizer,
-
-    /// Do not put <s> and </s> around each line
-    #[arg(long, help_heading = "Text")]
-    no_markers: bool,
+    #[command(flatten)]
+    counting: Counting,
 
     /// Keep only the N most frequent words; the rest become <unk>
     #[arg(long, value_name = "N", help_heading = "Text")]
@@ -69,23 +69,21 @@ pub struct Args {
     /// Drop n-grams seen at most this often, for each order from 1 up; the last serves the rest
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', help_heading = "Smoothing")]
     prune: Vec<u64>,
-
-    /// Cap the working memory, as in 256M or 8GiB; the rest goes to disk
-    #[arg(long, value_name = "SIZE", default_value = "4G", help_heading = "Resources")]
-    memory: ByteSize,
-
-    /// The folder for what goes to disk [default: the system's]
-    #[arg(long, value_name = "DIR", help_heading = "Resources")]
-    temp_dir: Option<PathBuf>,
 }
 
 pub fn run(args: Args, json: bool) -> Result<()> {
-    let inputs = || args.text.iter().chain(&args.vocabulary).chain(&args.tune);
+    let inputs = || args.text.iter().chain(&args.counts).chain(&args.vocabulary).chain(&args.tune);
     check_inputs(inputs())?;
     check_output(&args.output, inputs())?;
     // The bars go with the trainer and the estimate, before anything is printed.
     let (info, fixed) = {
-        let estimate = args.trainer()?.fit_and_save(&Text::files(&args.text), &args.output)?;
+        let parts = args.counts.iter().map(Part::open).collect::<lm::Result<Vec<_>>>()?;
+        let trainer = args.trainer(parts.first())?;
+        let estimate = if parts.is_empty() {
+            trainer.fit_and_save(&Text::files(&args.text), &args.output)?
+        } else {
+            trainer.merge_and_save(&parts, &args.output)?
+        };
         (estimate.info().clone(), estimate.orders_with_fixed_discounts().to_vec())
     };
     if !fixed.is_empty() {
@@ -102,7 +100,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
 }
 
 impl Args {
-    fn trainer(&self) -> Result<Trainer<'static>> {
+    fn trainer(&self, part: Option<&Part>) -> Result<Trainer<'static>> {
         let smoothing = match (self.smoothing, self.lambda, self.weight) {
             (method, None, None) => method,
             (Smoothing::Lidstone(_), Some(lambda), None) => Smoothing::Lidstone(lambda),
@@ -113,14 +111,11 @@ impl Args {
                 ));
             }
         };
-        let mut trainer = Trainer::new(self.order)
-            .tokenizer(self.tokenizer)
-            .sentence_markers(!self.no_markers)
+        let order = self.order.or(part.map(Part::order)).unwrap_or_default();
+        let mut trainer = (self.counting.trainer(order, part))
             .min_count(self.min_count.unwrap_or(0))
             .smoothing(smoothing)
-            .prune(self.prune.iter().copied())
-            .memory(self.memory.as_u64().try_into().unwrap_or(usize::MAX))
-            .on_progress(progress_bars());
+            .prune(self.prune.iter().copied());
         if let Some(size) = self.vocabulary_size {
             trainer = trainer.vocabulary_size(size);
         }
@@ -132,9 +127,6 @@ impl Args {
         }
         if let Some(held_out) = &self.tune {
             trainer = trainer.tune_on(Text::file(held_out));
-        }
-        if let Some(folder) = &self.temp_dir {
-            trainer = trainer.temp_dir(folder);
         }
         Ok(trainer)
     }

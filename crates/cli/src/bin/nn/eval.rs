@@ -65,7 +65,8 @@ fn evaluate(model: &Model, args: &Args) -> Result<Evaluation> {
     ensure!(model.classes().is_empty(), "a classifier has no residuals; use `nn predict --keep`");
     let mut writer = TableWriter::create(path, ["target", "prediction", "residual"])?;
     let evaluation = model.evaluate_each(&args.data, |prediction, target| {
-        if let (&Prediction::Number { mean, .. }, target) = (prediction, target.unwrap_or(f64::NAN)) {
+        if let (&Prediction::Number { mean, .. }, target) = (prediction, target.unwrap_or(f64::NAN))
+        {
             [target, mean, target - mean].into_iter().for_each(|number| writer.number(number));
         }
         Ok(writer.end_row()?)

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::error::ErrorKind;
 use credence_cli::{print, table};
-use nn::{Activation, Adam, Init, Loss, Model, ModelBuilder, Optimizer, Precision, Schedule, Sgd, Trainer, Training};
+use nn::{
+    Activation, Adam, Init, Loss, Model, ModelBuilder, Optimizer, Precision, Schedule, Sgd,
+    Trainer, Training,
+};
 use serde_json::{Map, Value, json};
 
 use crate::training::{Common, Destination, print_figures, significant};
@@ -129,7 +132,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let Args { data, destination, columns, network, steps } = args;
     let builder = network.apply(Model::builder().device(common.device).seed(common.seed));
     let builder = builder.ignore(&columns.ignore).categorical(&columns.categorical);
-    let builder = with(builder, columns.hold_out, ModelBuilder::hold_out).balance_classes(columns.balance);
+    let builder =
+        with(builder, columns.hold_out, ModelBuilder::hold_out).balance_classes(columns.balance);
     let training = match (&columns.target, data.is_dir()) {
         (Some(target), false) => builder.read_table(data, target)?,
         (None, true) => builder.read_images(data)?,
@@ -148,7 +152,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
 fn report(model: &Model, common: &Common) -> Result<()> {
     let history = model.history();
     let kept = history.best().or(history.epochs.last()).context("no epoch was finished")?;
-    let mut figures = json!({"epochs": history.epochs.len(), "loss": model.in_data_units(kept.loss)});
+    let mut figures =
+        json!({"epochs": history.epochs.len(), "loss": model.in_data_units(kept.loss)});
     if let Some(score) = kept.validation {
         let loss = model.in_data_units(score.loss);
         figures["best_epoch"] = kept.number.into();
@@ -164,7 +169,8 @@ fn report(model: &Model, common: &Common) -> Result<()> {
         let by_term = |values: ndarray::ArrayView1<f64>| -> Value {
             found.terms.iter().cloned().zip(values.to_vec()).collect()
         };
-        let by_output = found.outputs.iter().cloned().zip(found.values.columns().into_iter().map(by_term));
+        let by_output =
+            found.outputs.iter().cloned().zip(found.values.columns().into_iter().map(by_term));
         figures["coefficients"] = by_output.collect::<Map<_, _>>().into();
         return print_figures(&figures, common);
     }
@@ -179,7 +185,8 @@ impl Network {
     fn apply(&self, builder: ModelBuilder) -> ModelBuilder {
         let builder = builder.activation(self.activation).bias(!self.no_bias);
         let builder = builder.layer_norm(self.layer_norm).init(self.init);
-        let builder = with(builder, self.hidden.clone(), |builder, widths| builder.hidden(widths.0));
+        let builder =
+            with(builder, self.hidden.clone(), |builder, widths| builder.hidden(widths.0));
         with(with(builder, self.dropout, ModelBuilder::dropout), self.loss, ModelBuilder::loss)
     }
 }
@@ -196,7 +203,8 @@ impl Steps {
             Method::Nesterov => sgd.nesterov(self.momentum).weight_decay(decay(0.0)).into(),
         };
         let trainer = training.trainer().optimizer(optimizer).schedule(self.schedule);
-        let trainer = trainer.warm_up(self.warm_up).shuffle(!self.no_shuffle).precision(self.precision);
+        let trainer =
+            trainer.warm_up(self.warm_up).shuffle(!self.no_shuffle).precision(self.precision);
         let trainer = with(trainer, self.epochs, Trainer::epochs);
         let trainer = with(trainer, self.batch_size, Trainer::batch_size);
         with(with(trainer, self.clip, Trainer::clip_norm), self.patience, Trainer::early_stopping)
@@ -234,7 +242,9 @@ fn schedule(text: &str) -> Result<Schedule> {
     Ok(match text.split(':').collect::<Vec<_>>()[..] {
         ["constant"] => Schedule::Constant,
         ["cosine"] => Schedule::Cosine,
-        ["step", epochs, factor] => Schedule::Step { epochs: epochs.parse()?, factor: factor.parse()? },
+        ["step", epochs, factor] => {
+            Schedule::Step { epochs: epochs.parse()?, factor: factor.parse()? }
+        }
         _ => bail!("write constant, cosine or step:EPOCHS:FACTOR"),
     })
 }

@@ -95,7 +95,8 @@ impl Destination {
 pub fn learning_curve(history: &History) -> Chart {
     let losses = history.epochs.iter().map(|epoch| (epoch.number as f64, epoch.loss));
     let chart = Chart::new("Learning curve", "epoch", "loss").line("training", losses);
-    let held_out = history.epochs.iter().filter_map(|e| Some((e.number as f64, e.validation?.loss)));
+    let held_out =
+        history.epochs.iter().filter_map(|e| Some((e.number as f64, e.validation?.loss)));
     if held_out.clone().next().is_some() { chart.line("held out", held_out) } else { chart }
 }
 

@@ -1,0 +1,59 @@
+//! How our binary files start: a magic, a version, and a header in JSON with its own checksum.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+/// The start of one kind of file.
+pub(crate) struct Preamble {
+    pub magic: &'static [u8; 8],
+    pub version: u32,
+}
+
+/// No header that we write comes near this.
+const MAX_HEADER_BYTES: u32 = 1 << 20;
+
+impl Preamble {
+    pub fn encode(&self, header: &impl Serialize) -> Vec<u8> {
+        let json = serde_json::to_vec(header).expect("a header has no maps with odd keys");
+        let numbers = [self.version, json.len() as u32, crc32fast::hash(&json)];
+        [self.magic, numbers.map(u32::to_le_bytes).as_flattened(), &json].concat()
+    }
+
+    /// Reads the header from `input`, whose magic has been read already.
+    pub fn decode<H: DeserializeOwned>(
+        &self,
+        input: &mut impl Read,
+        path: &Path,
+        is_sound: impl Fn(&H) -> bool,
+    ) -> Result<H> {
+        let mut numbers = [[0; 4]; 3];
+        read_exact(input, numbers.as_flattened_mut(), path)?;
+        let [version, length, checksum] = numbers.map(u32::from_le_bytes);
+        if version != self.version {
+            let problem = format!(
+                "the format version is {version}, and this release reads {}; \
+                 upgrade, unless the file is damaged",
+                self.version
+            );
+            return Err(Error::format(path, problem));
+        }
+        let mut json = vec![0; length.min(MAX_HEADER_BYTES) as usize];
+        read_exact(input, &mut json, path)?;
+        let header = serde_json::from_slice(&json).ok();
+        let header = header.filter(|header| crc32fast::hash(&json) == checksum && is_sound(header));
+        header.ok_or_else(|| Error::damaged(path, "its header fails its checks"))
+    }
+}
+
+/// Fills `bytes` from a file that must not end there.
+pub(crate) fn read_exact(input: &mut impl Read, bytes: &mut [u8], path: &Path) -> Result<()> {
+    input.read_exact(bytes).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::UnexpectedEof => Error::damaged(path, "it is cut short"),
+        _ => Error::read(path, cause),
+    })
+}
