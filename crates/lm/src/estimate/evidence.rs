@@ -50,10 +50,10 @@ impl<'a> Evidence<'a> {
         let mut counts = self.raw.counts[depth].read(ngrams.clone())?;
         if let Some(preceded) = self.preceded.get(depth) {
             // What only ever starts a line has nothing before it, and keeps its own count.
-            let adjusted =
-                |(&count, &before): (&u64, &u32)| if before == 0 { count } else { before.into() };
-            counts =
-                counts.iter().zip(preceded.read(ngrams.clone())?.iter()).map(adjusted).collect();
+            for (count, &before) in counts.to_mut().iter_mut().zip(&*preceded.read(ngrams.clone())?)
+            {
+                *count = if before == 0 { *count } else { before.into() };
+            }
         }
         if let Some(start) =
             self.start_marker().filter(|start| depth == 0 && ngrams.contains(start))

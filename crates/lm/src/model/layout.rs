@@ -1,5 +1,6 @@
 //! Laying an [`Estimate`] out as a binary model, from the first byte to the last.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
@@ -103,16 +104,25 @@ impl<'a> Layout<'a> {
         // The slots that do not fill a block yet.
         let (mut tags, mut records) = (Vec::new(), Vec::new());
         let mut add = |more: Slots| {
-            let tag_pieces = more.tags.chunks(budget.piece_items());
-            let record_pieces = more.records.chunks(budget.piece_items() * shape.stride());
-            tag_pieces.zip(record_pieces).try_for_each(|(more_tags, more_records)| {
-                tags.extend_from_slice(more_tags.as_flattened());
-                records.extend_from_slice(more_records);
-                file.write(&shape.take_blocks(&mut tags, &mut records))
-            })
+            tags.extend_from_slice(more.tags.as_flattened());
+            records.extend_from_slice(&more.records);
+            file.write(&shape.take_blocks(&mut tags, &mut records))
         };
-        let encode = |part| self.encode(depth, part);
-        in_order(budget.threads_for(&parts), parts.iter(), encode, &mut add)?;
+        // A part is one piece unless it is one huge family, which is never held whole as records.
+        let size = budget.piece_items();
+        in_order(
+            budget.threads_for(&parts),
+            parts.iter(),
+            |part| {
+                let placed = self.place_part(depth, part)?;
+                Ok((self.encode(&placed, 0..placed.keys.len().min(size))?, placed))
+            },
+            |(first, placed)| {
+                add(first)?;
+                let mut rest = pieces(size..placed.keys.len(), size);
+                rest.try_for_each(|piece| add(self.encode(&placed, piece)?))
+            },
+        )?;
 
         // Gaps fill the last block. The first of them says where the last n-gram's children end.
         let end = self.header.slots.get(depth + 1).copied().unwrap_or(0);
@@ -121,9 +131,23 @@ impl<'a> Layout<'a> {
         add(Slots { tags: vec![GAP_TAG; gaps], records: gap.repeat(gaps) })
     }
 
-    fn encode(&self, depth: usize, part: &Families) -> Result<Slots> {
-        let (layer, ngrams) = (&self.estimate.layers[depth], part.children.clone());
-        let keys = layer.level.keys.read(ngrams.clone())?;
+    fn place_part(&self, depth: usize, part: &Families) -> Result<Placed<'_>> {
+        let keys = self.estimate.layers[depth].level.keys.read(part.children.clone())?;
+        let (slots, end) = self.slots(depth, part, &keys)?;
+        Ok(Placed { depth, first: part.children.start, keys, slots, end })
+    }
+
+    /// A `piece` of the n-grams, with the gaps before each, and after the last of all.
+    fn encode(&self, placed: &Placed, piece: Range<usize>) -> Result<Slots> {
+        let (depth, keys, slots) =
+            (placed.depth, &placed.keys[piece.clone()], &placed.slots[piece.clone()]);
+        let after =
+            |count: usize| placed.slots[..count].last().map_or(0, |&slot| slot as usize + 1);
+        let start = after(piece.start);
+        let end =
+            if piece.end == placed.keys.len() { placed.end } else { after(piece.end) } - start;
+        let layer = &self.estimate.layers[depth];
+        let ngrams = placed.first + piece.start..placed.first + piece.end;
         let (probs, backoffs) =
             (layer.log10_probs.read(ngrams.clone())?, layer.backoffs(ngrams.clone())?);
         let first_children = match self.first_children.get(depth) {
@@ -131,7 +155,6 @@ impl<'a> Layout<'a> {
             None => Default::default(),
         };
         let first_child = |index: usize| first_children.get(index).copied().unwrap_or(0);
-        let (slots, end) = self.slots(depth, part, &keys)?;
 
         // Records are written 16 bytes at a time, each over the spare bytes of the one before.
         let shape: Shape = self.header.shape(depth);
@@ -141,7 +164,7 @@ impl<'a> Layout<'a> {
         };
         let gap = |before: usize| shape.encode(NONE, 0.0, 0.0, first_child(before));
         let (mut tags, mut next) = (vec![GAP_TAG; end], 0);
-        for (index, slot) in slots.into_iter().map(|slot| slot as usize).enumerate() {
+        for (index, slot) in slots.iter().map(|&slot| slot as usize - start).enumerate() {
             (next..slot).for_each(|slot| put(slot, gap(index)));
             let backoff = backoffs.get(index).copied().unwrap_or(0.0);
             put(slot, shape.encode(keys[index], probs[index], backoff, first_child(index)));
@@ -180,6 +203,16 @@ impl<'a> Layout<'a> {
         slots.extend(slots.len() as u32 + gaps..end);
         Ok((slots, end as usize))
     }
+}
+
+/// The n-grams of a part, from the `first` of their level on, with their slots.
+struct Placed<'a> {
+    depth: usize,
+    first: usize,
+    keys: Cow<'a, [u32]>,
+    /// Counted from the part's first slot, as is the `end` of them.
+    slots: Vec<u32>,
+    end: usize,
 }
 
 /// Some slots in a row.
