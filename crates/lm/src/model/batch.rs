@@ -9,7 +9,8 @@ use std::ops::Range;
 use super::table::{Family, Node, Table};
 use super::{Model, Score};
 use crate::parallel::{in_order, pieces};
-use crate::text::Piece;
+use crate::text::{Piece, words};
+use crate::vocabulary::Word;
 use crate::{MAX_ORDER, WordId};
 
 /// The scores of several sentences, from [`Model::score_ids`] or [`Model::score_sentences`].
@@ -121,6 +122,10 @@ pub(super) const FIRST: u32 = 1 << 31;
 /// How many words go through the orders together. Their lines must stay in the nearest caches.
 const STRETCH: usize = 512;
 
+/// A busy processor drops some prefetches, so each record is asked for a second time, this many
+/// steps before it is read.
+const AHEAD: usize = 16;
+
 impl<'a> Batch<'a> {
     pub fn new(model: &'a Model, expected_words: usize) -> Self {
         let words = Vec::with_capacity(expected_words);
@@ -130,18 +135,27 @@ impl<'a> Batch<'a> {
     /// Adds each line of `text` that has words as a sentence, and with `group_lines` each line as
     /// a group.
     pub fn add_text(&mut self, text: &[u8], group_lines: bool) {
-        let vocabulary = &self.model.vocabulary;
-        self.model.info.tokenizer.scan(
-            text,
+        const WAITING: usize = 128;
+        let spaced = self.model.info.tokenizer.space_out(text);
+        // Words wait with their places, to be looked up together.
+        let (mut waiting, mut places, mut count) = ([Word::new(b""); WAITING], [0; WAITING], 0);
+        words(
+            &spaced,
             #[inline(always)]
             |piece| match piece {
                 Piece::Word(word) => {
                     let first = if self.in_sentence { 0 } else { self.start_sentence() };
-                    self.words.push(vocabulary.known(vocabulary.find(word)).0 | first);
+                    (waiting[count], places[count]) = (word, self.words.len());
+                    self.words.push(first);
+                    count = (count + 1) % WAITING;
+                    if count == 0 {
+                        self.fill_in(&waiting, &places);
+                    }
                 }
                 Piece::LineEnd => self.end_line(group_lines),
             },
         );
+        self.fill_in(&waiting[..count], &places);
         self.end_line(group_lines && text.last().is_some_and(|&last| last != b'\n'));
     }
 
@@ -180,6 +194,15 @@ impl<'a> Batch<'a> {
             stretch.score(self.model, &self.words[start..fresh.end]);
             self.scores.extend_from_slice(&stretch.scores[fresh.start - start..fresh.end - start]);
         }
+    }
+
+    /// Puts the ids of `words` at their `places`.
+    #[inline(never)]
+    fn fill_in(&mut self, words: &[Word], places: &[usize]) {
+        let vocabulary = &self.model.vocabulary;
+        vocabulary.lexicon.find_all(words, |index, number| {
+            self.words[places[index]] |= vocabulary.known(WordId(number.unwrap_or(0))).0;
+        });
     }
 
     /// Adds one sentence, even if it has no words.
@@ -252,6 +275,7 @@ impl Stretch {
         let mut open = 0;
         let next = model.tables.get(1).unwrap_or(unigrams);
         for (at, &word) in words.iter().enumerate() {
+            unigrams.prefetch_record(self.keys[(at + AHEAD) % STRETCH] & !FIRST);
             let node = unigrams.node(self.keys[at % STRETCH] & !FIRST).unwrap_or_default();
             let unknown = word & !FIRST == WordId::UNKNOWN.0;
             self.scores[at % STRETCH] =
@@ -281,12 +305,13 @@ impl Stretch {
         let key = self.keys[(at + 1) % STRETCH];
         let (family, log10_backoff) = (context.children, context.log10_backoff);
         let slot = family.window(model.vocabulary.keys.fraction(key));
-        table.prefetch_tags(slot);
+        table.prefetch_tags(slot, family.len);
         self.open[index % STRETCH] = Lookup { at: at as u32 + 1, family, log10_backoff, slot };
         usize::from(key & FIRST == 0)
     }
 
-    /// Moves the lookups whose tag is there to `matched`. The others back off.
+    /// Moves the lookups whose tag is there to `matched`. All of them back off, since an n-gram
+    /// that is found replaces the score anyway.
     #[inline(always)]
     fn match_tags(&mut self, open: usize, table: &Table) -> usize {
         let mut matched = 0;
@@ -300,8 +325,7 @@ impl Stretch {
                 0,
             );
             table.prefetch_record(lookup.slot);
-            let backoff = select_unpredictable(goes_on, 0, lookup.log10_backoff.to_bits());
-            self.scores[at].log10_prob += f32::from_bits(backoff);
+            self.scores[at].log10_prob += lookup.log10_backoff;
             self.matched[matched % STRETCH] = lookup;
             matched += usize::from(goes_on);
         }
@@ -315,19 +339,17 @@ impl Stretch {
         let next = model.tables.get(depth + 1).unwrap_or(table);
         let mut open = 0;
         for index in 0..matched {
+            table.prefetch_record(self.matched[(index + AHEAD).min(matched - 1) % STRETCH].slot);
             let lookup = &self.matched[index % STRETCH];
             let at = lookup.at as usize % STRETCH;
             let key = self.keys[at];
             let likely = table
                 .node(lookup.slot)
                 .filter(|node| node.confirms(key) && !lookup.family.is_crowded());
-            match likely.or_else(|| search(model, table, lookup.family, key)) {
-                Some(node) => {
-                    self.scores[at].log10_prob = node.log10_prob;
-                    self.scores[at].ngram_length = depth as u8 + 1;
-                    open += self.extend(open, at, node, model, next);
-                }
-                None => self.scores[at].log10_prob += lookup.log10_backoff,
+            if let Some(node) = likely.or_else(|| search(model, table, lookup.family, key)) {
+                self.scores[at].log10_prob = node.log10_prob;
+                self.scores[at].ngram_length = depth as u8 + 1;
+                open += self.extend(open, at, node, model, next);
             }
         }
         open
