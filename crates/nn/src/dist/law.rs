@@ -1,10 +1,13 @@
 //! A family at known parameters: their shapes and ranges, and the density.
 
+use std::f64::consts::TAU;
+
 use prob::named::{Inputs, MAX_STATES};
 use tch::{Kind, Reduction, Tensor};
 
 use super::Tensors;
-use crate::{Error, Result, normal_ln_density};
+use crate::convert::memory;
+use crate::{Error, Result};
 
 /// One of this module's families, with the parameters of each row. It is what gives a
 /// [`Formula`](super::Formula) its closed forms.
@@ -157,7 +160,7 @@ impl Law {
         let classes = *self.shape.last().expect("there are rows");
         let off_simplex = || (x.sum_dim_intlist(-1, true, None) - 1.0).abs().gt(SIMPLEX_TOLERANCE);
         let outside = match self.family {
-            Family::Normal => return Ok(sum_rows(&normal_ln_density(&x, a, b))),
+            Family::Normal => return Ok(self.normal_ln_density(&x)),
             Family::Laplace => return Ok(-sum_rows(&((&x - a).abs() / b + (b * 2.0).log()))),
             Family::Categorical => x.round().clamp(0, classes - 1).ne_tensor(&x),
             Family::Gamma => x.lt(0.0),
@@ -197,6 +200,20 @@ impl Law {
         Ok(sum_rows(&each).masked_fill(&impossible, f64::NEG_INFINITY))
     }
 
+    /// A small batch's time goes into the number of operations, so the constants come after the sum.
+    fn normal_ln_density(&self, x: &Tensor) -> Tensor {
+        let (mean, std_dev) = (&self.parameters[0], &self.parameters[1]);
+        let (elements, half_ln_tau) =
+            (self.shape[1..].iter().product::<i64>() as f64, TAU.ln() / 2.0);
+        if std_dev.dim() == 0 && !std_dev.requires_grad() && !std_dev.device().is_cuda() {
+            let (gap, std_dev) = (x - mean, std_dev.double_value(&[]));
+            let constant = elements * (std_dev.ln() + half_ln_tau);
+            return sum_rows(&(&gap * &gap)) * (-0.5 / (std_dev * std_dev)) - constant;
+        }
+        let z = (x - mean) / std_dev;
+        sum_rows(&std_dev.log().addcmul(&z, &(&z * 0.5))).neg() - elements * half_ln_tau
+    }
+
     /// Every value of a row, if they are few.
     pub(super) fn states(&self) -> Option<Vec<Tensor>> {
         let shape = self.value_shape();
@@ -222,15 +239,14 @@ impl Range {
             return None;
         }
         let _no_gradients = tch::no_grad_guard();
-        let least = if parameter.dim() == 0 {
-            parameter.double_value(&[])
-        } else {
-            parameter.min().double_value(&[])
-        };
+        let packed = parameter.to_kind(Kind::Float).contiguous();
+        // SAFETY: nothing else runs while the numbers are read.
+        let numbers = unsafe { memory::<f32>(&packed) }.iter().copied();
+        let least = f64::from(numbers.clone().fold(f32::INFINITY, f32::min));
         if self == Self::Positive {
             return (least <= 0.0).then(|| (least.to_string(), "above 0"));
         }
-        let extreme = if least < 0.0 { least } else { parameter.max().double_value(&[]) };
+        let extreme = if least < 0.0 { least } else { numbers.fold(0.0, f32::max).into() };
         if extreme < 0.0 || extreme > 1.0 + SIMPLEX_TOLERANCE * f64::from(has_classes) {
             return Some((extreme.to_string(), "in [0, 1]"));
         }

@@ -15,6 +15,9 @@ impl Law {
         let mut uniform = || rng.uniform(&self.shape, self.device);
         let gumbel = |u: Tensor| -(-u.log()).log();
         Ok(match self.family {
+            Family::Normal if a.dim() > 0 && b.dim() > 0 => {
+                a.f_addcmul(b, &rng.normal(&self.shape, self.device)?)?
+            }
             Family::Normal => rng.normal(&self.shape, self.device)?.f_mul(b)?.f_add(a)?,
             Family::Laplace => (uniform()? / uniform()?).log() * b + a,
             Family::Bernoulli => uniform()?.lt_tensor(&a.sigmoid()).to_kind(Kind::Float),
