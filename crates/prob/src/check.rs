@@ -44,7 +44,6 @@ impl Check {
     }
 
     /// A number of samples, iterations or the like.
-    #[expect(dead_code, reason = "for sampling and learning")]
     pub fn at_least_one(self, name: &'static str, value: usize) -> Result<usize> {
         self.that(value > 0, name, value as f64, "at least 1").map(|_| value)
     }

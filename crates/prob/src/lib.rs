@@ -22,6 +22,10 @@
 //! | For | See |
 //! |---|---|
 //! | many questions, or many threads | [`Engine`], [`Query::batch`] |
+//! | BIF, XMLBIF, Hugin NET and UAI files | [`FactorGraph::load`], [`FactorGraph::save`] |
+//! | models too large for an exact answer | [`Approximation`] |
+//! | samples, and CSV files | [`Query::sample`], [`Data`], [`Cases`] |
+//! | learning tables, and arcs | [`FactorGraph::fit`], [`Learner`] |
 //! | pictures | [`Drawing`] |
 //! | Normal, Binomial, Gamma and other families | [`dist`] |
 //! | `p(x\|z) * p(z)` | [`named`] |
@@ -29,19 +33,26 @@
 mod check;
 mod contract;
 mod dag;
+mod data;
 pub mod dist;
 mod draw;
 mod error;
+mod format;
 mod infer;
+mod learn;
 mod model;
 pub mod named;
 mod number;
 
+pub use data::{Case, Cases, Columns, Data, MAX_CATEGORIES};
 pub use draw::Drawing;
 pub use error::{Error, Result};
+pub use format::{Format, MAX_FILE_BYTES};
 pub use infer::{
-    DEFAULT_MEMORY_BUDGET, Engine, Explanation, Independence, Marginals, Posterior, Query,
+    Approximation, DEFAULT_MEMORY_BUDGET, Diagnostics, Engine, Explanation, Independence,
+    Marginals, Posterior, Query,
 };
+pub use learn::{Fit, Learner, MAX_LEARNT_VARIABLES, Prior, Score};
 pub use model::{
     Factor, FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, StateKey, Table,
     VarId, Variable, VariableKey,

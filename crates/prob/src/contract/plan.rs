@@ -24,14 +24,12 @@ pub(crate) enum Goal {
     /// One output for each of these variables, of which there may be none.
     Marginals(Vec<u32>),
     /// One output for each table: the joint distribution of its variables.
-    #[expect(dead_code, reason = "for sampling and learning")]
     Tables,
     /// One output: the joint distribution of these variables.
     Joint(Vec<u32>),
     /// Maximises over these variables, once the others are summed out, and can trace the best.
     Maximum(Vec<u32>),
     /// Can trace draws of all variables.
-    #[expect(dead_code, reason = "for sampling and learning")]
     Samples,
 }
 

@@ -43,11 +43,8 @@ impl Query<'_> {
                 (0..weights.len())
                     .fold(0, |best, at| if weights[at] > weights[best] { at } else { best })
             });
-            let state = |id: VarId| match problem.variables.binary_search(&id) {
-                Ok(number) => problem.states(number)[best[number]],
-                Err(_) => domains.states[id.index()],
-            };
-            let states = ids.iter().map(|&id| (id, state(id).into())).collect();
+            let states =
+                ids.iter().map(|&id| (id, problem.state(id, &best, &domains).into())).collect();
             let ln_evidence = self.ln_evidence_in(workspace)?;
             Ok(Explanation {
                 states,

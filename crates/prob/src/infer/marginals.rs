@@ -33,24 +33,21 @@ impl Query<'_> {
     }
 
     pub(super) fn exact_in(&self, workspace: &mut Workspace) -> Result<Posterior> {
-        let mut marginals = Marginals::new(self.graph, self.wanted());
-        let factors = self.relevant(marginals.targets());
+        let mut open = self.wanted();
+        let factors = self.relevant(&open);
         let domains = Domains::new(self, &factors)?;
-        let (open, fixed): (Vec<_>, Vec<_>) =
-            marginals.targets().iter().partition(|&&id| domains.is_free(id));
-        fixed
-            .iter()
-            .for_each(|&id| marginals.slot(id)[usize::from(domains.states[id.index()])] = 1.0);
+        let mut marginals = self.settled_marginals(&domains);
+        open.retain(|&id| domains.is_free(id));
 
         let mut ln_evidence = 0.0;
         for Part { problem, plan, targets } in self.parts(workspace, &domains, &factors, &open)? {
             ln_evidence = self.run(workspace, &plan, &Sliced(&problem, &domains.states))?;
             for (output, &number) in targets.iter().enumerate() {
-                let slot = marginals.slot(problem.variables[number as usize]);
-                let states = problem.states(number as usize).iter();
-                states
-                    .zip(workspace.memory.output(&plan, output))
-                    .for_each(|(&at, p)| slot[usize::from(at)] = p);
+                problem.scatter(
+                    number as usize,
+                    workspace.memory.output(&plan, output),
+                    &mut marginals,
+                );
             }
         }
         // With nothing observed, a Bayesian network's total is 1 by definition and not by rounding.
@@ -62,6 +59,15 @@ impl Query<'_> {
             ln_evidence = 0.0;
         }
         Ok(Posterior { marginals, ln_evidence })
+    }
+
+    /// The marginals of the targets that have one state left, and zeros for the others.
+    pub(super) fn settled_marginals(&self, domains: &Domains) -> Marginals {
+        let mut marginals = Marginals::new(self.graph, self.wanted());
+        for id in self.wanted().into_iter().filter(|&id| !domains.is_free(id)) {
+            marginals.slot(id)[usize::from(domains.states[id.index()])] = 1.0;
+        }
+        marginals
     }
 
     /// One plan for all targets, or else one for each childless target and its ancestors.

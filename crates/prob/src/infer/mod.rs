@@ -4,19 +4,27 @@
 //! states that zeros rule out are struck ([`domains`]), and what is left becomes a [`problem`] for
 //! the [`contract`](crate::contract) module.
 
+mod approximate;
 mod domains;
 mod engine;
 mod exact;
 mod explanation;
+mod forward;
 mod independence;
+mod local;
 mod marginals;
 mod posterior;
 mod problem;
 mod query;
 mod relevance;
+mod sample;
 
+pub use approximate::{Approximation, Diagnostics};
 pub use engine::{DEFAULT_MEMORY_BUDGET, Engine};
 pub use explanation::Explanation;
 pub use independence::Independence;
 pub use posterior::{Marginals, Posterior};
 pub use query::Query;
+
+pub(crate) use forward::{Random, stream};
+pub(crate) use local::{Local, Patch};

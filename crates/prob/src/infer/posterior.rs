@@ -36,7 +36,7 @@ pub struct Marginals {
     targets: Vec<VarId>,
     /// Where each variable's probabilities start, if it is a target.
     starts: Vec<Option<usize>>,
-    values: Vec<f64>,
+    pub(super) values: Vec<f64>,
 }
 
 impl Marginals {

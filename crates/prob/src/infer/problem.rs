@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Query;
 use super::domains::Domains;
+use super::{Marginals, Query};
 use crate::contract::{Axes, Bounds, Leaves, Network};
 use crate::model::strides;
 use crate::{Factor, VarId};
@@ -75,6 +75,28 @@ impl<'a> Problem<'a> {
     /// The model's index for each state of the variable with this number.
     pub fn states(&self, number: usize) -> &[u16] {
         &self.possible[self.starts[number]..self.starts[number + 1]]
+    }
+
+    /// The model's index for the state of `id`, given the `chosen` states of the open variables.
+    pub fn state(&self, id: VarId, chosen: &[usize], domains: &Domains) -> u16 {
+        match self.variables.binary_search(&id) {
+            Ok(number) => self.states(number)[chosen[number]],
+            Err(_) => domains.states[id.index()],
+        }
+    }
+
+    /// Stores the probabilities of the possible states of the variable with this number.
+    pub fn scatter(
+        &self,
+        number: usize,
+        probabilities: impl Iterator<Item = f64>,
+        marginals: &mut Marginals,
+    ) {
+        let slot = marginals.slot(self.variables[number]);
+        self.states(number)
+            .iter()
+            .zip(probabilities)
+            .for_each(|(&at, p)| slot[usize::from(at)] = p);
     }
 }
 

@@ -140,6 +140,11 @@ impl FactorGraph {
         self.potentials.is_empty() && self.factors.len() == self.links.len()
     }
 
+    /// A graph of these variables, with no tables yet.
+    pub(crate) fn over(variables: Arc<Variables>) -> Self {
+        Self { links: vec![Links::default(); variables.list().len()], variables, ..Self::default() }
+    }
+
     pub(crate) fn add(&mut self, variable: Variable) -> Result<VarId> {
         let id = Arc::make_mut(&mut self.variables).push(variable)?;
         self.links.push(Links::default());
@@ -171,7 +176,6 @@ impl FactorGraph {
     }
 
     /// Every variable, after its parents.
-    #[expect(dead_code, reason = "for sampling and learning")]
     pub(crate) fn parents_first(&self) -> Vec<VarId> {
         let parents = |id| self.parents(id).iter().map(|parent| parent.index()).collect();
         let order = topological_order(&self.ids().map(parents).collect::<Vec<_>>());

@@ -1,5 +1,6 @@
 //! Discrete models: variables, their tables, and the graph that joins them.
 
+pub(crate) mod bins;
 mod factor;
 mod graph;
 mod names;

@@ -1,6 +1,6 @@
 //! A list of distinct names that can be searched.
 
-use credence_files::did_you_mean;
+use credence_files::{did_you_mean, find_name};
 use foldhash::HashMap;
 
 #[derive(Debug, Clone, Default)]
@@ -33,11 +33,7 @@ impl Names {
     /// The position of `name`, or else of the only name that differs from it just in letter case
     /// and surrounding space.
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.exactly(name).or_else(|| self.exactly(name.trim())).or_else(|| {
-            let mut alike =
-                (0..self.list.len()).filter(|&at| folded(&self.list[at]).eq(folded(name)));
-            alike.next().filter(|_| alike.next().is_none())
-        })
+        self.exactly(name).or_else(|| find_name(name, &self.list))
     }
 
     /// The end of an error message about `name`.
@@ -51,8 +47,4 @@ impl Names {
             false => self.index.get(name).copied(),
         }
     }
-}
-
-fn folded(name: &str) -> impl Iterator<Item = char> {
-    name.trim().chars().flat_map(char::to_lowercase)
 }

@@ -76,8 +76,7 @@ impl Table {
         given: usize,
         values: Vec<f64>,
     ) -> Result<Self> {
-        let mut variables = Variables::default();
-        list.into_iter().try_for_each(|variable| variables.push(variable).map(drop))?;
+        let variables = Variables::of(list)?;
         if variables.list().len() == given {
             return Err(Error::query(
                 "a table needs at least one variable that is not a condition",

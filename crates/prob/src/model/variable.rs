@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::bins;
 use super::names::Names;
 use crate::{Error, Result};
 
@@ -72,6 +73,19 @@ impl Variable {
         self.0.1.find(state)
     }
 
+    /// [`state`](Self::state) by name alone.
+    pub(crate) fn named_state(&self, state: &str) -> Result<usize> {
+        self.find(state).ok_or_else(|| Error::Unknown {
+            what: format!("`{}` has no state `{state}`", self.name()),
+            hint: self.0.1.hint(state),
+        })
+    }
+
+    /// The one state that is this number, or else the one bin that holds it.
+    pub(crate) fn find_number(&self, value: f64) -> Option<usize> {
+        bins::find(self.states(), value)
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.states().len()
     }
@@ -92,6 +106,9 @@ pub trait VariableKey {
 }
 
 /// A state's index as a `usize`, or its name, which matches as for a [`VariableKey`].
+///
+/// Failing that, the text of a number finds the state that is equal to it, or the bin such as `<5`,
+/// `5..7.5` or `>=7.5` that holds it.
 pub trait StateKey {
     #[doc(hidden)]
     fn index_in(&self, variable: &Variable) -> Result<usize>;
@@ -140,10 +157,8 @@ impl StateKey for usize {
 
 impl StateKey for str {
     fn index_in(&self, variable: &Variable) -> Result<usize> {
-        variable.find(self).ok_or_else(|| Error::Unknown {
-            what: format!("`{}` has no state `{self}`", variable.name()),
-            hint: variable.0.1.hint(self),
-        })
+        let by_number = || variable.find_number(self.trim().parse().ok()?);
+        variable.find(self).or_else(by_number).map_or_else(|| variable.named_state(self), Ok)
     }
 }
 
@@ -169,6 +184,12 @@ pub struct Variables {
 }
 
 impl Variables {
+    pub(crate) fn of(list: impl IntoIterator<Item = Variable>) -> Result<Self> {
+        let mut variables = Self::default();
+        list.into_iter().try_for_each(|variable| variables.push(variable).map(drop))?;
+        Ok(variables)
+    }
+
     pub(crate) fn push(&mut self, variable: Variable) -> Result<VarId> {
         let twice = |name| Error::Duplicate { name, among: "the variables".into() };
         self.names.push(variable.name().into()).map_err(twice)?;

@@ -1,0 +1,178 @@
+//! Reading a CSV file as observations of a model's variables.
+
+use std::path::Path;
+
+use credence_files::{NotANumber, Row, TableReader, did_you_mean, is_missing};
+
+use super::dictionary::Dictionary;
+use super::{Data, known};
+use crate::model::UNKNOWN;
+use crate::{Error, FactorGraph, Result, VarId, Variable};
+
+/// The rows of a CSV file as evidence, read as they are needed.
+///
+/// Columns are matched to variables by name. A cell holds a state, a number that is a state or lies
+/// in its bin, or a missing value (nothing, `?` or `NA`). A state named `NA` wins over the last.
+pub struct Cases<'a> {
+    graph: &'a FactorGraph,
+    table: TableReader,
+    label: Option<usize>,
+    /// The columns that are variables.
+    columns: Vec<(usize, VarId, Dictionary)>,
+}
+
+/// One row of [`Cases`].
+#[derive(Debug, Clone)]
+pub struct Case {
+    /// Its line in the file.
+    pub line: u64,
+    /// Its cell in the column of labels, if there is one.
+    pub label: Option<String>,
+    /// What it observes, or what is wrong with one of its cells.
+    pub evidence: Result<Vec<(VarId, usize)>>,
+}
+
+impl<'a> Cases<'a> {
+    /// Opens a file, in which the column `label` tells the rows apart and is no evidence.
+    ///
+    /// Other columns that name no variable are [`ignored`](Self::ignored). Fails if all are, or if
+    /// one looks like a misspelling of a variable that has no column.
+    pub fn open(
+        graph: &'a FactorGraph,
+        path: impl AsRef<Path>,
+        label: Option<&str>,
+    ) -> Result<Self> {
+        let table = TableReader::open(path)?;
+        let label = label.map(|name| table.column(name)).transpose()?;
+        let mut cases = Self { graph, table, label, columns: Vec::new() };
+        let mut column_of = vec![None; graph.variables().len()];
+        for (column, name) in cases.table.columns().iter().enumerate() {
+            let Some(id) = graph.shared_variables().find(name).filter(|_| Some(column) != label)
+            else {
+                continue;
+            };
+            if let Some(other) = column_of[id.index()].replace(name) {
+                return Err(cases.fault(format!(
+                    "the columns `{other}` and `{name}` are the same variable; remove one"
+                )));
+            }
+            cases.columns.push((column, id, Dictionary::default()));
+        }
+        let absent = graph.ids().filter(|id| column_of[id.index()].is_none());
+        let absent: Vec<_> = absent.map(|id| (bare(graph[id].name()), graph[id].name())).collect();
+        for name in cases.ignored() {
+            let plain = bare(name);
+            if let Some((_, meant)) = absent.iter().find(|(other, _)| is_misspelling(&plain, other))
+            {
+                return Err(cases.fault(format!(
+                    "the column `{name}` is no variable; did you mean `{meant}`? If not, remove it"
+                )));
+            }
+        }
+        if cases.columns.is_empty() {
+            let first = &cases.table.columns()[0];
+            let hint = did_you_mean(first, graph.variables().iter().map(Variable::name));
+            return Err(cases.fault(format!(
+                "no column is a variable of the model, and the first is `{first}`{hint}"
+            )));
+        }
+        Ok(cases)
+    }
+
+    /// The name of the column of labels.
+    pub fn label_name(&self) -> Option<&str> {
+        Some(&self.table.columns()[self.label?])
+    }
+
+    /// The columns that are neither variables nor the labels.
+    pub fn ignored(&self) -> impl Iterator<Item = &str> {
+        let is_used = |at| {
+            Some(at) == self.label || self.columns.binary_search_by_key(&at, |used| used.0).is_ok()
+        };
+        let names = self.table.columns().iter().enumerate();
+        names.filter(move |&(at, _)| !is_used(at)).map(|(_, name)| &name[..])
+    }
+
+    pub(super) fn into_data(mut self) -> Result<Data> {
+        let graph = self.graph;
+        if self.columns.len() < graph.variables().len() {
+            graph
+                .variables()
+                .iter()
+                .try_for_each(|variable| self.table.column(variable.name()).map(drop))?;
+            return Err(self.fault("each variable needs a column of its own".into()));
+        }
+        let (mut columns, mut rows) = (vec![Vec::new(); self.columns.len()], 0);
+        while let Some(row) = self.table.next_row()? {
+            for (column, id, dictionary) in &mut self.columns {
+                columns[id.index()].push(state(row, *column, &graph[*id], dictionary)?);
+            }
+            rows += 1;
+        }
+        Ok(Data::from_columns(graph.shared_variables().clone(), columns, rows))
+    }
+
+    fn fault(&self, problem: String) -> Error {
+        credence_files::Error::format(self.table.path(), problem).into()
+    }
+}
+
+/// An error means that the file cannot be read any further.
+impl Iterator for Cases<'_> {
+    type Item = Result<Case>;
+
+    fn next(&mut self) -> Option<Result<Case>> {
+        let row = match self.table.next_row() {
+            Ok(row) => row?,
+            Err(error) => return Some(Err(error.into())),
+        };
+        let observation = |(column, id, dictionary): &mut (usize, VarId, Dictionary)| {
+            let state = state(row, *column, &self.graph[*id], dictionary);
+            state.map(|state| Some((*id, known(state)?))).transpose()
+        };
+        let evidence = self.columns.iter_mut().filter_map(observation).collect();
+        Some(Ok(Case {
+            line: row.line(),
+            label: self.label.map(|at| row.text(at).into()),
+            evidence,
+        }))
+    }
+}
+
+#[inline]
+fn state(row: Row, column: usize, variable: &Variable, dictionary: &mut Dictionary) -> Result<u16> {
+    /// A column of measurements has ever new texts.
+    const REMEMBERED: usize = 4096;
+    let text = row.text(column);
+    if let Some(state) = dictionary.get(text) {
+        return Ok(state);
+    }
+    let state = match (variable.find(text), row.parse(column)) {
+        (Some(state), _) => Some(state as u16),
+        _ if is_missing(text) => Some(UNKNOWN),
+        (_, Ok(Some(number))) => variable.find_number(number).map(|state| state as u16),
+        (_, Err(fault @ NotANumber::Ambiguous)) => return Err(row.error(column, fault).into()),
+        _ => None,
+    };
+    let hint = || did_you_mean(text, variable.states().iter().map(String::as_str));
+    let state =
+        state.ok_or_else(|| row.error(column, format!("is none of its states{}", hint())))?;
+    if dictionary.len() < REMEMBERED {
+        dictionary.insert(text, state);
+    }
+    Ok(state)
+}
+
+/// A name's letters and digits, in lower case.
+fn bare(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+/// Short names and those that differ in a digit are often alike on purpose.
+fn is_misspelling(name: &str, variable: &str) -> bool {
+    let digits = |name: &str| name.replace(|c: char| !c.is_ascii_digit(), "");
+    let is_near =
+        || name.len().abs_diff(variable.len()) <= 1 && strsim::osa_distance(name, variable) <= 1;
+    (name == variable && !name.is_empty())
+        || (variable.len() >= 5 && is_near() && digits(name) == digits(variable))
+}

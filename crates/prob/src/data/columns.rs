@@ -1,0 +1,227 @@
+//! Making variables of the columns of a CSV file.
+
+use std::path::Path;
+
+use credence_files::{NotANumber, Row, TableReader, composed, is_missing};
+
+use super::Data;
+use super::dictionary::Dictionary;
+use crate::check::Check;
+use crate::model::{UNKNOWN, Variables, bins};
+use crate::number::{Shortest, rounded};
+use crate::{Result, Variable};
+
+/// The most different texts in a column that becomes a variable.
+pub const MAX_CATEGORIES: usize = 1000;
+
+/// A column with more different numbers than this holds measurements.
+const MOST_LEVELS: usize = 10;
+
+/// How the columns of a CSV file become variables.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Columns {
+    bins: usize,
+    ignored: Vec<String>,
+    categorical: Vec<String>,
+}
+
+impl Columns {
+    /// Each column becomes a variable, whose states are its different values in sorted order. A
+    /// column of more than ten different numbers is cut into four bins of about equal counts, with
+    /// names such as `<5`, `5..7.5` and `>=7.5`. Nothing, `?` and `NA` are missing.
+    pub fn new() -> Self {
+        Self { bins: 4, ignored: Vec::new(), categorical: Vec::new() }
+    }
+
+    /// The number of bins, from 2 to [`MAX_CATEGORIES`]. Tied values can make them fewer.
+    pub fn bins(self, bins: usize) -> Self {
+        Self { bins, ..self }
+    }
+
+    /// Leaves these columns out.
+    pub fn ignore(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.ignored.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Takes each text in these columns for a state, even if it is a number.
+    pub fn categorical(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.categorical.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Reads the file. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
+    /// or with text among its measurements.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Data> {
+        let in_range = (2..=MAX_CATEGORIES).contains(&self.bins);
+        Check("the columns").that(in_range, "bins", self.bins as f64, "from 2 to 1000")?;
+        let mut table = TableReader::open(&path)?;
+        let find = |names: &[String]| {
+            names.iter().map(|name| Ok(table.column(name)?)).collect::<Result<Vec<_>>>()
+        };
+        let (ignored, categorical) = (find(&self.ignored)?, find(&self.categorical)?);
+        let used = (0..table.columns().len()).filter(|at| !ignored.contains(at));
+        let mut columns: Vec<_> = used
+            .map(|at| Column { at, is_text: categorical.contains(&at), ..Column::default() })
+            .collect();
+        let mut rows = 0;
+        while let Some(row) = table.next_row()? {
+            columns.iter_mut().try_for_each(|column| column.push(row))?;
+            rows += 1;
+        }
+        let fault = |problem: String| credence_files::Error::format(path.as_ref(), problem);
+        if rows == 0 {
+            return Err(fault("it has a header, but no rows".into()).into());
+        }
+        let (mut variables, mut cells) = (Variables::default(), Vec::new());
+        for column in columns {
+            let name = &table.columns()[column.at];
+            let (states, codes) = column.finish(self.bins)?;
+            if states.is_empty() {
+                return Err(fault(format!("the column `{name}` has no values; ignore it")).into());
+            }
+            variables.push(Variable::new(composed(name), states)?)?;
+            cells.push(codes);
+        }
+        Ok(Data::from_columns(variables.into(), cells, rows))
+    }
+}
+
+impl Default for Columns {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+#[derive(Default)]
+struct Column {
+    at: usize,
+    is_text: bool,
+    dictionary: Dictionary,
+    /// Each different text with its number, or NaN, and each row's index among them.
+    values: Vec<(String, f64)>,
+    codes: Vec<u16>,
+    /// The rows' numbers, which take over once they are too many to list.
+    numbers: Option<Vec<f64>>,
+    /// What to say about the first text, should the column turn out to hold measurements.
+    first_text: Option<credence_files::Error>,
+}
+
+impl Column {
+    #[inline]
+    fn push(&mut self, row: Row) -> Result<()> {
+        if let Some(numbers) = &mut self.numbers {
+            numbers.push(row.number(self.at)?.unwrap_or(f64::NAN));
+            return Ok(());
+        }
+        match self.dictionary.get(row.text(self.at)) {
+            Some(code) => self.codes.push(code),
+            None => self.push_new(row)?,
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn push_new(&mut self, row: Row) -> Result<()> {
+        let text = row.text(self.at);
+        let code = if is_missing(text) { UNKNOWN } else { self.values.len() as u16 };
+        self.dictionary.insert(text, code);
+        self.codes.push(code);
+        if code == UNKNOWN {
+            return Ok(());
+        }
+        let number = match row.parse(self.at) {
+            _ if self.is_text => f64::NAN,
+            Ok(number) => number.unwrap_or(f64::NAN),
+            Err(fault @ NotANumber::Ambiguous) => return Err(row.error(self.at, fault).into()),
+            Err(fault) => {
+                let problem = || format!("{fault}, or name the column as categorical");
+                self.first_text.get_or_insert_with(|| row.error(self.at, problem()));
+                f64::NAN
+            }
+        };
+        self.values.push((composed(text).into(), number + 0.0));
+        if self.values.len() > MAX_CATEGORIES {
+            let problem =
+                format!("is one of over {MAX_CATEGORIES} different texts there; ignore the column");
+            self.numbers = Some(self.measurements()?.ok_or_else(|| row.error(self.at, problem))?);
+            self.codes = Vec::new();
+        }
+        Ok(())
+    }
+
+    /// The different numbers, in rising order.
+    fn levels(&self) -> Vec<f64> {
+        let mut levels: Vec<_> =
+            self.values.iter().map(|value| value.1).filter(|x| !x.is_nan()).collect();
+        levels.sort_unstable_by(f64::total_cmp);
+        levels.dedup();
+        levels
+    }
+
+    /// Each row's number, if the column is mostly many different numbers.
+    fn measurements(&mut self) -> Result<Option<Vec<f64>>> {
+        let texts = self.values.iter().filter(|value| value.1.is_nan()).count();
+        if self.levels().len() <= MOST_LEVELS.max(texts) {
+            return Ok(None);
+        }
+        let number =
+            |&code: &u16| self.values.get(usize::from(code)).map_or(f64::NAN, |value| value.1);
+        self.first_text.take().map_or_else(
+            || Ok(Some(self.codes.iter().map(number).collect())),
+            |error| Err(error.into()),
+        )
+    }
+
+    /// The names of the states, and each row's state.
+    fn finish(mut self, bins: usize) -> Result<(Vec<String>, Vec<u16>)> {
+        if let Some(numbers) =
+            self.numbers.take().map_or_else(|| self.measurements(), |all| Ok(Some(all)))?
+        {
+            let cuts = cuts(&numbers, bins);
+            let bin = |&x: &f64| {
+                if x.is_nan() { UNKNOWN } else { cuts.partition_point(|&cut| cut <= x) as u16 }
+            };
+            return Ok((bins::names(&cuts), numbers.iter().map(bin).collect()));
+        }
+        // Among numbers alone, 12 and 12.0 are one state.
+        if self.values.iter().all(|value| !value.1.is_nan()) {
+            self.values.iter_mut().for_each(|value| value.0 = Shortest(value.1).to_string());
+        }
+        let order =
+            |a: &(String, f64), b: &(String, f64)| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(&b.0));
+        let mut states = self.values.clone();
+        states.sort_unstable_by(order);
+        states.dedup_by(|a, b| a.0 == b.0);
+        let place = |value| states.partition_point(|state| order(state, value).is_lt()) as u16;
+        let places: Vec<_> = self.values.iter().map(place).collect();
+        self.codes
+            .iter_mut()
+            .for_each(|code| *code = places.get(usize::from(*code)).copied().unwrap_or(UNKNOWN));
+        Ok((states.into_iter().map(|state| state.0).collect(), self.codes))
+    }
+}
+
+/// Where to cut numbers that are not all equal. Each bin takes its share of what is left, so that
+/// one very common value does not use up the bins.
+fn cuts(numbers: &[f64], bins: usize) -> Vec<f64> {
+    let mut sorted: Vec<_> = numbers.iter().copied().filter(|x| !x.is_nan()).collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let (mut rest, mut cuts) = (&sorted[..], Vec::new());
+    for left in (2..=bins).rev() {
+        let share = rest.len() / left;
+        let ends = [
+            rest.partition_point(|&x| x < rest[share]),
+            rest.partition_point(|&x| x <= rest[share]),
+        ];
+        let ends = ends.into_iter().filter(|end| (1..rest.len()).contains(end));
+        let Some(end) = ends.min_by_key(|end| end.abs_diff(share)) else { break };
+        // Any number between the two neighbours makes the same cut, so take a short one.
+        let (below, above) = (rest[end - 1], rest[end]);
+        let mut short = (1..17).map(|digits| rounded(above, digits).0);
+        cuts.push(short.find(|&cut| below < cut && cut <= above).unwrap_or(above));
+        rest = &rest[end..];
+    }
+    cuts
+}

@@ -1,0 +1,50 @@
+//! What each text in a column stands for, so that each is looked into only once.
+
+use foldhash::HashMap;
+
+/// Short texts are packed into a number and found by a scan, which beats hashing them.
+#[derive(Clone, Default)]
+pub(super) struct Dictionary {
+    short: Vec<(u64, u16)>,
+    others: HashMap<Box<str>, u16>,
+}
+
+const SCANNED: usize = 8;
+
+impl Dictionary {
+    #[inline]
+    pub fn get(&self, text: &str) -> Option<u16> {
+        let scanned = packed(text).and_then(|key| {
+            self.short
+                .iter()
+                .fold(None, |found, entry| if entry.0 == key { Some(entry.1) } else { found })
+        });
+        scanned.or_else(|| self.others.get(text).copied())
+    }
+
+    pub fn insert(&mut self, text: &str, code: u16) {
+        match packed(text).filter(|_| self.short.len() < SCANNED) {
+            Some(key) => self.short.push((key, code)),
+            None => _ = self.others.insert(text.into(), code),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.short.len() + self.others.len()
+    }
+}
+
+/// The bytes and the length of a text of up to seven bytes.
+#[inline]
+fn packed(text: &str) -> Option<u64> {
+    let bytes = text.as_bytes();
+    let (len, at) = (bytes.len(), |index: usize| u64::from(bytes[index]));
+    let four = |part: Option<&[u8; 4]>| part.map_or(0, |&part| u64::from(u32::from_le_bytes(part)));
+    let content = match len {
+        0 => 0,
+        1..4 => at(0) | at(len / 2) << 8 | at(len - 1) << 16,
+        4..8 => four(bytes.first_chunk()) | four(bytes.last_chunk()) << (8 * (len - 4)),
+        _ => return None,
+    };
+    Some(content | (len as u64) << 56)
+}

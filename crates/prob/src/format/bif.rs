@@ -1,0 +1,227 @@
+//! The Bayesian Interchange Format, in the dialects of bnlearn and JavaBayes.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use super::cursor::{Cursor, ends_word, quote};
+use super::network::{Conditional, Network};
+use super::write_list;
+use crate::number::Shortest;
+use crate::{FactorGraph, MAX_STATES, Result};
+
+pub(super) fn read(file: Cursor) -> Result<FactorGraph> {
+    let mut reader = Reader { file, network: Network::default(), words: Vec::new() };
+    while reader.file.peek().is_some() {
+        if reader.file.keyword("variable") {
+            reader.variable()?;
+        } else if reader.file.keyword("probability") {
+            reader.probability()?;
+        } else if reader.file.keyword("network") {
+            reader.file.words_until(b'{', &mut reader.words)?;
+            reader.block("`property`", |_| Ok(false))?;
+        } else if !reader.file.eat(b';') {
+            return Err(reader.file.expected("`variable` or `probability`"));
+        }
+    }
+    reader.network.finish(&reader.file)
+}
+
+pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "network unknown {{\n}}")?;
+    let states: Vec<Vec<_>> =
+        graph.variables().iter().map(|v| v.states().iter().map(|s| word(s)).collect()).collect();
+    for (variable, states) in graph.variables().iter().zip(&states) {
+        let (name, count, states) = (word(variable.name()), states.len(), states.join(", "));
+        writeln!(out, "variable {name} {{\n  type discrete [ {count} ] {{ {states} }};\n}}")?;
+    }
+    for (child, table) in graph.ids().filter_map(|id| Some((id, graph.conditional(id)?))) {
+        let parents = table.parents();
+        let bar = if parents.is_empty() { "" } else { " | " };
+        write!(out, "probability ( {}{bar}", word(graph[child].name()))?;
+        write_list(out, parents.iter().map(|&id| word(graph[id].name())), ", ")?;
+        writeln!(out, " ) {{")?;
+        // The first parent varies fastest, as in bnlearn's files.
+        let (width, strides) = (graph.len_of(child), crate::model::strides(table.lens()));
+        for mut rest in 0..table.values().len() / width {
+            let mut start = 0;
+            let labels = parents.iter().zip(&strides).map(|(&id, stride)| {
+                let state = rest % graph.len_of(id);
+                (rest, start) = (rest / graph.len_of(id), start + state * stride);
+                &states[id.index()][state]
+            });
+            let (open, close) = if parents.is_empty() { ("table", "") } else { ("(", ")") };
+            write!(out, "  {open}")?;
+            write_list(out, labels, ", ")?;
+            write!(out, "{close} ")?;
+            write_list(out, table.values()[start..][..width].iter().map(|&p| Shortest(p)), ", ")?;
+            writeln!(out, ";")?;
+        }
+        writeln!(out, "}}")?;
+    }
+    Ok(())
+}
+
+/// A name, in quotes if it needs them.
+fn word(name: &str) -> Cow<'_, str> {
+    let is_bare = !name.bytes().any(ends_word) && !name.starts_with('/') && name.trim() == name;
+    if is_bare { name.into() } else { quote(name).into() }
+}
+
+struct Reader<'a> {
+    file: Cursor<'a>,
+    network: Network,
+    words: Vec<Cow<'a, str>>,
+}
+
+impl Reader<'_> {
+    /// Reads to the closing brace. `statement` returns whether it knew what came next.
+    fn block(
+        &mut self,
+        known: &str,
+        mut statement: impl FnMut(&mut Self) -> Result<bool>,
+    ) -> Result<()> {
+        while !self.file.eat(b'}') {
+            if statement(self)? || self.file.eat(b';') {
+                continue;
+            }
+            if !self.file.keyword("property") {
+                return Err(self.file.expected(format!("{known} or `}}`")));
+            }
+            self.file.skip_statement()?;
+        }
+        Ok(())
+    }
+
+    /// Reads `count` names up to `close`. bnlearn leaves even those with spaces unquoted, so where
+    /// the words do not add up, commas alone divide the names.
+    fn names(&mut self, count: usize, close: u8, what: &str) -> Result<()> {
+        let start = self.file.at;
+        let read = self.file.words_until(close, &mut self.words);
+        if read.is_ok() && self.words.len() == count {
+            return Ok(());
+        }
+        let list = self.file.text[start..].split(char::from(close)).next().unwrap_or_default();
+        let names = list.split(',').map(str::trim);
+        if names.clone().count() != count
+            || list.contains(['"', ';'])
+            || start + list.len() == self.file.text.len()
+        {
+            let problem = format!("expected {count} {what}, but found {}", self.words.len());
+            return read.and(Err(self.file.error_at(start, problem)));
+        }
+        self.words = names.map(Cow::from).collect();
+        self.file.at = start + list.len() + 1;
+        Ok(())
+    }
+
+    fn variable(&mut self) -> Result<()> {
+        let (at, name) = (self.file.position(), self.file.word()?);
+        self.file.expect(b'{')?;
+        self.words.clear();
+        self.block("`type`", |reader| {
+            if !reader.file.keyword("type") {
+                return Ok(false);
+            }
+            if !reader.file.keyword("discrete") {
+                return Err(reader.file.expected("`discrete`, the only type that is supported"));
+            }
+            reader.file.expect(b'[')?;
+            let count = reader.file.count("the number of states", MAX_STATES)?;
+            reader.file.expect(b']')?;
+            reader.file.expect(b'{')?;
+            reader.names(count, b'}', "states").map(|()| true)
+        })?;
+        self.network.declare(&self.file, at, &name, &self.words).map(drop)
+    }
+
+    fn probability(&mut self) -> Result<()> {
+        let at = self.file.position();
+        self.file.expect(b'(')?;
+        let child = self.file.word()?;
+        self.file.eat(b'|');
+        self.file.words_until(b')', &mut self.words)?;
+        self.words.insert(0, child);
+        let mut table = self.network.start(&self.file, at, &self.words)?;
+        self.file.expect(b'{')?;
+
+        let (width, rows) = (table.width, table.size / table.width);
+        table.values = vec![0.0; table.size];
+        let (mut given, mut default, mut numbers) = (vec![false; rows], None, Vec::new());
+        let mut states = vec![0; table.parents.len()];
+        self.block("a row, `table`, `default`", |reader| {
+            let at = reader.file.position();
+            let covered = if reader.file.eat(b'(') {
+                let row = reader.row(&table, &mut states)?;
+                row..row + 1
+            } else if reader.file.keyword("table") {
+                0..rows
+            } else if reader.file.keyword("default") {
+                reader.numbers(width, &mut numbers)?;
+                default = Some((at, numbers.clone()));
+                return Ok(true);
+            } else {
+                return Ok(false);
+            };
+            reader.numbers(covered.len() * width, &mut numbers)?;
+            for (offset, row) in covered.clone().enumerate() {
+                if std::mem::replace(&mut given[row], true) {
+                    let problem =
+                        format!("{} is given twice", reader.network.row_name(&table, row));
+                    return Err(reader.file.error_at(at, problem));
+                }
+                // In a whole table the child varies slowest.
+                let cells = table.values[row * width..][..width].iter_mut();
+                cells
+                    .zip(numbers[offset..].iter().step_by(covered.len()))
+                    .for_each(|(cell, &p)| *cell = p);
+                reader.network.normalise(&reader.file, at, &mut table, row)?;
+            }
+            Ok(true)
+        })?;
+        for row in (0..rows).filter(|&row| !given[row]) {
+            let Some((at, numbers)) = &default else {
+                let problem = format!("{} is missing", self.network.row_name(&table, row));
+                return Err(self.file.error_at(at, problem));
+            };
+            table.values[row * width..][..width].copy_from_slice(numbers);
+            self.network.normalise(&self.file, *at, &mut table, row)?;
+        }
+        self.network.add(table);
+        Ok(())
+    }
+
+    /// The index of the row whose labels come next. `states` are those of the row before.
+    fn row(&mut self, table: &Conditional, states: &mut [usize]) -> Result<usize> {
+        self.names(states.len(), b')', "states, one for each parent")?;
+        let mut row = 0;
+        for ((&id, label), state) in table.parents.iter().zip(&self.words).zip(states) {
+            let parent = &self.network.graph[id];
+            let names = parent.states();
+            // Rows mostly come in order, which saves the search.
+            *state = match [*state, *state + 1]
+                .into_iter()
+                .find(|&at| names.get(at).is_some_and(|name| name == label))
+            {
+                Some(state) => state,
+                None => parent.named_state(label).map_err(|error| self.file.error(error))?,
+            };
+            row = row * names.len() + *state;
+        }
+        Ok(row)
+    }
+
+    /// Reads `count` numbers and a semicolon.
+    fn numbers(&mut self, count: usize, numbers: &mut Vec<f64>) -> Result<()> {
+        let at = self.file.position();
+        numbers.clear();
+        numbers.extend(std::iter::from_fn(|| self.file.number()));
+        if !self.file.eat(b';') {
+            return Err(self.file.expected("a number or `;`"));
+        }
+        if numbers.len() != count {
+            let problem = format!("expected {count} probabilities, but found {}", numbers.len());
+            return Err(self.file.error_at(at, problem));
+        }
+        Ok(())
+    }
+}
