@@ -2,6 +2,7 @@
 //!
 //! Results go to standard output, and progress and warnings to standard error.
 
+pub mod arguments;
 mod chart;
 mod density;
 mod program;

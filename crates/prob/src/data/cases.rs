@@ -93,7 +93,8 @@ impl<'a> Cases<'a> {
         names.filter(move |&(at, _)| !is_used(at)).map(|(_, name)| &name[..])
     }
 
-    pub(super) fn into_data(mut self) -> Result<Data> {
+    /// All rows at once. Fails for a variable that has no column, or for any faulty cell.
+    pub fn into_data(mut self) -> Result<Data> {
         let graph = self.graph;
         if self.columns.len() < graph.variables().len() {
             graph

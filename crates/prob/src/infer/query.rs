@@ -100,6 +100,11 @@ impl<'a> Query<'a> {
         Self { budget: bytes, ..self }
     }
 
+    /// Fails for the first mistake in putting the question, as every answer would.
+    pub fn check(&self) -> Result<()> {
+        self.error.clone().map_or(Ok(()), Err)
+    }
+
     pub(super) fn new(graph: &'a FactorGraph, engine: Option<&'a Engine>) -> Self {
         let is_potential = |&index: &usize| graph.factors()[index].child().is_none();
         let has_weight =
@@ -117,11 +122,6 @@ impl<'a> Query<'a> {
             budget: DEFAULT_MEMORY_BUDGET,
             error: None,
         }
-    }
-
-    /// The first mistake in putting the question.
-    pub(super) fn check(&self) -> Result<()> {
-        self.error.clone().map_or(Ok(()), Err)
     }
 
     /// Does `work` in the engine's memory, or else in new memory, if the question is well put.

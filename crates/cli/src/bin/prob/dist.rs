@@ -28,13 +28,9 @@ pub struct Args {
     /// Draw the density into an SVG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
-
-    /// Print one JSON object, in which a figure that is undefined or infinite is null
-    #[arg(long)]
-    json: bool,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args, json: bool) -> Result<()> {
     let parameters: Vec<_> = args.parameters.iter().map(|(name, x)| (&name[..], &x[..])).collect();
     let distribution = prob::dist::by_name(&args.family, &parameters)?;
     let moments = distribution.moments();
@@ -63,7 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
 
-    if args.json {
+    if json {
         let object: Map<_, _> =
             figures.into_iter().map(|(key, x)| (key.into(), x.into())).collect();
         return Ok(print(Value::Object(object))?);

@@ -1,26 +1,71 @@
 //! The `prob` program.
 
+mod answers;
+mod cases;
 mod dist;
+mod files;
+mod learn;
+mod query;
+mod question;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use credence_cli::Threads;
 
-/// Probability distributions and Bayesian networks.
+/// Queries, draws and learns Bayesian networks, and describes probability distributions.
+///
+/// A model is a file in BIF, XMLBIF, Hugin NET or UAI. Files may be compressed with gzip or zstd,
+/// and `-` is standard input or output.
 #[derive(Parser)]
-#[command(name = "prob", version, after_help = "Example:\n  prob dist binomial n=10 p=0.25 --at 2")]
+#[command(name = "prob", version)]
+#[command(after_help = "Examples:\n  prob query asia.bif -e smoke=yes -e dysp=yes -t lung\n  \
+                        prob learn patients.csv -o patients.bif")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+
+    /// Print results as JSON, one object a line
+    #[arg(long, global = true)]
+    json: bool,
+
+    #[command(flatten)]
+    threads: Threads,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    Query(query::Args),
+    Joint(answers::Joint),
+    Map(answers::Map),
+    Independent(answers::Independent),
+    Next(answers::Next),
+    Sample(files::Sample),
+    Draw(files::Draw),
+    Convert(files::Convert),
+    Info(files::Info),
+    Fit(learn::Fit),
+    Learn(learn::Learn),
     Dist(dist::Args),
 }
 
 fn main() -> ExitCode {
-    credence_cli::run(|| match Cli::parse().command {
-        Command::Dist(args) => dist::run(&args),
+    credence_cli::run(|| {
+        let Cli { command, json, threads } = Cli::parse();
+        threads.apply()?;
+        match command {
+            Command::Query(args) => args.run(json),
+            Command::Joint(args) => args.run(json),
+            Command::Map(args) => args.run(json),
+            Command::Independent(args) => args.run(json),
+            Command::Next(args) => args.run(json),
+            Command::Sample(args) => args.run(json),
+            Command::Draw(args) => args.run(),
+            Command::Convert(args) => args.run(),
+            Command::Info(args) => args.run(json),
+            Command::Fit(args) => args.run(json),
+            Command::Learn(args) => args.run(json),
+            Command::Dist(args) => dist::run(&args, json),
+        }
     })
 }

@@ -1,0 +1,175 @@
+//! `prob joint`, `map`, `independent` and `next`.
+
+use anyhow::Result;
+use credence_cli::{print, table};
+use serde_json::{Value, json};
+
+use crate::question::{Question, probability, variables};
+
+/// Variables, given in either way.
+#[derive(clap::Args)]
+struct Targets {
+    /// The variables
+    #[arg(value_name = "VAR")]
+    listed: Vec<String>,
+
+    /// Another way to name one
+    #[arg(short, long, value_name = "VAR")]
+    target: Vec<String>,
+}
+
+impl Targets {
+    /// All variables but those in `except`, if none was named.
+    fn or_all(
+        &self,
+        graph: &prob::FactorGraph,
+        except: &[prob::VarId],
+    ) -> Result<Vec<prob::VarId>> {
+        let named = variables(graph, self.listed.iter().chain(&self.target))?;
+        Ok(if named.is_empty() {
+            graph.ids().filter(|id| !except.contains(id)).collect()
+        } else {
+            named
+        })
+    }
+}
+
+/// The joint posterior of a few variables
+#[derive(clap::Args)]
+#[command(after_help = "Example: prob joint asia.bif lung tub --given smoke -e xray=yes")]
+pub struct Joint {
+    #[command(flatten)]
+    question: Question,
+
+    #[command(flatten)]
+    targets: Targets,
+
+    /// Give a distribution for each state of this variable
+    #[arg(short, long, value_name = "VAR")]
+    given: Vec<String>,
+}
+
+impl Joint {
+    pub fn run(&self, json: bool) -> Result<()> {
+        /// A row takes a few hundred bytes on its way out.
+        const MOST_ROWS: f64 = 2e6;
+        self.question.ask(|graph, query| {
+            let given = variables(graph, &self.given)?;
+            let ids = [&given[..], &self.targets.or_all(graph, &given)?].concat();
+            let rows: f64 = ids.iter().map(|&id| graph[id].states().len() as f64).product();
+            anyhow::ensure!(rows <= MOST_ROWS, "the table would have {rows:.1e} entries, over the limit of {MOST_ROWS}; name fewer variables");
+            let joint = query.joint(&ids)?.conditional(given.iter().map(|&id| graph[id].name()))?;
+            if !json {
+                return Ok(print(joint)?);
+            }
+            let row = |mut rest: usize| {
+                let mut states = vec![""; ids.len()];
+                for (state, variable) in states.iter_mut().zip(joint.variables()).rev() {
+                    let all = variable.states();
+                    (*state, rest) = (&all[rest % all.len()], rest / all.len());
+                }
+                json!({"states": states, "probability": joint.probability(&states).ok()})
+            };
+            let names = |ids: &[prob::VarId]| ids.iter().map(|&id| graph[id].name()).collect::<Value>();
+            let mut object = json!({"ln_evidence": query.ln_evidence()?, "variables": names(&ids), "given": names(&given)});
+            object["rows"] = (0..joint.values().len()).map(row).collect();
+            Ok(print(object)?)
+        })
+    }
+}
+
+/// The most probable states of all variables, or of some with the others summed out
+#[derive(clap::Args)]
+#[command(after_help = "Example: prob map asia.bif lung tub bronc -e dysp=yes")]
+pub struct Map {
+    #[command(flatten)]
+    question: Question,
+
+    #[command(flatten)]
+    targets: Targets,
+}
+
+impl Map {
+    pub fn run(&self, json: bool) -> Result<()> {
+        self.question.ask(|graph, query| {
+            let best = query.map(self.targets.or_all(graph, &[])?)?;
+            let states = best.states.iter().map(|&(id, state)| (graph[id].name(), &graph[id].states()[state][..]));
+            let ln = best.ln_probability;
+            if json {
+                let assignment: Value = states.collect();
+                let object = json!({"assignment": assignment, "probability": ln.exp(), "ln_probability": ln, "ln_evidence": best.ln_evidence});
+                return Ok(print(object)?);
+            }
+            print(table(["variable", "state"], states.map(<[_; 2]>::from)))?;
+            let p = if ln.exp() > 0.0 { probability(ln.exp()) } else { "<1e-323".into() };
+            Ok(print(format_args!("probability given the evidence: {p} (ln {ln:.6})"))?)
+        })
+    }
+}
+
+/// Whether variables are independent, by the numbers and by the graph alone
+#[derive(clap::Args)]
+#[command(after_help = "Example: prob independent asia.bif tub lung --given either")]
+pub struct Independent {
+    #[command(flatten)]
+    question: Question,
+
+    /// A variable, or several with commas between them
+    left: String,
+
+    /// The other side
+    right: String,
+
+    /// Ask for every state of this variable
+    #[arg(short, long, value_name = "VAR")]
+    given: Vec<String>,
+}
+
+impl Independent {
+    pub fn run(&self, json: bool) -> Result<()> {
+        self.question.ask(|graph, query| {
+            let (left, right) = (variables(graph, [&self.left])?, variables(graph, [&self.right])?);
+            let prob::Independence { independent, implied_by_graph, mutual_information } =
+                query.independence(&left, &right, &variables(graph, &self.given)?)?;
+            Ok(print(match (independent, implied_by_graph) {
+                _ if json => json!({"independent": independent, "implied_by_graph": implied_by_graph, "mutual_information": mutual_information}).to_string(),
+                (true, true) => "independent: the graph alone implies it".into(),
+                (true, false) => "independent: by the numbers, though the graph alone does not imply it".into(),
+                (false, _) => format!("dependent: the mutual information is {mutual_information:.3e} nats"),
+            })?)
+        })
+    }
+}
+
+/// Which variable to observe next: each one's mutual information with a goal
+#[derive(clap::Args)]
+#[command(after_help = "Example: prob next asia.bif lung -e smoke=yes --among xray,dysp,asia")]
+pub struct Next {
+    #[command(flatten)]
+    question: Question,
+
+    /// The variable that you want to know
+    goal: String,
+
+    /// The variables that can be observed [default: all]
+    #[arg(long, value_name = "VAR")]
+    among: Vec<String>,
+}
+
+impl Next {
+    pub fn run(&self, json: bool) -> Result<()> {
+        self.question.ask(|graph, query| {
+            let among = variables(graph, &self.among)?;
+            let query = if among.is_empty() { query } else { query.targets(among) };
+            let ranking = query.most_informative(&self.goal)?;
+            let ranking = ranking.into_iter().map(|(id, nats)| (graph[id].name(), nats));
+            Ok(print(match json {
+                true => json!({"mutual_information": ranking.collect::<Value>()}).to_string(),
+                false => table(
+                    ["variable", "nats"],
+                    ranking.map(|(name, nats)| [name.into(), format!("{nats:.6}")]),
+                ),
+            })?)
+        })
+    }
+}

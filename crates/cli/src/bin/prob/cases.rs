@@ -1,0 +1,128 @@
+//! `prob query --cases`: an answer for each row of a table.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use credence_cli::progress;
+use credence_files::{Output, TableWriter};
+use prob::{Case, Cases, Posterior, Query, Variable};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+/// About so many probabilities are held at once.
+const BATCH_NUMBERS: usize = 1 << 18;
+
+pub fn answer<'a>(
+    query: &Query,
+    mut cases: Cases,
+    targets: impl Iterator<Item = &'a Variable>,
+    output: &Path,
+    json: bool,
+) -> Result<()> {
+    warn_of_ignored(&cases);
+    let names = |variable: &'a Variable| {
+        variable.states().iter().map(|state| format!("{}={state}", variable.name()))
+    };
+    let states: Vec<_> = targets.flat_map(names).collect();
+    let mut sink = if json {
+        Sink::Json(Output::create(output)?)
+    } else {
+        let first = [cases.label_name().unwrap_or("row"), "ln_evidence"];
+        let header = first.into_iter().chain(states.iter().map(String::as_str)).chain(["error"]);
+        Sink::Csv(TableWriter::create(output, header)?, states.len())
+    };
+    let batch_rows =
+        (BATCH_NUMBERS / states.len().max(1)).clamp(8 * rayon::current_num_threads(), 1 << 20);
+    let (bar, mut done, mut failed) = (progress::spinner("answering"), 0, 0);
+    loop {
+        let batch = cases.by_ref().take(batch_rows).collect::<Result<Vec<_>, _>>()?;
+        if batch.is_empty() {
+            break;
+        }
+        let answer = |case: &Case| query.clone().observe_all(case.evidence.clone()?).exact();
+        let answers: Vec<_> = batch.par_iter().map(answer).collect();
+        sink.write(done, &batch, &answers)?;
+        (done, failed) =
+            (done + batch.len(), failed + answers.iter().filter(|answer| answer.is_err()).count());
+        bar.set_message(format!("{done} cases"));
+    }
+    drop(bar);
+    if failed > 0 {
+        eprintln!("warning: {failed} of {done} cases have no answer; see their `error`");
+    }
+    Ok(match sink {
+        Sink::Csv(table, _) => table.commit(),
+        Sink::Json(output) => output.commit(),
+    }?)
+}
+
+pub fn warn_of_ignored(cases: &Cases) {
+    let ignored: Vec<_> = cases.ignored().collect();
+    if !ignored.is_empty() {
+        eprintln!(
+            "warning: these columns are no variables, and are ignored: {}",
+            ignored.join(", ")
+        );
+    }
+}
+
+enum Sink {
+    /// With the number of probabilities in a row.
+    Csv(TableWriter, usize),
+    Json(Output),
+}
+
+impl Sink {
+    /// `done` rows came before these.
+    fn write(
+        &mut self,
+        done: usize,
+        cases: &[Case],
+        answers: &[prob::Result<Posterior>],
+    ) -> Result<()> {
+        let (table, width) = match self {
+            Self::Csv(table, width) => (table, *width),
+            Self::Json(output) => {
+                let lines = cases
+                    .par_iter()
+                    .zip(answers)
+                    .map(|(case, answer)| format!("{}\n", object(case, answer)));
+                return Ok(lines
+                    .collect::<Vec<_>>()
+                    .iter()
+                    .try_for_each(|line| output.write_all(line.as_bytes()))?);
+            }
+        };
+        for (row, (case, answer)) in (done + 1..).zip(cases.iter().zip(answers)) {
+            match &case.label {
+                Some(label) => table.text(label),
+                None => table.number(row as f64),
+            }
+            match answer {
+                Ok(posterior) => {
+                    table.number(posterior.ln_evidence());
+                    posterior.iter().flat_map(|(_, row)| row).for_each(|&p| table.number(p));
+                    table.text("");
+                }
+                Err(error) => {
+                    (0..=width).for_each(|_| table.text(""));
+                    table.text(&error.to_string());
+                }
+            }
+            table.end_row()?;
+        }
+        Ok(())
+    }
+}
+
+fn object(case: &Case, answer: &prob::Result<Posterior>) -> Value {
+    let mut object = match answer {
+        Ok(posterior) => crate::query::object(posterior, Some(posterior.ln_evidence())),
+        Err(error) => json!({"error": error.to_string()}),
+    };
+    if let (Some(label), Some(object)) = (&case.label, object.as_object_mut()) {
+        object.shift_insert(0, "id".into(), label[..].into());
+    }
+    object
+}

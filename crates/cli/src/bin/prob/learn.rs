@@ -1,0 +1,212 @@
+//! `prob fit` and `prob learn`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use credence_cli::arguments::{check_inputs, check_output, is_standard_stream, usage};
+use credence_cli::{print, progress};
+use credence_files::find_name;
+use prob::{Cases, Columns, Data, Learner, Prior, Score};
+use serde_json::json;
+
+use crate::dist::number;
+use crate::files::ModelOutput;
+
+/// Estimate a network's tables from CSV, by EM if cells are missing
+#[derive(clap::Args)]
+#[command(after_help = "Example: prob fit asia.bif patients.csv --prior 1 -o fitted.bif")]
+pub struct Fit {
+    /// The network, which gives the states and the arcs
+    model: PathBuf,
+
+    #[command(flatten)]
+    estimate: Estimate,
+}
+
+/// Learn a network's arcs and tables from CSV
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: prob learn penguins.csv --ignore year --forbid 'island->species' -o penguins.bif"
+)]
+pub struct Learn {
+    #[command(flatten)]
+    estimate: Estimate,
+
+    /// Leave out this column
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    ignore: Vec<String>,
+
+    /// Take this column's numbers for categories
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    categorical: Vec<String>,
+
+    /// Cut each column of over ten different numbers into so many bins of about equal counts
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(2..=1000), help_heading = "Columns")]
+    bins: u16,
+
+    /// What to maximise
+    #[arg(long, value_parser = ["bic", "bdeu"], default_value = "bic", ignore_case = true, help_heading = "Search")]
+    score: String,
+
+    /// The equivalent sample size of the BDeu score [default: 1]
+    #[arg(long, value_name = "N", value_parser = number, help_heading = "Search")]
+    ess: Option<f64>,
+
+    /// Insist on this arc
+    #[arg(long, value_name = "PARENT->CHILD", help_heading = "Search")]
+    require: Vec<String>,
+
+    /// Rule out this arc
+    #[arg(long, value_name = "PARENT->CHILD", help_heading = "Search")]
+    forbid: Vec<String>,
+
+    /// The most parents of a variable
+    #[arg(long, value_name = "N", help_heading = "Search")]
+    max_parents: Option<usize>,
+
+    /// The length of the tabu list; 0 is plain hill climbing [default: 10]
+    #[arg(long, value_name = "N", help_heading = "Search")]
+    tabu: Option<u16>,
+
+    /// How often to disturb the best graph and climb again [default: once for each column, up to 100]
+    #[arg(long, value_name = "N", help_heading = "Search")]
+    restarts: Option<usize>,
+
+    /// Fixes the restarts and the filling of missing cells
+    #[arg(long, default_value_t = 0, help_heading = "Search")]
+    seed: u64,
+}
+
+#[derive(clap::Args)]
+struct Estimate {
+    /// A table with a column for each variable; nothing, `?` or `NA` is missing
+    data: PathBuf,
+
+    #[command(flatten)]
+    output: ModelOutput,
+
+    /// A Dirichlet prior of so many imagined rows in each cell [default: maximum likelihood]
+    #[arg(long, value_name = "N", value_parser = number)]
+    prior: Option<f64>,
+
+    /// The same, with so many imagined rows spread over each table (BDeu)
+    #[arg(long, value_name = "N", value_parser = number, conflicts_with = "prior")]
+    prior_total: Option<f64>,
+}
+
+impl Fit {
+    pub fn run(&self, json: bool) -> Result<()> {
+        check_inputs([&self.model, &self.estimate.data])?;
+        let prior = self.estimate.prepare()?;
+        let graph = crate::question::load(&self.model)?;
+        let cases = Cases::open(&graph, &self.estimate.data, None)?;
+        crate::cases::warn_of_ignored(&cases);
+        let bar = progress::spinner("fitting");
+        let data = cases.into_data()?;
+        let fit = graph.fit(&data, prior)?;
+        drop(bar);
+        self.estimate.finish(&fit, &data, json)
+    }
+}
+
+impl Learn {
+    pub fn run(&self, json: bool) -> Result<()> {
+        let score = match (self.score.eq_ignore_ascii_case("bdeu"), self.ess) {
+            (true, size) => Score::Bdeu(size.unwrap_or(1.0)),
+            (false, None) => Score::Bic,
+            (false, Some(_)) => return Err(usage("--ess goes with --score bdeu")),
+        };
+        let mut learner =
+            Learner::new().score(score).prior(self.estimate.prepare()?).seed(self.seed);
+        learner = self.max_parents.into_iter().fold(learner, Learner::max_parents);
+        learner = self.tabu.map(usize::from).into_iter().fold(learner, Learner::tabu);
+        learner = self.restarts.into_iter().fold(learner, Learner::restarts);
+        for text in &self.require {
+            learner = arc(text).map(|(parent, child)| learner.require(parent, child))?;
+        }
+        for text in &self.forbid {
+            learner = arc(text).map(|(parent, child)| learner.forbid(parent, child))?;
+        }
+
+        let bar = progress::spinner("learning");
+        let columns = Columns::new()
+            .bins(self.bins.into())
+            .ignore(&self.ignore)
+            .categorical(&self.categorical);
+        let data = columns.load(&self.estimate.data).map_err(|error| match error.to_string() {
+            text if text.ends_with("ignore the column") || text.ends_with("ignore it") => {
+                anyhow!("{text} (--ignore)")
+            }
+            text if text.ends_with("as categorical") => anyhow!("{text} (--categorical)"),
+            _ => error.into(),
+        })?;
+        bar.suspend(|| warn_of_lookalikes(&data));
+        let fit = learner.learn(&data)?;
+        drop(bar);
+        self.estimate.finish(&fit, &data, json)
+    }
+}
+
+impl Estimate {
+    /// Checks the output before any work, and gives the prior.
+    fn prepare(&self) -> Result<Prior> {
+        self.output.format()?;
+        check_output(&self.output.output, [&self.data])?;
+        Ok(self
+            .prior
+            .map(Prior::PerCell)
+            .or(self.prior_total.map(Prior::PerTable))
+            .unwrap_or_default())
+    }
+
+    fn finish(&self, fit: &prob::Fit, data: &Data, json: bool) -> Result<()> {
+        let prob::Fit { graph, ln_likelihood, bic, parameters, iterations, converged, .. } = fit;
+        self.output.save(graph)?;
+        if !converged {
+            eprintln!("warning: EM was still improving after {iterations} steps");
+        }
+        let arcs = graph.ids().flat_map(|id| {
+            graph.parents(id).iter().map(move |&parent| [graph[parent].name(), graph[id].name()])
+        });
+        let (rows, missing) = (data.rows(), data.missing());
+        let summary = if json {
+            json!({"ln_likelihood": ln_likelihood, "bic": bic, "rows": rows, "missing": missing,
+                   "parameters": parameters, "iterations": iterations, "converged": converged,
+                   "arcs": arcs.collect::<Vec<_>>()})
+            .to_string()
+        } else {
+            format!(
+                "{rows} rows with {missing} missing cells; {} variables, {} arcs, {parameters} parameters\n\
+                 ln_likelihood: {ln_likelihood:.3}\nbic: {bic:.3}",
+                graph.variables().len(),
+                arcs.count()
+            )
+        };
+        match is_standard_stream(&self.output.output) {
+            true => eprintln!("{summary}"),
+            false => print(summary)?,
+        }
+        Ok(())
+    }
+}
+
+fn arc(text: &str) -> Result<(&str, &str)> {
+    let ends = text.split_once("->").or_else(|| text.split_once(','));
+    ends.ok_or_else(|| {
+        usage(format!("`{text}` is no arc; write 'PARENT->CHILD' in quotes, or PARENT,CHILD"))
+    })
+}
+
+/// `yes` and `Yes` may be a slip, but `Aa` and `aa` are not, so both stay.
+fn warn_of_lookalikes(data: &Data) {
+    for variable in data.variables() {
+        let (states, name) = (variable.states(), variable.name());
+        let bare: Vec<_> = states.iter().map(|state| state.trim_end_matches('.')).collect();
+        let pair = |at: usize| Some((&states[find_name(bare[at], &bare[..at])?], &states[at]));
+        if let Some((first, second)) = (0..states.len()).find_map(pair) {
+            eprintln!(
+                "warning: `{first}` and `{second}` in column `{name}` are taken for different states"
+            );
+        }
+    }
+}
