@@ -26,6 +26,23 @@ pub fn binary(graph: &mut FactorGraph, name: impl ToString) -> VarId {
     graph.add_variable(name.to_string(), ["no", "yes"]).unwrap()
 }
 
+pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
+/// A Markov field in which neighbours tend to agree.
+pub fn grid(side: usize) -> FactorGraph {
+    let mut graph = FactorGraph::new();
+    let ids: Vec<_> = (0..side * side).map(|index| binary(&mut graph, index)).collect();
+    for (index, &id) in ids.iter().enumerate() {
+        let right = ids.get(index + 1).filter(|_| (index + 1) % side > 0);
+        for &other in right.into_iter().chain(ids.get(index + side)) {
+            graph.add_factor([id, other], [1.2, 1.0, 1.0, 1.2]).unwrap();
+        }
+    }
+    graph
+}
+
 pub fn murder() -> FactorGraph {
     let mut graph = FactorGraph::new();
     let culprit = graph.add_variable("Culprit", ["Cook", "Servant"]).unwrap();

@@ -2,7 +2,7 @@
 
 use prob::{Engine, Error, FactorGraph, VarId};
 
-use crate::common::{Shape, assert_close, assert_fails, binary, seeded};
+use crate::common::{Shape, assert_close, assert_fails, binary, grid, seeded};
 
 /// A fair cause with one child for each table, and the observation that all of them say yes.
 fn star(tables: impl IntoIterator<Item = [f64; 4]>) -> (FactorGraph, Vec<(VarId, usize)>) {
@@ -16,18 +16,6 @@ fn star(tables: impl IntoIterator<Item = [f64; 4]>) -> (FactorGraph, Vec<(VarId,
     };
     let evidence = tables.into_iter().enumerate().map(add).collect();
     (graph, evidence)
-}
-
-fn grid(side: usize) -> FactorGraph {
-    let mut graph = FactorGraph::new();
-    let ids: Vec<_> = (0..side * side).map(|index| binary(&mut graph, index)).collect();
-    for (index, &id) in ids.iter().enumerate() {
-        let right = ids.get(index + 1).filter(|_| (index + 1) % side > 0);
-        for &other in right.into_iter().chain(ids.get(index + side)) {
-            graph.add_factor([id, other], [1.2, 1.0, 1.0, 1.2]).unwrap();
-        }
-    }
-    graph
 }
 
 #[test]

@@ -99,7 +99,9 @@ impl Draw {
             Some("dot" | "gv") => true,
             Some("svg") | None => false,
             Some(other) => {
-                return Err(usage(format!("cannot draw as .{other}; end the name in .svg or .dot")));
+                return Err(usage(format!(
+                    "cannot draw as .{other}; end the name in .svg or .dot"
+                )));
             }
         };
         self.question.ask(|graph, query| {
