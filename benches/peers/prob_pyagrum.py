@@ -80,7 +80,8 @@ def learn(path: str) -> dict[str, Any]:
         return learner, learner.learnDAG()
 
     seconds, (learner, graph) = timed(climb)
-    bits = sum(learner.score(node, sorted(graph.parents(node))) for node in graph.nodes())
+    name = learner.nameFromId
+    bits = sum(learner.score(name(node), [*map(name, graph.parents(node))]) for node in graph.nodes())
     return {"seconds": [seconds], "bic": bits * math.log(2)}
 
 

@@ -11,7 +11,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[non_exhaustive]
 pub enum Error {
     /// The system or the decompressor refused.
-    #[error("cannot read {}: {cause}", path.display())]
+    #[error("cannot read {}: {cause}", input_name(path))]
     Read {
         /// The file.
         path: PathBuf,
@@ -27,7 +27,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// The content is not what its format allows.
-    #[error("{}: {problem}", path.display())]
+    #[error("{}: {problem}", input_name(path))]
     Format {
         /// The file or folder.
         path: PathBuf,
@@ -35,7 +35,7 @@ pub enum Error {
         problem: String,
     },
     /// The same, at a known line.
-    #[error("{}, line {line}: {problem}", path.display())]
+    #[error("{}, line {line}: {problem}", input_name(path))]
     Line {
         /// The file.
         path: PathBuf,
@@ -66,4 +66,9 @@ impl Error {
     pub fn at_line(path: &Path, line: u64, problem: impl Into<String>) -> Self {
         Self::Line { path: path.into(), line, problem: problem.into() }
     }
+}
+
+/// How a message refers to an input file.
+pub fn input_name(path: &Path) -> std::path::Display<'_> {
+    if path == Path::new("-") { Path::new("standard input") } else { path }.display()
 }

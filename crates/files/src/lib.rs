@@ -21,7 +21,7 @@ mod output;
 mod table;
 mod text;
 
-pub use error::{Error, Result};
+pub use error::{Error, Result, input_name};
 pub use idx::{Idx, LabelledImages, Split};
 pub use input::{Input, open, read, unpack};
 pub use names::{composed, did_you_mean, find_name, nearest};

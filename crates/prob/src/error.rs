@@ -141,7 +141,7 @@ pub enum Error {
         budget: u64,
     },
     /// A model or evidence file breaks its format.
-    #[error("{}, line {line}: {problem}", path.display())]
+    #[error("{}, line {line}: {problem}", credence_files::input_name(path))]
     Parse {
         /// The file.
         path: PathBuf,

@@ -43,6 +43,7 @@ mod learn;
 mod model;
 pub mod named;
 mod number;
+mod simd;
 
 pub use data::{Case, Cases, Columns, Data, MAX_CATEGORIES};
 pub use draw::Drawing;

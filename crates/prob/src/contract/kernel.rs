@@ -75,7 +75,7 @@ pub(super) fn contract<'a, S: Semiring>(
         }
     }
 
-    pulp::Arch::new().dispatch(
+    crate::simd::vectorised(
         #[inline(always)]
         || {
             let mut odometer = Odometer::new(&outer);

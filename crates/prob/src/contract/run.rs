@@ -142,7 +142,7 @@ impl Memory {
     }
 
     fn step<const LOGARITHMS: bool>(&mut self, plan: &Plan, step: &Step, result: &Tensor) {
-        let [left, right] = step.operands.map(|operand| &plan.tensors[operand]);
+        let (left, right) = (&plan.tensors[step.operands[0]], &plan.tensors[step.operands[1]]);
         let mut axes = SmallVec::<[Axis; 16]>::new();
         let mut rest = [&left.axes[..], &right.axes[..], &result.axes[..]];
         let mut sizes = [1; 3];
@@ -159,11 +159,11 @@ impl Memory {
 
         let (before, rest) = self.numbers.split_at_mut(result.offset);
         let (c, after) = rest.split_at_mut(result.size);
-        let [a, b] =
-            [left, right].map(|tensor| match tensor.offset.checked_sub(result.range().end) {
-                Some(offset) => &after[offset..][..tensor.size],
-                None => &before[tensor.range()],
-            });
+        let values = |tensor: &Tensor| match tensor.offset.checked_sub(result.range().end) {
+            Some(offset) => &after[offset..][..tensor.size],
+            None => &before[tensor.range()],
+        };
+        let (a, b) = (values(left), values(right));
         let scratch = &mut self.scratch;
         match step.maximise {
             true => kernel::contract::<Arithmetic<LOGARITHMS, true>>(&mut axes, a, b, c, scratch),

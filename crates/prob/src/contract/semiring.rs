@@ -46,7 +46,7 @@ impl Bounds {
     /// The exact bounds of weights. If all are 0, `high` is 0.
     pub fn of(weights: &[f64]) -> Self {
         // Weights sort as their bits do. Taking 1 off sends 0 to the top, out of the minimum's way.
-        let (low, high) = pulp::Arch::new().dispatch(|| {
+        let (low, high) = crate::simd::vectorised(|| {
             let bits = weights.iter().map(|weight| weight.abs().to_bits());
             bits.fold((u64::MAX, 0), |(low, high), x| (low.min(x.wrapping_sub(1)), high.max(x)))
         });

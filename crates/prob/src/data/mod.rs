@@ -127,7 +127,7 @@ impl Data {
     pub(crate) fn positions(&self, scope: &[VarId], positions: &mut Vec<u32>) {
         positions.clear();
         positions.resize(self.rows, 0);
-        pulp::Arch::new().dispatch(|| {
+        crate::simd::vectorised(|| {
             for &id in scope {
                 let len = self.variables.len_of(id) as u32;
                 for (position, &state) in positions.iter_mut().zip(self.column(id)) {

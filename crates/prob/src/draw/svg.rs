@@ -1,6 +1,6 @@
 //! A scene as an SVG document.
 
-use super::place::{Curve, Point, place};
+use super::place::{Place, Placement, Point, place};
 use super::scene::{BAR, INK, Node, Scene, background, escape, percent};
 use crate::{Result, Variable};
 
@@ -17,14 +17,17 @@ pub(super) fn write(scene: &Scene) -> Result<String> {
     let sizes: Vec<_> = scene.nodes.iter().map(size).collect();
     let placement = place(scene, &sizes)?;
 
-    let mut corners: Vec<_> =
-        placement.curves.iter().flat_map(|curve| &curve.path).map(|part| part.1).collect();
-    let mut body: String = placement.curves.iter().map(curve).collect();
-    for ((node, &centre), &(size, margin)) in scene.nodes.iter().zip(&placement.centres).zip(&sizes)
-    {
-        let corner = centre.sub(size.scale(0.5));
-        corners.extend([corner, corner.add(size).add(Point::new(margin, 0.0))]);
-        body += &shape(node, centre, size);
+    let mut body = String::new();
+    for (edge, route) in scene.edges.iter().zip(&placement.routes) {
+        let head = if edge.arrow { r#" marker-end="url(#arrowhead)""# } else { "" };
+        let path = path(scene, &sizes, &placement, route);
+        body += &format!("<path d=\"{path}\" fill=\"none\" stroke=\"{INK}\"{head}/>\n");
+    }
+    let mut corners: Vec<_> = placement.places.iter().map(|place| place.centre).collect();
+    for ((node, place), &(size, margin)) in scene.nodes.iter().zip(&placement.places).zip(&sizes) {
+        let corner = place.centre.moved(-0.5 * size.x, -0.5 * size.y);
+        corners.extend([corner, corner.moved(size.x + margin, size.y)]);
+        body += &shape(node, place.centre, size);
     }
     let span = |part: fn(&Point) -> f64| {
         let low = corners.iter().map(part).reduce(f64::min).unwrap_or(0.0) - PAD;
@@ -33,7 +36,7 @@ pub(super) fn write(scene: &Scene) -> Result<String> {
     let ((x, width), (y, height)) = (span(|point| point.x), span(|point| point.y));
     Ok(format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="{x} {y} {width} {height}" font-family="sans-serif" font-size="13" fill="{INK}">
-<marker id="arrowhead" viewBox="0 0 10 8" refX="10" refY="4" markerWidth="9" markerHeight="7" orient="auto-start-reverse"><path d="M0 0L10 4L0 8z"/></marker>
+<marker id="arrowhead" viewBox="0 0 10 8" refX="10" refY="4" markerWidth="9" markerHeight="7" orient="auto"><path d="M0 0L10 4L0 8z"/></marker>
 <rect x="{x}" y="{y}" width="{width}" height="{height}" fill="white"/>
 {body}</svg>
 "#
@@ -59,9 +62,14 @@ fn widest_state(variable: &Variable) -> f64 {
 fn size(node: &Node) -> (Point, f64) {
     match node {
         Node::Oval(name) => (Point::new(1.1 * text_width(name) + 3.0 * PAD, 36.0), 0.0),
-        Node::Circle(name) => (Point::splat(text_width(name).max(20.0) + 2.0 * PAD), 0.0),
-        Node::Square(label) if label.chars().count() > LONGEST_LABEL => (Point::splat(SQUARE), 0.0),
-        Node::Square(label) => (Point::splat(SQUARE), text_width(label) + PAD),
+        Node::Circle(name) => {
+            let side = text_width(name).max(20.0) + 2.0 * PAD;
+            (Point::new(side, side), 0.0)
+        }
+        Node::Square(label) if label.chars().count() > LONGEST_LABEL => {
+            (Point::new(SQUARE, SQUARE), 0.0)
+        }
+        Node::Square(label) => (Point::new(SQUARE, SQUARE), text_width(label) + PAD),
         Node::Bars(variable, probabilities) => {
             let rows = widest_state(variable) + PAD + BAR_WIDTH + PERCENT_WIDTH;
             let width = rows.max(1.15 * text_width(variable.name())) + 2.0 * PAD;
@@ -71,10 +79,10 @@ fn size(node: &Node) -> (Point, f64) {
 }
 
 fn shape(node: &Node, centre: Point, size: Point) -> String {
-    let corner = centre.sub(size.scale(0.5));
+    let corner = centre.moved(-0.5 * size.x, -0.5 * size.y);
     match node {
         Node::Oval(name) | Node::Circle(name) => {
-            let (Point { x, y }, Point { x: rx, y: ry }) = (centre, size.scale(0.5));
+            let (Point { x, y }, rx, ry) = (centre, 0.5 * size.x, 0.5 * size.y);
             let outline = match node {
                 Node::Circle(_) => format!(r#"circle r="{rx:.1}""#),
                 _ => format!(r#"ellipse rx="{rx:.1}" ry="{ry:.1}""#),
@@ -87,7 +95,7 @@ fn shape(node: &Node, centre: Point, size: Point) -> String {
                 format!("<g><title>{}</title>{}</g>\n", escape(label), rectangle(corner, size, ""));
             match label.chars().count() > LONGEST_LABEL {
                 true => square,
-                false => square + &text(centre.add(Point::new(SQUARE, 0.0)), "start", "", label),
+                false => square + &text(centre.moved(SQUARE, 0.0), "start", "", label),
             }
         }
         Node::Bars(variable, probabilities) => bars(variable, probabilities, corner, size),
@@ -96,13 +104,12 @@ fn shape(node: &Node, centre: Point, size: Point) -> String {
 
 fn bars(variable: &Variable, probabilities: &[f64], corner: Point, size: Point) -> String {
     let frame = format!(r#" rx="5" fill="{}" stroke="{INK}""#, background(probabilities));
-    let at =
-        |x: f64, line: usize| corner.add(Point::new(x, LINE * (line as f64 + 0.5) + 0.75 * PAD));
+    let at = |x: f64, line: usize| corner.moved(x, LINE * (line as f64 + 0.5) + 0.75 * PAD);
     let mut svg = rectangle(corner, size, &frame);
     svg += &text(at(0.5 * size.x, 0), "middle", r#" font-weight="bold""#, variable.name());
     let start = size.x - PAD - PERCENT_WIDTH - BAR_WIDTH;
     for (line, (state, &p)) in (1..).zip(variable.states().iter().zip(probabilities)) {
-        let top = at(start, line).sub(Point::new(0.0, 5.0));
+        let top = at(start, line).moved(0.0, -5.0);
         svg += &text(at(start - PAD, line), "end", "", state);
         svg += &rectangle(top, Point::new(BAR_WIDTH, 10.0), r#" fill-opacity="0.08""#);
         svg += &rectangle(top, Point::new(BAR_WIDTH * p, 10.0), &format!(r#" fill="{BAR}""#));
@@ -122,15 +129,35 @@ fn text(Point { x, y }: Point, anchor: &str, style: &str, text: &str) -> String 
     )
 }
 
-fn curve(curve: &Curve) -> String {
-    let mut path = String::new();
-    for (index, (a, b)) in curve.path.iter().enumerate() {
-        let (before, between) = [("M", " C"), (" ", " "), (" S", " ")][index.min(2)];
-        path += &format!("{before}{:.1} {:.1}{between}{:.1} {:.1}", a.x, a.y, b.x, b.y);
-    }
-    let head = |end: &str, drawn: bool| {
-        if drawn { format!(r#" marker-{end}="url(#arrowhead)""#) } else { String::new() }
+/// An edge: straight down within a row, and in a curve from each row to the next.
+fn path(scene: &Scene, sizes: &[(Point, f64)], placement: &Placement, route: &[usize]) -> String {
+    // Where it meets the top (side 0) or bottom of a place. A node's edges fan out along its outline.
+    let port = |at: usize, side: usize, other: usize| {
+        let Place { centre, links, .. } = &placement.places[at];
+        let Some(&(size, _)) = sizes.get(at) else { return *centre };
+        let key = |&link: &usize| (placement.places[link].centre.x, link);
+        // Beyond this many they would touch anyway.
+        let links = &links[side][..links[side].len().min(32)];
+        let before =
+            links.iter().filter(|link| key(link) < key(&other)).count().min(links.len() - 1);
+        let x = (before as f64 - 0.5 * (links.len() - 1) as f64)
+            * (0.9 * size.x / links.len() as f64).min(14.0);
+        let is_round = matches!(scene.nodes[at], Node::Oval(_) | Node::Circle(_));
+        let height = if is_round { (1.0 - (2.0 * x / size.x).powi(2)).sqrt() } else { 1.0 };
+        centre.moved(x, (side as f64 - 0.5) * size.y * height)
     };
-    let heads = head("start", curve.heads.0) + &head("end", curve.heads.1);
-    format!("<path d=\"{path}\" fill=\"none\" stroke=\"{INK}\"{heads}/>\n")
+    let start = port(route[0], 1, route[1]);
+    let (mut path, mut end) = (format!("M{:.1} {:.1}", start.x, start.y), start);
+    for pair in route.windows(2) {
+        let [upper, lower] = [0, 1].map(|at| &placement.places[pair[at]]);
+        // The curve ends early, to leave a straight piece for the arrowhead.
+        let (top, bottom) = (upper.centre.y + upper.reach, lower.centre.y - lower.reach - 8.0);
+        let (from, middle) = (end.x, 0.5 * (top + bottom));
+        end = port(pair[1], 0, pair[0]);
+        path += &format!(
+            "V{top:.1}C{from:.1} {middle:.1} {0:.1} {middle:.1} {0:.1} {bottom:.1}",
+            end.x
+        );
+    }
+    path + &format!("V{:.1}", end.y)
 }

@@ -64,7 +64,11 @@ impl<'a> Forward<'a> {
         work: impl Fn(Data, &mut Random) -> T + Sync,
         mut gather: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        const BLOCKS_AT_ONCE: usize = 32;
+        // Few enough to stay in the cache, and for the allocator to reuse their memory.
+        let at_once = match rayon::current_num_threads() {
+            1 => 1,
+            threads => 4 * threads,
+        };
         let rows = ((1 << 21) / states.len().max(1)).clamp(16, 2048);
         let block = |index: usize| {
             let rows = rows.min(count - index * rows);
@@ -74,8 +78,8 @@ impl<'a> Forward<'a> {
             work(data, &mut stream(seed, index))
         };
         let blocks = count.div_ceil(rows);
-        for first in (0..blocks).step_by(BLOCKS_AT_ONCE) {
-            let some = (first..blocks.min(first + BLOCKS_AT_ONCE)).into_par_iter();
+        for first in (0..blocks).step_by(at_once) {
+            let some = (first..blocks.min(first + at_once)).into_par_iter();
             some.map(block).collect::<Vec<_>>().into_iter().try_for_each(&mut gather)?;
         }
         Ok(())

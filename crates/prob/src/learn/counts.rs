@@ -44,7 +44,7 @@ impl<'a> Counter<'a> {
             };
             let (column, mut bitmaps) =
                 (data.column(VarId::at(index)), Vec::with_capacity(states.len() * words));
-            pulp::Arch::new().dispatch(
+            crate::simd::vectorised(
                 #[inline(always)]
                 || {
                     for state in states {
@@ -150,7 +150,7 @@ impl Cells<'_> {
 
 /// The number of bits that are set in both.
 fn shared(a: &[u64], b: &[u64]) -> u32 {
-    pulp::Arch::new().dispatch(
+    crate::simd::vectorised(
         #[inline(always)]
         || a.iter().zip(b).map(|(a, b)| u64::from((a & b).count_ones())).sum::<u64>(),
     ) as u32

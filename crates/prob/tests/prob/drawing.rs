@@ -38,3 +38,45 @@ fn any_graph_can_be_drawn() {
         }
     }
 }
+
+#[test]
+fn no_edge_runs_behind_a_box() {
+    for seed in 0..20 {
+        let graph =
+            Shape { variables: 14, most_states: 5, ..Shape::NETWORK }.model(&mut seeded(seed));
+        let posterior = graph.query().exact().unwrap();
+        let svg = graph.drawing().marginals(&posterior).to_svg().unwrap();
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        let with = |name| document.descendants().filter(move |node| node.has_attribute(name));
+        let number = |text: &str| text.parse::<f64>().unwrap();
+        let boxes: Vec<_> = with("rx")
+            .map(|node| {
+                ["x", "y", "width", "height"].map(|name| number(node.attribute(name).unwrap()))
+            })
+            .collect();
+        for path in with("marker-end").filter_map(|node| node.attribute("d")) {
+            // Each piece ends in a point, and the next starts with the height that it runs down to.
+            let mut from = [0.0; 2];
+            for piece in path[1..].split('V') {
+                let numbers: Vec<_> = piece.split([' ', 'C']).map(number).collect();
+                let mut corners = vec![from, [from[0], numbers[0]]];
+                corners.extend(numbers.last_chunk::<2>());
+                for pair in corners.windows(2).filter(|_| numbers.len() != 2) {
+                    let ([left, right], top, bottom) = (
+                        [pair[0][0].min(pair[1][0]), pair[0][0].max(pair[1][0])],
+                        pair[0][1],
+                        pair[1][1],
+                    );
+                    assert!(
+                        !boxes.iter().any(|&[x, y, w, h]| left < x + w
+                            && x < right
+                            && top + 0.2 < y + h
+                            && y + 0.2 < bottom),
+                        "{svg}"
+                    );
+                }
+                from = corners[corners.len() - 1];
+            }
+        }
+    }
+}

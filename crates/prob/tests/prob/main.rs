@@ -10,4 +10,5 @@ mod learning;
 mod model;
 mod named;
 mod real_data;
+mod references;
 mod sampling;

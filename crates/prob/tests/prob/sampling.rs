@@ -60,7 +60,10 @@ fn a_seed_fixes_the_draws_on_any_number_of_threads() {
     };
     assert!(on_threads(1, || run(1)) == on_threads(3, || run(1)) && run(1) != run(2));
     let pinned = murder().query().sample(8, 0).unwrap();
-    assert_eq!(pinned.states("Weapon").unwrap().flatten().collect::<Vec<_>>(), [2, 2, 1, 1, 1, 0, 2, 1]);
+    assert_eq!(
+        pinned.states("Weapon").unwrap().flatten().collect::<Vec<_>>(),
+        [2, 2, 1, 1, 1, 0, 2, 1]
+    );
 }
 
 #[test]
@@ -113,13 +116,11 @@ fn propagation_is_close_on_a_weak_grid_and_says_when_it_is_cut_short() {
 
 #[test]
 fn samplers_own_up_to_failure() {
-    // Two copies of a coin can only flip together, which Gibbs sampling never does.
     let mut graph = FactorGraph::new();
     let [a, b, rare] = ["a", "b", "rare"].map(|name| binary(&mut graph, name));
     graph.add_conditional(a, [], [1.0 - 1e-12, 1e-12]).unwrap();
     graph.add_conditional(b, [a], [1.0, 0.0, 0.0, 1.0]).unwrap();
     graph.add_conditional(rare, [b], [1.0, 0.0, 0.5, 0.5]).unwrap();
-    assert!(!graph.query().observe(rare, "no").gibbs(1000, 0).unwrap().diagnostics.converged());
     assert_fails(
         graph.query().observe(rare, "yes").likelihood_weighting(1000, 0),
         "none of 1000 samples",
@@ -132,4 +133,22 @@ fn samplers_own_up_to_failure() {
     ] {
         assert_fails(answer, "impossible");
     }
+}
+
+#[test]
+fn gibbs_moves_a_function_with_its_parents_and_reports_other_traps() {
+    let mut graph = FactorGraph::new();
+    let [a, b, either, seen] = ["a", "b", "either", "seen"].map(|name| binary(&mut graph, name));
+    graph.add_conditional(a, [], [0.9, 0.1]).unwrap();
+    graph.add_conditional(b, [], [0.7, 0.3]).unwrap();
+    graph.add_conditional(either, [a, b], [1., 0., 0., 1., 0., 1., 0., 1.]).unwrap();
+    graph.add_conditional(seen, [either], [0.8, 0.2, 0.3, 0.7]).unwrap();
+    let query = graph.query().observe(seen, "yes");
+    let found = query.gibbs(40_000, 0).unwrap();
+    assert!(found.diagnostics.converged());
+    assert_near_exact(&found, &query, 0.015);
+
+    // Two coins that must agree can only flip together.
+    graph.add_factor([a, b], [1.0, 0.0, 0.0, 1.0]).unwrap();
+    assert!(!graph.query().gibbs(40_000, 0).unwrap().diagnostics.converged());
 }

@@ -139,6 +139,9 @@ fn pair(text: &str) -> Result<String, &'static str> {
 
 fn read_evidence(graph: &FactorGraph, path: &Path) -> Result<Vec<(VarId, usize)>> {
     let text = credence_files::read_text(path, MAX_FILE_BYTES)?;
+    if text.trim().is_empty() {
+        eprintln!("warning: {} is empty, so it observes nothing", credence_files::input_name(path));
+    }
     if !text.trim_start().starts_with('{') {
         return Ok(graph.parse_evidence(&text, path)?);
     }

@@ -21,8 +21,9 @@ impl Query<'_> {
     /// Estimates the targets' marginals from about `sweeps` sweeps of single-site Gibbs sampling.
     ///
     /// Four chains share the sweeps. Each starts at a random possible state, and first discards a
-    /// quarter as many as it keeps. Variables that lead to no evidence are drawn forward. Zeros in
-    /// the other tables can trap a chain, which the diagnostics report.
+    /// quarter as many as it keeps. Variables that lead to no evidence are drawn forward, and one
+    /// that is a function of its parents moves together with them. Other zeros in the tables can
+    /// trap a chain, which the diagnostics report.
     pub fn gibbs(&self, sweeps: usize, seed: u64) -> Result<Approximation> {
         Check("Gibbs sampling").at_least_one("sweeps", sweeps)?;
         let (factors, domains) = self.prepare_approximation()?;
@@ -67,15 +68,28 @@ struct Sampler<'a> {
     core: Vec<usize>,
     /// The logarithms of each table that matters.
     ln_values: Vec<Vec<f64>>,
-    /// The free variables, parents first.
+    /// For each variable, the tables that hold it, with its stride there.
+    strides: Vec<Vec<(usize, usize)>>,
+    /// For a variable that is a function of its parents, its table and its state in each row.
+    functions: Vec<Option<(usize, Vec<u16>)>>,
+    /// The other free variables, parents first.
     sites: Vec<Site>,
 }
 
+/// A variable that is drawn.
 struct Site {
     id: VarId,
     is_barren: bool,
-    /// Each table that holds it, its stride there, and whether the table has a say in its state.
-    tables: Vec<(usize, usize, bool)>,
+    /// The functions that depend on it, parents first.
+    followers: Vec<VarId>,
+    /// The tables that have a say in its state.
+    tables: Vec<usize>,
+}
+
+/// The state of each variable, and the position that this picks in each table.
+struct State {
+    states: Vec<u16>,
+    positions: Vec<usize>,
 }
 
 struct Chain {
@@ -84,71 +98,136 @@ struct Chain {
     is_trapped: bool,
 }
 
+/// A function of more sites than this is drawn like any variable, which keeps a sweep linear.
+const MOST_LEADERS: usize = 32;
+
 impl<'a> Sampler<'a> {
     fn new(query: &'a Query, domains: &'a Domains, factors: &[usize]) -> Self {
-        let core = query.relevant(&[]);
-        let mut ln_values = vec![Vec::new(); query.factor_count()];
-        let mut tables = vec![Vec::new(); query.states.len()];
-        let mut is_barren = vec![true; query.states.len()];
+        let count = query.states.len();
+        let mut sampler = Self {
+            query,
+            domains,
+            core: query.relevant(&[]),
+            ln_values: vec![Vec::new(); query.factor_count()],
+            strides: vec![Vec::new(); count],
+            functions: vec![None; count],
+            sites: Vec::new(),
+        };
         for &index in factors {
-            let (factor, in_core) = (query.factor(index), core.binary_search(&index).is_ok());
-            ln_values[index] = query.ln_values(index);
+            let factor = query.factor(index);
+            sampler.ln_values[index] = query.ln_values(index);
             for (&id, stride) in factor.variables().iter().zip(strides(factor.lens())) {
-                tables[id.index()].push((index, stride, in_core || factor.child() == Some(id)));
-                is_barren[id.index()] &= !in_core;
+                sampler.strides[id.index()].push((index, stride));
             }
         }
-        let site = |id: VarId| Site {
-            id,
-            is_barren: is_barren[id.index()],
-            tables: std::mem::take(&mut tables[id.index()]),
-        };
-        let free = query.graph.parents_first().into_iter().filter(|&id| domains.is_free(id));
-        let sites = free.map(site).filter(|site| !site.tables.is_empty()).collect();
-        Self { query, domains, core, ln_values, sites }
+        // The sites that each variable follows.
+        let mut leaders = vec![Vec::new(); count];
+        for id in query.graph.parents_first() {
+            if domains.is_free(id) && !sampler.strides[id.index()].is_empty() {
+                let parents = query.graph.parents(id).iter();
+                leaders[id.index()] = sampler.add(
+                    id,
+                    parents.flat_map(|parent| &leaders[parent.index()]).copied().collect(),
+                );
+            }
+        }
+        for site in &mut sampler.sites {
+            site.tables.sort_unstable();
+            site.tables.dedup();
+        }
+        sampler
     }
 
-    fn start(&self, random: &mut Random) -> Result<Vec<u16>> {
+    /// Adds a variable as a follower of the sites that its parents follow, or else as a site of its
+    /// own. Returns the sites that it follows.
+    fn add(&mut self, id: VarId, mut leaders: Vec<usize>) -> Vec<usize> {
+        let (graph, own) = (self.query.graph, self.query.graph.own_table(id));
+        let tables = self.strides[id.index()].iter().map(|table| table.0);
+        let core: Vec<_> = tables.filter(|table| self.core.binary_search(table).is_ok()).collect();
+        leaders.sort_unstable();
+        leaders.dedup();
+        let state = |row: &[f64]| {
+            row.iter().position(|&p| p > 0.0).filter(|&at| row[at + 1..].iter().all(|&p| p == 0.0))
+        };
+        let function = own
+            .filter(|_| !core.is_empty() && (1..=MOST_LEADERS).contains(&leaders.len()))
+            .and_then(|own| {
+                let rows = graph.factors()[own].values().chunks(graph.len_of(id));
+                Some((own, rows.map(|row| Some(state(row)? as u16)).collect::<Option<_>>()?))
+            });
+        if function.is_some() {
+            leaders.iter().for_each(|&site| self.sites[site].followers.push(id));
+        } else {
+            leaders = vec![self.sites.len()];
+            self.sites.push(Site {
+                id,
+                is_barren: core.is_empty(),
+                followers: Vec::new(),
+                tables: own.into_iter().collect(),
+            });
+        }
+        self.functions[id.index()] = function;
+        leaders.iter().for_each(|&site| self.sites[site].tables.extend(&core));
+        leaders
+    }
+
+    fn start(&self, random: &mut Random) -> Result<State> {
         const TRIES: usize = 200;
         let witness =
             |_| self.domains.clone().witness(&self.core, |len| random.random_range(0..len));
-        let states = (0..TRIES).find_map(witness).ok_or_else(|| {
+        let mut states = (0..TRIES).find_map(witness).ok_or_else(|| {
             Error::query("Gibbs sampling found no possible state to start from; use another method")
         })?;
-        Ok(states.into_iter().map(|state| if state == UNKNOWN { 0 } else { state }).collect())
+        states.iter_mut().filter(|state| **state == UNKNOWN).for_each(|state| *state = 0);
+        let position = |index| self.query.factor(index).position(|id| states[id.index()].into());
+        Ok(State { positions: (0..self.query.factor_count()).map(position).collect(), states })
+    }
+
+    /// Puts a site in the state `new`, and its followers where that takes them.
+    fn shift(&self, site: &Site, new: usize, state: &mut State) {
+        let set = |id: VarId, new: usize, state: &mut State| {
+            let old = usize::from(std::mem::replace(&mut state.states[id.index()], new as u16));
+            for &(table, stride) in &self.strides[id.index()] {
+                state.positions[table] = state.positions[table] + new * stride - old * stride;
+            }
+        };
+        set(site.id, new, state);
+        for &id in &site.followers {
+            if let Some((table, rows)) = &self.functions[id.index()] {
+                set(id, rows[state.positions[*table] / self.query.graph.len_of(id)].into(), state);
+            }
+        }
     }
 
     fn chain(&self, batch: usize, random: &mut Random) -> Result<Chain> {
-        let (query, mut states) = (self.query, self.start(random)?);
-        let position = |index| query.factor(index).position(|id| states[id.index()].into());
-        let mut positions: Vec<_> = (0..query.factor_count()).map(position).collect();
+        let (graph, mut state) = (self.query.graph, self.start(random)?);
         let mut had_choice: Vec<_> = self.sites.iter().map(|site| site.is_barren).collect();
-        let (mut batches, mut weights) = (Vec::new(), Vec::new());
+        let (mut batches, mut weights, mut followers) =
+            (Vec::new(), Vec::new(), self.query.wanted());
+        followers.retain(|id| self.functions[id.index()].is_some());
         for index in 0..BURN_IN + BATCHES {
-            let mut sums = Marginals::new(query.graph, query.wanted());
+            let mut sums = Marginals::new(graph, self.query.wanted());
             for _ in 0..batch {
                 for (site, had_choice) in self.sites.iter().zip(&mut had_choice) {
-                    let old = usize::from(states[site.id.index()]);
                     weights.clear();
-                    weights.resize(query.graph.len_of(site.id), 0.0);
-                    for &(table, stride, _) in site.tables.iter().filter(|table| table.2) {
-                        let row = self.ln_values[table][positions[table] - old * stride..]
+                    weights.extend((0..graph.len_of(site.id)).map(|new| {
+                        self.shift(site, new, &mut state);
+                        site.tables
                             .iter()
-                            .step_by(stride);
-                        weights.iter_mut().zip(row).for_each(|(sum, ln_value)| *sum += ln_value);
-                    }
+                            .map(|&table| self.ln_values[table][state.positions[table]])
+                            .sum::<f64>()
+                    }));
                     *had_choice |= index >= BURN_IN
                         && weights.iter().filter(|sum| sum.is_finite()).count() > 1;
                     softmax(&mut weights);
-                    let new = draw(&weights, random);
-                    states[site.id.index()] = new as u16;
-                    for &(table, stride, _) in &site.tables {
-                        positions[table] = positions[table] + new * stride - old * stride;
-                    }
+                    self.shift(site, draw(&weights, random), &mut state);
                     if sums.get(site.id).is_some() {
                         sums.slot(site.id).iter_mut().zip(&weights).for_each(|(sum, p)| *sum += p);
                     }
                 }
+                followers
+                    .iter()
+                    .for_each(|&id| sums.slot(id)[usize::from(state.states[id.index()])] += 1.0);
             }
             sums.values.iter_mut().for_each(|sum| *sum /= batch as f64);
             batches.extend((index >= BURN_IN).then_some(sums));
