@@ -92,8 +92,8 @@ fn queries(model: &str, cases: &Value) -> Result<Value> {
 fn batch(model: &str, queries: &Value) -> Result<Value> {
     let graph = FactorGraph::load(model)?;
     let patterns = queries["cases"].as_array().context("no cases")?;
-    let numbers: usize = graph.factors().iter().map(|factor| factor.values().len()).sum();
-    let draws = graph.query().sample((20_000_000 / numbers).clamp(200, 10_000), 0)?;
+    const TURNS: usize = 8;
+    let draws = graph.query().sample(60_000 / graph.variables().len(), 0)?;
     let case = |row: usize| {
         let observe = |(name, _)| {
             Ok((graph.id(name)?, draws.states(name)?.nth(row).flatten().context("a state")?))
@@ -101,10 +101,14 @@ fn batch(model: &str, queries: &Value) -> Result<Value> {
         evidence(&patterns[row % patterns.len()]).map(observe).collect::<Result<Vec<_>>>()
     };
     let cases = (0..draws.rows()).map(case).collect::<Result<Vec<_>>>()?;
-    let on = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-        let work = |engine: Engine| Ok(pool.install(|| engine.query().batch(&cases)));
-        anyhow::Ok(timed(|| Engine::new(graph.clone()), work)?.0 / cases.len() as f64)
-    };
-    Ok(json!({"seconds": [on(1)?, on(2)?]}))
+    let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    let (pools, mut seconds) = ([pool(1)?, pool(2)?], [0.0; 2]);
+    // Short turns, so that a change in the machine's speed falls on both alike.
+    for _ in 0..TURNS {
+        for (pool, sum) in pools.iter().zip(&mut seconds) {
+            let work = |engine: Engine| Ok(pool.install(|| engine.query().batch(&cases)));
+            *sum += timed(|| Engine::new(graph.clone()), work)?.0 / (TURNS * cases.len()) as f64;
+        }
+    }
+    Ok(json!({"seconds": seconds}))
 }

@@ -65,7 +65,8 @@ fn decoded(mut input: Input) -> io::Result<Box<dyn Read + Send>> {
         (input.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample)? as u64) < SAMPLE_BYTES;
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&sample, is_all);
-    let guess = detector.guess(None, Utf8Detection::Allow);
+    // A few accents prove little. A Western country's domain makes Windows-1252 the one to beat.
+    let guess = detector.guess(Some(b"uk"), Utf8Detection::Allow);
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.encoding(Some(guess).filter(|&guess| guess != UTF_8));
     decoder.utf8_passthru(true).bom_override(true).strip_bom(true);

@@ -65,6 +65,13 @@ fn every_way_of_saving_gives_the_same_table() {
 }
 
 #[test]
+fn a_single_letter_or_sign_is_enough_for_windows_1252() {
+    for word in ["naïve", "£5", "µg", "°C", "Tromsø", "þing", "così", "€"] {
+        check(encoding_rs::WINDOWS_1252.encode(&format!("a\n{word}\n")).0, &format!("a/{word}"));
+    }
+}
+
+#[test]
 fn the_first_accent_may_come_late() {
     let text = format!("city\n{}Besançon\n", "Paris\n".repeat(100_000));
     assert!(read(encoding_rs::WINDOWS_1252.encode(&text).0).unwrap().ends_with("/Besançon"));

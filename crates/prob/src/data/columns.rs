@@ -160,10 +160,15 @@ impl Column {
         levels
     }
 
-    /// Each row's number, if the column is mostly many different numbers.
+    /// Each row's number, if the column is mostly many different numbers. Fails if it is, or if
+    /// it is many amounts of one unit, and some cell is not a plain number.
     fn measurements(&mut self) -> Result<Option<Vec<f64>>> {
         let texts = self.values.iter().filter(|value| value.1.is_nan()).count();
-        if self.levels().len() <= MOST_LEVELS.max(texts) {
+        let mut units = self.values.iter().map(|value| unit(&value.0));
+        let has_unit =
+            units.next().flatten().is_some_and(|first| units.all(|other| other == Some(first)));
+        let is_amount = has_unit && texts > MOST_LEVELS && self.first_text.is_some();
+        if self.levels().len() <= MOST_LEVELS.max(texts) && !is_amount {
             return Ok(None);
         }
         let number =
@@ -201,6 +206,13 @@ impl Column {
             .for_each(|code| *code = places.get(usize::from(*code)).copied().unwrap_or(UNKNOWN));
         Ok((states.into_iter().map(|state| state.0).collect(), self.codes))
     }
+}
+
+/// What follows the number in `12.5 kg` or `$3`.
+fn unit(text: &str) -> Option<&str> {
+    let amount = text.trim_start_matches(['$', '€', '£', '¥', '-']);
+    let rest = amount.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.' || c == ',');
+    (rest.len() < amount.len()).then_some(rest)
 }
 
 /// Where to cut numbers that are not all equal. Each bin takes its share of what is left, so that

@@ -94,7 +94,7 @@ impl Learner {
     }
 
     /// How often the best graph is disturbed around a random variable and climbed from again. The
-    /// default is once for each variable, up to 100.
+    /// default is twice for each variable, up to 100.
     pub fn restarts(self, restarts: usize) -> Self {
         Self { restarts: Some(restarts), ..self }
     }
@@ -134,7 +134,11 @@ impl Learner {
             let filled = if is_complete { None } else { Some(fill(&graph, data, seed)?) };
             let search =
                 Search::new(Counter::new(filled.as_ref().unwrap_or(data)), &scorer, &rules, &ids);
-            arcs = search.run(arcs, self.restarts.unwrap_or(count.min(100)), &mut stream(seed, 1));
+            arcs = search.run(
+                arcs,
+                self.restarts.unwrap_or((2 * count).min(100)),
+                &mut stream(seed, 1),
+            );
             graph = network(data, &ids, &arcs)?;
         }
         graph.fit(data, self.prior)

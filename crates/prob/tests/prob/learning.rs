@@ -219,6 +219,7 @@ fn measurements_are_cut_into_bins_that_take_raw_numbers_later() {
         Data::load(file(&mostly_zero)).unwrap().variables()[0].states(),
         ["<1", "1..5", "5..9", ">=9"]
     );
+    assert_fails(Data::load(file(&mostly_zero.replace('\n', " kg\n"))), "`0 kg` in column");
     let dirty = file(&format!("{mostly_zero}12 kg\n"));
     assert_fails(Data::load(&dirty), "line 104: `12 kg` in column `x` is not a number");
     assert_eq!(

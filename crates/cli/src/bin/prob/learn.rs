@@ -68,7 +68,7 @@ pub struct Learn {
     #[arg(long, value_name = "N", help_heading = "Search")]
     tabu: Option<u16>,
 
-    /// How often to disturb the best graph and climb again [default: once for each column, up to 100]
+    /// How often to disturb the best graph and climb again [default: twice for each column, up to 100]
     #[arg(long, value_name = "N", help_heading = "Search")]
     restarts: Option<usize>,
 
