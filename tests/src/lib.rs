@@ -2,7 +2,12 @@
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
-struct Readme;
+#[doc = include_str!("../../crates/nn/README.md")]
+#[doc = include_str!("../../crates/cnp/README.md")]
+#[doc = include_str!("../../docs/nn.md")]
+#[doc = include_str!("../../docs/generative.md")]
+#[doc = include_str!("../../docs/cnp.md")]
+struct Manual;
 
 #[cfg(test)]
 mod backends;
