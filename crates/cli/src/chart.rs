@@ -132,8 +132,9 @@ impl Chart {
             .margin(12)
             .x_label_area_size(42)
             .y_label_area_size(62)
-            .build_cartesian_2d(x_range.clone(), y_range)?;
-        let x_tick = |x: &f64| if self.log_x { tick(10f64.powf(*x), 2) } else { tick(*x, 10) };
+            .build_cartesian_2d(x_range.clone(), y_range.clone())?;
+        let x_tick =
+            |x: &f64| if self.log_x { tick(10f64.powf(*x), 2) } else { linear_tick(*x, &x_range) };
         // Few enough ticks that a logarithmic axis has them at whole powers of ten.
         let decades = (x_range.end - x_range.start) as usize;
         chart
@@ -143,7 +144,7 @@ impl Chart {
             .x_labels(if self.log_x && decades >= 2 { (decades + 1).min(10) } else { 10 })
             .label_style((FONT, 15))
             .x_label_formatter(&x_tick)
-            .y_label_formatter(&|y| tick(*y, 10))
+            .y_label_formatter(&|y| linear_tick(*y, &y_range))
             .x_desc(&self.x_label)
             .y_desc(&self.y_label)
             .draw()?;
@@ -223,6 +224,11 @@ fn padded(values: impl Iterator<Item = f64> + Clone, share: f64) -> Range<f64> {
     let high = values.reduce(f64::max).unwrap_or(1.0);
     let pad = if high > low { (high - low) * share } else { low.abs().max(1.0) * share };
     (if low == 0.0 { low } else { low - pad })..high + pad
+}
+
+/// Ticks are sums of steps, so the one at zero may miss it by a rounding error.
+fn linear_tick(value: f64, range: &Range<f64>) -> String {
+    tick(if value.abs() < 1e-9 * (range.end - range.start) { 0.0 } else { value }, 10)
 }
 
 /// A short label with at most `digits` significant digits.

@@ -77,7 +77,8 @@ fn complete(
         let error =
             mean_error(&mut |i| model.complete(i, &random_mask(size, pixels, &mut rng), size))?;
         let figure = format!("{name}, squared error: {} pixels", pixels.min(height * width));
-        let ours = format!("{error:.4}, {:.0}% below", 100.0 * (1.0 - error / baseline));
+        let side = if error <= baseline { "below" } else { "above" };
+        let ours = format!("{error:.4}, {:.0}% {side}", 100.0 * (1.0 - error / baseline).abs());
         match (name, pixels) {
             ("mnist", 100) => {
                 let gain = setting.size(30.0, 10.0);
