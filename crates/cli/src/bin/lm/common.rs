@@ -1,10 +1,10 @@
 //! What the commands share: the model argument, progress, and how results are printed.
 
-use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::Result;
+use credence_cli::arguments::usage;
 use credence_cli::progress::{self, ProgressBar};
 use lm::{Model, Progress, Stage, Text};
 use serde_json::Value;
@@ -52,46 +52,12 @@ pub fn progress_bars() -> impl Fn(Progress) + Send + Sync + 'static {
     }
 }
 
-/// An error that gives exit code 2.
-pub fn usage(problem: impl Display) -> anyhow::Error {
-    clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{problem}\n")).into()
-}
-
 /// The library checks the settings, which here come from the command line.
 pub fn blame_settings_on_usage(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref() {
         Some(lm::Error::Setting(problem)) => usage(problem),
         _ => error,
     }
-}
-
-/// Refuses to read standard input more than once, since the second reader would find nothing.
-pub fn check_inputs<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    if inputs.into_iter().filter(|path| is_standard_stream(path)).count() > 1 {
-        return Err(usage("standard input can serve only once; name a file for the others"));
-    }
-    Ok(())
-}
-
-/// Refuses to replace an input by an output that holds something else.
-pub fn check_output<'a>(
-    output: &Path,
-    others: impl IntoIterator<Item = &'a PathBuf>,
-) -> Result<()> {
-    let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let is_device = output.metadata().is_ok_and(|found| !found.is_file());
-    let mut others = others.into_iter().filter(|other| !is_standard_stream(other));
-    if !is_device && others.any(|other| place(other) == place(output)) {
-        return Err(usage(format!(
-            "{} is named twice, and would be overwritten; choose another output",
-            output.display()
-        )));
-    }
-    Ok(())
-}
-
-pub fn is_standard_stream(path: &Path) -> bool {
-    path == Path::new("-")
 }
 
 /// A number for JSON, which has no infinity: that becomes a string, and NaN becomes null.

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use bytesize::ByteSize;
+use credence_cli::arguments::{check_inputs, check_output, is_standard_stream};
 use lm::{Part, Text, Tokenizer, Trainer};
 use serde_json::json;
 
-use crate::common::{check_inputs, check_output, is_standard_stream, print_facts, progress_bars};
+use crate::common::{print_facts, progress_bars};
 
 /// Counts one shard of a text, for `lm train --counts` to merge
 ///

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use credence_cli::arguments::{check_inputs, usage};
 use lm::{Document, Documents, Model};
 
-use crate::common::{ModelFile, check_inputs, text, usage};
+use crate::common::{ModelFile, text};
 
 /// A model, and documents to score with it.
 #[derive(clap::Args)]

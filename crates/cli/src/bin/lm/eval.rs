@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use credence_cli::arguments::check_inputs;
 use serde_json::json;
 
-use crate::common::{ModelFile, check_inputs, number, print_facts, text};
+use crate::common::{ModelFile, number, print_facts, text};
 
 /// Reports a model's perplexity on a whole text
 ///

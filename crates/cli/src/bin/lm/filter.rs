@@ -4,11 +4,12 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use credence_cli::arguments::{check_output, is_standard_stream, usage};
 use credence_files::Output;
 use lm::{Bounds, Evaluation};
 use serde_json::json;
 
-use crate::common::{check_output, is_standard_stream, number, usage};
+use crate::common::number;
 use crate::documents::Input;
 
 /// Keeps the documents whose perplexity lies within bounds, byte for byte

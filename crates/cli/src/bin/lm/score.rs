@@ -3,12 +3,13 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
+use credence_cli::arguments::usage;
 use credence_cli::table;
 use credence_files::TableWriter;
 use lm::{Document, Evaluation, Model, Percentiles};
 use serde_json::{Value, json};
 
-use crate::common::{number, print_facts, usage};
+use crate::common::{number, print_facts};
 use crate::documents::Input;
 
 /// Scores each document: each line, or each record of JSON Lines

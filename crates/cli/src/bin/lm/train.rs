@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use credence_cli::arguments::{check_inputs, check_output, is_standard_stream, usage};
 use lm::{Part, Smoothing, Text, Trainer};
 
-use crate::common::{check_inputs, check_output, is_standard_stream, usage};
 use crate::count::Counting;
 
 /// Trains a model on text with one sentence a line
