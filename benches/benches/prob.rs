@@ -7,7 +7,7 @@ use prob::dist::{Binomial, Family, Gamma, Normal, Univariate};
 use prob::named::{Named, Values};
 use prob::rand::rngs::StdRng;
 use prob::rand::{Rng, SeedableRng};
-use prob::{FactorGraph, VarId};
+use prob::{Data, Engine, FactorGraph, Learner, Prior, VarId};
 
 /// A Bayesian network whose variables each have up to three parents among the `reach` before them.
 fn network(variables: usize, states: usize, reach: usize) -> FactorGraph {
@@ -56,6 +56,68 @@ fn inference(criterion: &mut Criterion) {
     }
 }
 
+fn approximations(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("prob/sampling");
+    let engine = Engine::new(network(40, 3, 8));
+    let query = engine.query().observe_all(every_tenth(engine.graph()));
+    group.throughput(Throughput::Elements(10_000));
+    group.bench_function("forward", |b| b.iter(|| engine.query().sample(10_000, 0).unwrap()));
+    group.bench_function("posterior", |b| b.iter(|| query.sample(10_000, 0).unwrap()));
+    group
+        .bench_function("weighting", |b| b.iter(|| query.likelihood_weighting(10_000, 0).unwrap()));
+    group.bench_function("gibbs", |b| b.iter(|| query.gibbs(10_000, 0).unwrap()));
+    group.finish();
+
+    let mut group = criterion.benchmark_group("prob/cases");
+    group.throughput(Throughput::Elements(1));
+    group.bench_function("belief propagation", |b| {
+        b.iter(|| query.belief_propagation(100).unwrap())
+    });
+    let cases: Vec<Vec<_>> = (0..500)
+        .map(|k| engine.graph().ids().skip(k % 7).step_by(9).map(|id| (id, k % 3)).collect())
+        .collect();
+    group.throughput(Throughput::Elements(cases.len() as u64));
+    group.bench_function("exact batch", |b| b.iter(|| engine.query().batch(&cases)));
+}
+
+fn files(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("prob/reading");
+    let (graph, folder) = (network(200, 4, 20), tempfile::tempdir().unwrap());
+    for format in ["bif", "xml", "net", "uai", "csv"] {
+        let path = folder.path().join("file").with_extension(format);
+        let is_data = format == "csv";
+        if is_data {
+            graph.query().sample(5000, 0).unwrap().save(&path)
+        } else {
+            graph.save(&path)
+        }
+        .unwrap();
+        group.throughput(Throughput::Bytes(path.metadata().unwrap().len()));
+        match is_data {
+            true => group.bench_function(format, |b| b.iter(|| Data::load(&path).unwrap())),
+            false => group.bench_function(format, |b| b.iter(|| FactorGraph::load(&path).unwrap())),
+        };
+    }
+}
+
+fn learning(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("prob/learning");
+    let (graph, mut rng) = (network(30, 3, 8), StdRng::seed_from_u64(1));
+    let data = graph.query().sample(10_000, 0).unwrap();
+    let mut columns: Vec<_> = graph.ids().map(|id| data.states(id).unwrap()).collect();
+    let mut with_gaps = Data::new(graph.variables().to_vec()).unwrap();
+    for _ in 0..data.rows() {
+        let row = columns
+            .iter_mut()
+            .map(|column| column.next().flatten().filter(|_| rng.random_bool(0.98)));
+        with_gaps.push(&row.collect::<Vec<_>>()).unwrap();
+    }
+    group.sample_size(10).throughput(Throughput::Elements(data.rows() as u64));
+    group.bench_function("counting", |b| b.iter(|| graph.fit(&data, Prior::None).unwrap()));
+    group.bench_function("em", |b| b.iter(|| graph.fit(&with_gaps, Prior::None).unwrap()));
+    group.bench_function("structure", |b| b.iter(|| Learner::new().learn(&data).unwrap()));
+}
+
 fn distributions(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("prob/distributions");
     let (binomial, gamma) =
@@ -79,5 +141,5 @@ fn distributions(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, inference, distributions);
+criterion_group!(benches, inference, approximations, files, learning, distributions);
 criterion_main!(benches);

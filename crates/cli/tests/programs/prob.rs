@@ -1,7 +1,48 @@
 //! The `prob` program.
 
 use assert_cmd::Command;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// Rain and a sprinkler wet the grass, and nothing else does.
+const GARDEN: &str = "
+variable rain { type discrete [2] { <5, >=5 }; }
+variable sprinkler { type discrete [2] { None, on/high }; }
+variable grass { type discrete [2] { dry, =wet }; }
+probability (rain) { table 0.8, 0.2; }
+probability (sprinkler) { table 0.6, 0.4; }
+probability (grass | rain, sprinkler) {
+  (<5, None) 1, 0; (<5, on/high) 0.25, 0.75; (>=5, None) 0.5, 0.5; (>=5, on/high) 0, 1;
+}";
+
+/// A folder that holds `garden.bif`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("garden.bif", GARDEN);
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn prob(&self, arguments: &str) -> Command {
+        let mut command = prob(arguments);
+        command.current_dir(&self.0);
+        command
+    }
+}
+
+fn text(command: &mut Command) -> String {
+    String::from_utf8_lossy(&command.assert().success().get_output().stdout).into()
+}
 
 fn prob(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_prob"));
@@ -54,4 +95,186 @@ fn dist_names_the_mistake() {
     check_failure(&mut prob("dist binomial n=10"), 1, "needs one value for `p`");
     check_failure(&mut prob("dist normal sd=2"), 1, "std_dev");
     check_failure(&mut prob("dist normal mean"), 2, "NAME=VALUE");
+}
+
+#[test]
+fn query_takes_evidence_in_every_form() {
+    let folder = Folder::new();
+    folder.write("lines", "grass = =wet\r\n");
+    folder.write("object", r#"{"grass": "=wet"}"#);
+    folder.write("indices", "1 2 1");
+    for evidence in [
+        "-e grass==wet",
+        "--soft grass=0,1",
+        "--evidence-file lines",
+        "--evidence-file object",
+        "--evidence-file indices",
+    ] {
+        let answer = json(&mut folder.prob(&format!("query garden.bif {evidence}")));
+        assert_near(&answer["ln_evidence"], 0.38_f64.ln());
+        assert_near(&answer["marginals"]["rain"][">=5"], 0.14 / 0.38);
+    }
+    let forced = json(folder.prob("query - --do grass==wet -t Rain").write_stdin(GARDEN));
+    assert_eq!(forced, json!({"ln_evidence": 0.0, "marginals": {"rain": {"<5": 0.8, ">=5": 0.2}}}));
+    assert!(
+        text(&mut folder.prob("query garden.bif -e rain=7.5 -t grass"))
+            .contains("| =wet  | 0.700000")
+    );
+}
+
+#[test]
+fn query_approximates_only_when_asked() {
+    let folder = Folder::new();
+    check_failure(&mut folder.prob("query garden.bif --memory 10B"), 1, "--method");
+    for (method, figure) in
+        [("propagation", "residual"), ("weighting", "effective_samples"), ("gibbs", "r_hat")]
+    {
+        let answer = json(
+            &mut folder
+                .prob(&format!("query garden.bif --soft grass=1,3 --memory 10B --method {method}")),
+        );
+        let p = answer["marginals"]["rain"][">=5"].as_f64().unwrap();
+        assert!(
+            (p - 0.48 / 1.76).abs() < 0.01
+                && answer["converged"] == true
+                && answer["diagnostics"][figure].is_number(),
+            "{answer}"
+        );
+    }
+    check_failure(
+        &mut folder.prob("query garden.bif --method weighting -n 5"),
+        0,
+        "has not converged",
+    );
+}
+
+#[test]
+fn cases_go_on_past_an_impossible_row() {
+    let folder = Folder::new();
+    folder.write("cases.csv", "Day;Rain;sprinkler;grass\n=1+1;2,5;None;=wet\nb;;;=wet\nc;NA;of;\n");
+    let command = "query garden.bif --cases cases.csv --id day -t rain";
+    let table = text(&mut folder.prob(command));
+    let rows: Vec<_> = table.lines().collect();
+    assert_eq!(rows[0], "Day,ln_evidence,rain=<5,rain=>=5,error");
+    assert!(
+        rows[1].starts_with("'=1+1,,,,\"the evidence is impossible")
+            && rows[3].contains("line 4: `of`"),
+        "{table}"
+    );
+    let lines = text(folder.prob(command).arg("--json"));
+    let objects: Vec<Value> =
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(objects[0]["id"] == "=1+1" && objects[0]["error"].is_string() && objects.len() == 3);
+    assert_near(&objects[1]["marginals"]["rain"]["<5"], 0.24 / 0.38);
+    assert_near(
+        &objects[1]["marginals"]["rain"]["<5"],
+        rows[2].split(',').nth(2).unwrap().parse().unwrap(),
+    );
+}
+
+#[test]
+fn joint_map_independent_next_and_info() {
+    let folder = Folder::new();
+    let ask = |arguments| json(&mut folder.prob(arguments));
+    let joint = ask("joint garden.bif rain --given grass");
+    assert_eq!(joint["rows"][3]["states"], json!(["=wet", ">=5"]));
+    assert_near(&joint["rows"][3]["probability"], 0.14 / 0.38);
+    let best = ask("map garden.bif -e grass==wet");
+    assert_eq!(best["assignment"], json!({"rain": "<5", "sprinkler": "on/high", "grass": "=wet"}));
+    assert_near(&best["probability"], 0.24 / 0.38);
+    assert_near(&ask("map garden.bif -t sprinkler -e grass==wet")["probability"], 0.32 / 0.38);
+    assert_eq!(ask("independent garden.bif rain sprinkler")["implied_by_graph"], true);
+    assert_eq!(ask("independent garden.bif rain sprinkler --given grass")["independent"], false);
+    assert_eq!(
+        ask("next garden.bif rain --among sprinkler")["mutual_information"],
+        json!({"sprinkler": 0.0})
+    );
+    assert_eq!(
+        ask("info garden.bif")["variables"]["grass"]["parents"],
+        json!(["rain", "sprinkler"])
+    );
+    assert!(
+        text(&mut folder.prob("info garden.bif grass")).starts_with("P(grass | rain, sprinkler)")
+    );
+}
+
+#[test]
+fn samples_are_fitted_and_learnt_from() {
+    let folder = Folder::new();
+    let sample = |threads| {
+        text(&mut folder.prob(&format!("sample garden.bif -n 20000 --seed 3 --threads {threads}")))
+    };
+    assert!(sample(1) == sample(2) && sample(1).contains(",'=wet\n"));
+    folder.write("data.csv", &sample(1));
+    assert_eq!(json(&mut folder.prob("sample garden.bif -n 1 -e grass=dry"))["grass"], "dry");
+
+    let fit = json(&mut folder.prob("fit garden.bif data.csv -o fit.net"));
+    let learnt = json(&mut folder.prob("learn data.csv -o learnt.xml.gz"));
+    assert_near(&learnt["bic"], fit["bic"].as_f64().unwrap());
+    assert_eq!(learnt["arcs"], json!([["rain", "grass"], ["sprinkler", "grass"]]));
+    for model in ["fit.net", "learnt.xml.gz"] {
+        let answer = json(&mut folder.prob(&format!("query {model} -e sprinkler=None")));
+        assert!((answer["marginals"]["grass"]["=wet"].as_f64().unwrap() - 0.1).abs() < 0.01);
+    }
+    let ruled = json(&mut folder.prob(
+        "learn data.csv --ignore sprinkler --require grass->rain --score bdeu --prior 1 -o m.bif",
+    ));
+    assert_eq!(ruled["arcs"], json!([["grass", "rain"]]));
+}
+
+#[test]
+fn convert_and_draw_write_files() {
+    let folder = Folder::new();
+    folder.prob("convert garden.bif -e grass==wet -o m.uai").assert().success();
+    assert_near(
+        &json(&mut folder.prob("query m.uai --evidence-file m.uai.evid"))["marginals"]["0"]["1"],
+        0.14 / 0.38,
+    );
+    assert!(
+        text(&mut folder.prob("convert garden.bif -o - --format xmlbif"))
+            .contains("<OUTCOME>&lt;5<")
+    );
+    folder.prob("draw garden.bif -e grass==wet -o g.svg").assert().success();
+    assert!(folder.read("g.svg").contains(">36.8%<") && folder.read("g.svg").contains(">&lt;5<"));
+    folder.prob("draw garden.bif --factors -o g.dot").assert().success();
+    assert!(folder.read("g.dot").starts_with("digraph"));
+}
+
+#[test]
+fn mistakes_are_named_and_lose_nothing() {
+    let folder = Folder::new();
+    folder.write("data.csv", "rain\n3\n");
+    for (arguments, code, expected) in [
+        ("query garden.bif -e rian=<5", 1, "did you mean `rain`?"),
+        ("query garden.bif -e rain", 2, "needs a `=`"),
+        ("sample garden.bif -e rain=<5 -e sprinkler=None -e grass==wet", 1, "impossible"),
+        ("query - --cases -", 2, "only once"),
+        ("query data.csv", 1, "data.csv, line 1: expected the start of a model"),
+        ("sample garden.bif -o garden.bif", 2, "would be overwritten"),
+        ("learn data.csv -o data.csv --format bif", 2, "would be overwritten"),
+        ("learn data.csv -o model.txt", 2, "names no format"),
+        ("fit garden.bif data.csv -o garden.bif", 1, "no column `sprinkler`"),
+        ("draw garden.bif -o g.png", 2, ".svg or .dot"),
+    ] {
+        check_failure(&mut folder.prob(arguments), code, expected);
+    }
+    assert_eq!(
+        (folder.read("garden.bif"), folder.read("data.csv")),
+        (GARDEN.into(), "rain\n3\n".into())
+    );
+}
+
+#[test]
+fn every_help_has_an_example() {
+    for command in
+        "query joint map independent next sample draw convert info fit learn dist".split(' ')
+    {
+        assert!(
+            text(&mut prob(&format!("{command} --help")))
+                .split_once("Example")
+                .unwrap()
+                .1
+                .contains(&format!("prob {command} "))
+        );
+    }
 }

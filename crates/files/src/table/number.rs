@@ -1,10 +1,14 @@
 //! Numbers as they are written around the world, and the words for a missing value.
 
-/// Whether `text` is empty, `?`, or `NA`, `N/A`, `#N/A`, `NaN` or `null` in any letter case.
+/// What programs and people write for a missing value. `Na` is sodium, and `None` a category.
+const MISSING: [&str; 11] =
+    ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"];
+
+/// Whether `text` is empty, `?`, `NA`, `N/A`, `n/a`, `#N/A`, `<NA>`, `NaN`, `nan`, `NULL` or `null`.
 ///
 /// For a category, first see whether the text is one that you know: `NA` may be North America.
 pub fn is_missing(text: &str) -> bool {
-    ["", "?", "na", "n/a", "#n/a", "nan", "null"].iter().any(|word| word.eq_ignore_ascii_case(text))
+    MISSING.contains(&text)
 }
 
 /// Why a cell gives no number. It prints as the end of a sentence that begins with the cell.
@@ -60,7 +64,7 @@ impl Marks {
     }
 
     fn parse_unusual(self, text: &str, delimiter: u8) -> Result<Option<f64>, NotANumber> {
-        if is_missing(text) || text == "None" {
+        if MISSING.iter().chain(&["None"]).any(|word| word.eq_ignore_ascii_case(text)) {
             return Ok(None);
         }
         let value = match ['.', ','].map(|mark| with_mark(text, mark)) {

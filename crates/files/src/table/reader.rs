@@ -160,7 +160,8 @@ impl<'a> Row<'a> {
         self.0.record.cell(self.0.positions[column])
     }
 
-    /// A cell's finite number, or `None` if it is [missing](crate::is_missing) or `None`.
+    /// A cell's finite number, or `None` if it is [missing](crate::is_missing) or says
+    /// `None`, in any letter case.
     #[inline]
     pub fn number(self, column: usize) -> Result<Option<f64>> {
         self.parse(column).map_err(|fault| self.error(column, fault))

@@ -149,8 +149,9 @@ fn state(row: Row, column: usize, variable: &Variable, dictionary: &mut Dictiona
         return Ok(state);
     }
     let state = match (variable.find(text), row.parse(column)) {
-        (Some(state), _) => Some(state as u16),
+        (Some(state), _) if variable.states()[state] == text => Some(state as u16),
         _ if is_missing(text) => Some(UNKNOWN),
+        (Some(state), _) => Some(state as u16),
         (_, Ok(Some(number))) => variable.find_number(number).map(|state| state as u16),
         (_, Err(fault @ NotANumber::Ambiguous)) => return Err(row.error(column, fault).into()),
         _ => None,

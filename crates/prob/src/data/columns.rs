@@ -24,6 +24,7 @@ pub struct Columns {
     bins: usize,
     ignored: Vec<String>,
     categorical: Vec<String>,
+    missing: Option<Vec<String>>,
 }
 
 impl Columns {
@@ -31,7 +32,7 @@ impl Columns {
     /// column of more than ten different numbers is cut into four bins of about equal counts, with
     /// names such as `<5`, `5..7.5` and `>=7.5`. Nothing, `?` and `NA` are missing.
     pub fn new() -> Self {
-        Self { bins: 4, ignored: Vec::new(), categorical: Vec::new() }
+        Self { bins: 4, ignored: Vec::new(), categorical: Vec::new(), missing: None }
     }
 
     /// The number of bins, from 2 to [`MAX_CATEGORIES`]. Tied values can make them fewer.
@@ -51,6 +52,12 @@ impl Columns {
         self
     }
 
+    /// Takes only these texts, and an empty cell, for missing. That keeps a category named `NA`, or
+    /// gets rid of a code such as `-999`.
+    pub fn missing(self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { missing: Some(texts.into_iter().map(Into::into).collect()), ..self }
+    }
+
     /// Reads the file. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
     /// or with text among its measurements.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Data> {
@@ -67,7 +74,7 @@ impl Columns {
             .collect();
         let mut rows = 0;
         while let Some(row) = table.next_row()? {
-            columns.iter_mut().try_for_each(|column| column.push(row))?;
+            columns.iter_mut().try_for_each(|column| column.push(row, self))?;
             rows += 1;
         }
         let fault = |problem: String| credence_files::Error::format(path.as_ref(), problem);
@@ -85,6 +92,12 @@ impl Columns {
             cells.push(codes);
         }
         Ok(Data::from_columns(variables.into(), cells, rows))
+    }
+
+    fn is_missing(&self, text: &str) -> bool {
+        let is_listed =
+            |texts: &Vec<String>| text.is_empty() || texts.iter().any(|listed| listed == text);
+        self.missing.as_ref().map_or_else(|| is_missing(text), is_listed)
     }
 }
 
@@ -110,22 +123,24 @@ struct Column {
 
 impl Column {
     #[inline]
-    fn push(&mut self, row: Row) -> Result<()> {
+    fn push(&mut self, row: Row, settings: &Columns) -> Result<()> {
         if let Some(numbers) = &mut self.numbers {
-            numbers.push(row.number(self.at)?.unwrap_or(f64::NAN));
+            let number =
+                if settings.is_missing(row.text(self.at)) { None } else { row.number(self.at)? };
+            numbers.push(number.unwrap_or(f64::NAN));
             return Ok(());
         }
         match self.dictionary.get(row.text(self.at)) {
             Some(code) => self.codes.push(code),
-            None => self.push_new(row)?,
+            None => self.push_new(row, settings)?,
         }
         Ok(())
     }
 
     #[cold]
-    fn push_new(&mut self, row: Row) -> Result<()> {
+    fn push_new(&mut self, row: Row, settings: &Columns) -> Result<()> {
         let text = row.text(self.at);
-        let code = if is_missing(text) { UNKNOWN } else { self.values.len() as u16 };
+        let code = if settings.is_missing(text) { UNKNOWN } else { self.values.len() as u16 };
         self.dictionary.insert(text, code);
         self.codes.push(code);
         if code == UNKNOWN {

@@ -125,9 +125,12 @@ impl Table {
         let columns = last.states().iter().map(|state| format!("{}={state}", last.name()));
         let mut cells: Vec<Vec<_>> =
             vec![leading.iter().map(|v| v.name().into()).chain(columns).collect()];
+        let (block, mut defined) = (self.block(), true);
         for_each_assignment(&self.lens()[..leading.len()], |states| {
             let start = (cells.len() - 1) * last.len();
-            let defined = self.is_defined(start);
+            if start.is_multiple_of(block) {
+                defined = self.is_defined(start);
+            }
             let number = |&p: &f64| match defined {
                 false => "-".into(),
                 true if p > 0.0 && p < 0.1_f64.powi(decimals as i32) => format!("{p:.1e}"),

@@ -233,6 +233,18 @@ fn measurements_are_cut_into_bins_that_take_raw_numbers_later() {
 }
 
 #[test]
+fn what_counts_as_missing() {
+    let table = file("ion,dose\nNa,1\nNA,-999\nK,\n");
+    let graph = Learner::new().learn(&Data::load(&table).unwrap()).unwrap().graph;
+    assert_eq!(
+        rows(&Data::load_for(&graph, &table).unwrap()),
+        [[Some(1), Some(1)], [None, Some(0)], [Some(0), None]]
+    );
+    let data = Columns::new().missing(["-999"]).load(&table).unwrap();
+    assert_eq!(data.row(1).collect::<Vec<_>>(), [Some("NA"), None]);
+}
+
+#[test]
 fn awkward_states_and_gaps_survive_csv() {
     let (graph, table) = (awkward(), file(""));
     let data = with_gaps(&graph.query().sample(500, 0).unwrap(), 0.2);

@@ -62,17 +62,20 @@ impl Joint {
             if !json {
                 return Ok(print(joint)?);
             }
-            let row = |mut rest: usize| {
+            let block = joint.variables()[given.len()..].iter().map(|v| v.states().len()).product();
+            let can_occur: Vec<_> = joint.values().chunks(block).map(|block| block.iter().any(|&p| p > 0.0)).collect();
+            let row = |(mut rest, p): (usize, &f64)| {
+                let p = can_occur[rest / block].then_some(p);
                 let mut states = vec![""; ids.len()];
                 for (state, variable) in states.iter_mut().zip(joint.variables()).rev() {
                     let all = variable.states();
                     (*state, rest) = (&all[rest % all.len()], rest / all.len());
                 }
-                json!({"states": states, "probability": joint.probability(&states).ok()})
+                json!({"states": states, "probability": p})
             };
             let names = |ids: &[prob::VarId]| ids.iter().map(|&id| graph[id].name()).collect::<Value>();
             let mut object = json!({"ln_evidence": query.ln_evidence()?, "variables": names(&ids), "given": names(&given)});
-            object["rows"] = (0..joint.values().len()).map(row).collect();
+            object["rows"] = joint.values().iter().enumerate().map(row).collect();
             Ok(print(object)?)
         })
     }

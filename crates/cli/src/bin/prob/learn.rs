@@ -40,6 +40,10 @@ pub struct Learn {
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     categorical: Vec<String>,
 
+    /// Take only this text, and an empty cell, for missing [default: ?, NA and the like]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Columns")]
+    missing: Vec<String>,
+
     /// Cut each column of over ten different numbers into so many bins of about equal counts
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(2..=1000), help_heading = "Columns")]
     bins: u16,
@@ -133,6 +137,8 @@ impl Learn {
             .bins(self.bins.into())
             .ignore(&self.ignore)
             .categorical(&self.categorical);
+        let columns =
+            if self.missing.is_empty() { columns } else { columns.missing(&self.missing) };
         let data = columns.load(&self.estimate.data).map_err(|error| match error.to_string() {
             text if text.ends_with("ignore the column") || text.ends_with("ignore it") => {
                 anyhow!("{text} (--ignore)")
