@@ -62,7 +62,9 @@ def around(mean: Real, variance: Real) -> list[float]:
     return [float(mpmath.nstr(mean + z * sqrt(variance), 15)) for z in [-30, -5, -1, 0, 2, 8, 35]]
 
 
-def counts(ln_mass: Callable[[Real], Real], tails: Any, moments: list[Real], most: Real) -> Family:
+def counts(
+    ln_mass: Callable[[Real], Real], tails: Callable[[Real], Tails], moments: list[Real], most: Real
+) -> Family:
     """A bell of counts. Its entropy is summed if it is narrow, and else integrated."""
     mean, spread = moments[0], sqrt(moments[1])
 
@@ -161,7 +163,12 @@ def lognormal(ln_mean: Real, ln_std_dev: Real) -> Family:
     return Family(
         lambda x: inner.ln_density(log(x)) - log(x),
         lambda x: inner.tails(log(x)),
-        [exp(ln_mean) * sqrt(w), (w - 1) * w * exp(2 * ln_mean), *shape, inner.figures[4] + ln_mean],
+        [
+            exp(ln_mean) * sqrt(w),
+            (w - 1) * w * exp(2 * ln_mean),
+            *shape,
+            inner.figures[4] + ln_mean,
+        ],
         [float(exp(x)) for x in inner.points],
     )
 

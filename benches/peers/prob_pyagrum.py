@@ -36,12 +36,12 @@ def queries(engine: str, model: str, path: str) -> dict[str, Any]:
     load, network = timed(lambda: gum.loadBN(model))
     nodes = sorted(network.nodes())
 
-    def new_engine() -> Any:
+    def new_engine() -> gum.LazyPropagation | gum.ShaferShenoyInference:
         inference = getattr(gum, engine)(network)
         inference.setNumberOfThreads(1)
         return inference
 
-    def all_marginals(some: list[Any], same_variables: bool = False) -> Any:
+    def all_marginals(some: list[Any], same_variables: bool = False) -> list[gum.Tensor]:
         inference = new_engine()
         for case in some:
             # Changing only the values keeps the junction tree.
@@ -51,7 +51,7 @@ def queries(engine: str, model: str, path: str) -> dict[str, Any]:
             posteriors = [inference.posterior(node) for node in nodes]
         return posteriors
 
-    def one_target(some: list[Any]) -> Any:
+    def one_target(some: list[Any]) -> list[float]:
         inference = new_engine()
         for case in some:
             inference.setEvidence(case["evidence"])
@@ -71,7 +71,7 @@ def queries(engine: str, model: str, path: str) -> dict[str, Any]:
 
 
 def learn(path: str) -> dict[str, Any]:
-    def climb() -> Any:
+    def climb() -> tuple[gum.BNLearner, gum.DAG]:
         learner = gum.BNLearner(path)
         learner.setNumberOfThreads(1)
         learner.useScoreBIC()
@@ -81,7 +81,9 @@ def learn(path: str) -> dict[str, Any]:
 
     seconds, (learner, graph) = timed(climb)
     name = learner.nameFromId
-    bits = sum(learner.score(name(node), [*map(name, graph.parents(node))]) for node in graph.nodes())
+    bits = sum(
+        learner.score(name(node), [*map(name, graph.parents(node))]) for node in graph.nodes()
+    )
     return {"seconds": [seconds], "bic": bits * math.log(2)}
 
 

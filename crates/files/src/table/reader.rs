@@ -153,6 +153,12 @@ impl<'a> Row<'a> {
         self.0.record.line
     }
 
+    /// How many rows of bare delimiters were passed over just before this one. Where each row gets
+    /// an answer, they need one too, or the answers would no longer line up with the rows.
+    pub fn empty_rows_before(self) -> u64 {
+        self.0.record.empty_before
+    }
+
     /// A cell, without the spaces around it. The caller decides whether it is a category or
     /// [missing](crate::is_missing).
     #[inline]

@@ -18,6 +18,8 @@ pub(super) struct Record {
     ends: Vec<usize>,
     pub line: u64,
     pub starts_with_quote: bool,
+    /// The rows of bare delimiters that were passed over just before it.
+    pub empty_before: u64,
 }
 
 impl Record {
@@ -67,10 +69,12 @@ impl<R: BufRead> Records<R> {
     ///
     /// `""` is how writers mark a row of empty cells that counts.
     pub fn next(&mut self, record: &mut Record, path: &Path) -> Result<bool> {
+        record.empty_before = 0;
         while self.next_or_blank(record, path)? {
             if record.starts_with_quote || record.cells().any(|cell| !cell.is_empty()) {
                 return Ok(true);
             }
+            record.empty_before += u64::from(record.len() > 1);
         }
         Ok(false)
     }

@@ -13,12 +13,17 @@ use crate::{Error, FactorGraph, Result, VarId, Variable};
 ///
 /// Columns are matched to variables by name. A cell holds a state, a number that is a state or lies
 /// in its bin, or a missing value (nothing, `?` or `NA`). A state named `NA` wins over the last.
+///
+/// Without labels, only their order tells cases apart. So a row of bare delimiters then counts as a
+/// case that observes nothing, unless only such rows follow it.
 pub struct Cases<'a> {
     graph: &'a FactorGraph,
     table: TableReader,
     label: Option<usize>,
     /// The columns that are variables.
     columns: Vec<(usize, VarId, Dictionary)>,
+    /// A case that waits for so many empty ones above it to be handed out.
+    waiting: Option<(Case, u64)>,
 }
 
 /// One row of [`Cases`].
@@ -44,7 +49,7 @@ impl<'a> Cases<'a> {
     ) -> Result<Self> {
         let table = TableReader::open(path)?;
         let label = label.map(|name| table.column(name)).transpose()?;
-        let mut cases = Self { graph, table, label, columns: Vec::new() };
+        let mut cases = Self { graph, table, label, columns: Vec::new(), waiting: None };
         let mut column_of = vec![None; graph.variables().len()];
         for (column, name) in cases.table.columns().iter().enumerate() {
             let Some(id) = graph.shared_variables().find(name).filter(|_| Some(column) != label)
@@ -123,6 +128,15 @@ impl Iterator for Cases<'_> {
     type Item = Result<Case>;
 
     fn next(&mut self) -> Option<Result<Case>> {
+        match self.waiting.take() {
+            None => {}
+            Some((case, 0)) => return Some(Ok(case)),
+            Some((case, empty)) => {
+                let line = case.line - empty;
+                self.waiting = Some((case, empty - 1));
+                return Some(Ok(Case { line, label: None, evidence: Ok(Vec::new()) }));
+            }
+        }
         let row = match self.table.next_row() {
             Ok(row) => row?,
             Err(error) => return Some(Err(error.into())),
@@ -132,11 +146,10 @@ impl Iterator for Cases<'_> {
             state.map(|state| Some((*id, known(state)?))).transpose()
         };
         let evidence = self.columns.iter_mut().filter_map(observation).collect();
-        Some(Ok(Case {
-            line: row.line(),
-            label: self.label.map(|at| row.text(at).into()),
-            evidence,
-        }))
+        let case =
+            Case { line: row.line(), label: self.label.map(|at| row.text(at).into()), evidence };
+        self.waiting = Some((case, if self.label.is_none() { row.empty_rows_before() } else { 0 }));
+        self.next()
     }
 }
 

@@ -17,8 +17,9 @@ impl FactorGraph {
     /// The variable in `VAR=TEXT`, and the text.
     pub fn assignment<'a>(&self, text: &'a str) -> Result<(VarId, &'a str)> {
         let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
-        let known = splits.clone().filter(|split| self.shared_variables().find(split.0).is_some());
-        let (name, rest) = known.last().or_else(|| splits.next()).ok_or_else(|| {
+        let mut known =
+            splits.clone().filter(|split| self.shared_variables().find(split.0).is_some());
+        let (name, rest) = known.next_back().or_else(|| splits.next()).ok_or_else(|| {
             Error::query(format!("`{text:.80}` is no observation; write it as VAR=STATE"))
         })?;
         Ok((self.id(name)?, rest))
@@ -52,7 +53,7 @@ impl FactorGraph {
         let numbers = text.split_whitespace().count();
         if numbers == 0 {
             return Ok(Vec::new());
-        } else if numbers % 2 == 0 && file.number() != Some(1.0) {
+        } else if numbers.is_multiple_of(2) && file.number() != Some(1.0) {
             return Err(file.error(
                 "expected one case: a count, and then that many pairs of a variable and a state",
             ));

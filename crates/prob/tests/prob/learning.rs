@@ -253,6 +253,14 @@ fn awkward_states_and_gaps_survive_csv() {
 }
 
 #[test]
+fn a_case_may_observe_nothing() {
+    let (graph, table) = (murder(), file("Culprit,Weapon\n,\nCook,Rod\n\n,\n,Rod\n,\n"));
+    let cases = Cases::open(&graph, &table, None).unwrap().map(Result::unwrap);
+    let cases: Vec<_> = cases.map(|case| (case.line, case.evidence.unwrap().len())).collect();
+    assert_eq!(cases, [(2, 0), (3, 2), (5, 0), (6, 1)]);
+}
+
+#[test]
 fn cases_name_a_bad_cell_and_a_misspelt_column() {
     let graph = murder();
     let cases =

@@ -6,25 +6,26 @@ use std::path::Path;
 use anyhow::Result;
 use credence_cli::progress;
 use credence_files::{Output, TableWriter};
-use prob::{Case, Cases, Posterior, Query, Variable};
+use prob::{Case, Cases, FactorGraph, Posterior, Query, VarId};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-/// About so many probabilities are held at once.
-const BATCH_NUMBERS: usize = 1 << 18;
+/// About so many numbers are held at once.
+const BATCH_NUMBERS: usize = 1 << 19;
 
-pub fn answer<'a>(
+pub fn answer(
+    graph: &FactorGraph,
     query: &Query,
     mut cases: Cases,
-    targets: impl Iterator<Item = &'a Variable>,
+    targets: &[VarId],
     output: &Path,
     json: bool,
 ) -> Result<()> {
     warn_of_ignored(&cases);
-    let names = |variable: &'a Variable| {
-        variable.states().iter().map(|state| format!("{}={state}", variable.name()))
+    let names = |&id: &VarId| {
+        graph[id].states().iter().map(move |state| format!("{}={state}", graph[id].name()))
     };
-    let states: Vec<_> = targets.flat_map(names).collect();
+    let states: Vec<_> = targets.iter().flat_map(names).collect();
     let mut sink = if json {
         Sink::Json(Output::create(output)?)
     } else {
@@ -32,8 +33,9 @@ pub fn answer<'a>(
         let header = first.into_iter().chain(states.iter().map(String::as_str)).chain(["error"]);
         Sink::Csv(TableWriter::create(output, header)?, states.len())
     };
-    let batch_rows =
-        (BATCH_NUMBERS / states.len().max(1)).clamp(8 * rayon::current_num_threads(), 1 << 20);
+    // A case and its answer take a few numbers for each variable, whether it is a target or not.
+    let numbers = states.len() + 4 * graph.variables().len();
+    let batch_rows = (BATCH_NUMBERS / numbers).max(8 * rayon::current_num_threads());
     let (bar, mut done, mut failed) = (progress::spinner("answering"), 0, 0);
     loop {
         let batch = cases.by_ref().take(batch_rows).collect::<Result<Vec<_>, _>>()?;

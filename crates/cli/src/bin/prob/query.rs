@@ -87,13 +87,7 @@ impl Args {
             match &self.cases {
                 Some(path) => {
                     let cases = prob::Cases::open(graph, path, self.id.as_deref())?;
-                    crate::cases::answer(
-                        &query,
-                        cases,
-                        targets.iter().map(|&id| &graph[id]),
-                        &output,
-                        json,
-                    )
+                    crate::cases::answer(graph, &query, cases, &targets, &output, json)
                 }
                 None => self.answer(&query, json),
             }
