@@ -233,11 +233,31 @@ fn measurements_are_cut_into_bins_that_take_raw_numbers_later() {
 }
 
 #[test]
+fn what_counts_as_missing() {
+    let table = file("ion,dose\nNa,1\nNA,-999\nK,\n");
+    let graph = Learner::new().learn(&Data::load(&table).unwrap()).unwrap().graph;
+    assert_eq!(
+        rows(&Data::load_for(&graph, &table).unwrap()),
+        [[Some(1), Some(1)], [None, Some(0)], [Some(0), None]]
+    );
+    let data = Columns::new().missing(["-999"]).load(&table).unwrap();
+    assert_eq!(data.row(1).collect::<Vec<_>>(), [Some("NA"), None]);
+}
+
+#[test]
 fn awkward_states_and_gaps_survive_csv() {
     let (graph, table) = (awkward(), file(""));
     let data = with_gaps(&graph.query().sample(500, 0).unwrap(), 0.2);
     data.save(&table).unwrap();
     assert_eq!(Data::load_for(&graph, &table).unwrap(), data);
+}
+
+#[test]
+fn a_case_may_observe_nothing() {
+    let (graph, table) = (murder(), file("Culprit,Weapon\n,\nCook,Rod\n\n,\n,Rod\n,\n"));
+    let cases = Cases::open(&graph, &table, None).unwrap().map(Result::unwrap);
+    let cases: Vec<_> = cases.map(|case| (case.line, case.evidence.unwrap().len())).collect();
+    assert_eq!(cases, [(2, 0), (3, 2), (5, 0), (6, 1)]);
 }
 
 #[test]
