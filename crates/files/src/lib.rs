@@ -26,5 +26,7 @@ pub use idx::{Idx, LabelledImages, Split};
 pub use input::{Input, open, read, unpack};
 pub use names::{composed, did_you_mean, find_name, nearest};
 pub use output::{Output, write};
-pub use table::{MAX_ROW_BYTES, NotANumber, Row, TableReader, TableWriter, is_missing};
+pub use table::{
+    MAX_ROW_BYTES, NotANumber, Row, TableReader, TableWriter, holds_measurements, is_missing,
+};
 pub use text::{open_text, read_text};

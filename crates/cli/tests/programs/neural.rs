@@ -105,6 +105,9 @@ fn nn_learns_a_table_with_no_other_flag() {
     assert!(fs::read_to_string(folder.join("curve.svg")).unwrap().contains("held out"));
     let printed = run(folder, "nn predict m fruit.csv --keep weight", 0);
     assert!(printed.starts_with("weight,prediction,p(<melon>),p(=plum)\n0,'=plum,"), "{printed}");
+    for line in ["nn predict m fruit.csv -o m", "nn train fruit.csv --target kind -o fruit.csv"] {
+        assert!(run(folder, line, 2).contains("would be overwritten"));
+    }
     assert!(run(folder, "nn train fruit.csv -o m", 2).contains("--target COL"));
     assert!(run(folder, "nn train fruit.csv --target knid -o m", 1).contains("mean `kind`"));
 }

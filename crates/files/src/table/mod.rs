@@ -2,11 +2,13 @@
 
 mod guard;
 mod layout;
+mod measurements;
 mod number;
 mod reader;
 mod records;
 mod writer;
 
+pub use measurements::holds_measurements;
 pub use number::{NotANumber, is_missing};
 pub use reader::{Row, TableReader};
 pub use records::MAX_ROW_BYTES;

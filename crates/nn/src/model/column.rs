@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use credence_files::{NotANumber, TableReader, is_missing};
+use credence_files::{NotANumber, TableReader, composed, holds_measurements, is_missing};
 
 use super::feature::Cell;
 use crate::{Error, Result};
@@ -29,7 +29,7 @@ impl Table {
         let mut lines = Vec::new();
         while let Some(row) = reader.next_row()? {
             for (column, (text, ends)) in texts.iter_mut().enumerate() {
-                text.push_str(row.text(column));
+                text.push_str(&composed(row.text(column)));
                 ends.push(text.len());
             }
             lines.push(row.line());
@@ -49,16 +49,17 @@ impl Table {
     /// Numbers if each cell is one or is missing. A few stray cells among many different numbers
     /// are an error, since as categories they would make the column useless without a word.
     pub fn column(&self, column: usize) -> Result<Column> {
-        let (mut numbers, mut strays, mut first) = (Vec::new(), 0, None);
+        let (mut numbers, mut has_text, mut first) = (Vec::new(), false, None);
         for (row, text) in self.cells(column).enumerate() {
             let parsed = self.reader.parse(column, text);
             numbers.push(parsed.unwrap_or(None).unwrap_or(f64::NAN));
-            strays += usize::from(parsed == Err(NotANumber::Text));
+            has_text |= parsed == Err(NotANumber::Text);
             first = first.or(parsed.err().map(|fault| (row, text, fault)));
         }
         let Some((row, text, fault)) = first else { return Ok(Column::Numbers(numbers)) };
-        let count = numbers.iter().filter(|number| !number.is_nan()).count();
-        if strays > 0 && (4 * strays > count || few_values(&numbers, 10).is_some()) {
+        let mut values: HashMap<&str, f64> = self.cells(column).zip(numbers).collect();
+        values.retain(|text, _| !is_missing(text));
+        if has_text && !holds_measurements(&Vec::from_iter(values)) {
             return Ok(self.categories(column));
         }
         let name = &self.reader.columns()[column];

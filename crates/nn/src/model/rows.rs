@@ -152,6 +152,18 @@ impl<'a> Source<'a> {
             }
             Self::Table { reader, inputs, target, keep } => {
                 let Some(row) = reader.next_row()? else { return Ok(false) };
+                // With no column kept, only their order ties the results to the rows.
+                for _ in
+                    (0..row.empty_rows_before()).filter(|_| keep.is_empty() && target.is_none())
+                {
+                    for input in inputs.iter() {
+                        input
+                            .feature
+                            .encode(Cell::Missing, &mut batch.inputs)
+                            .expect("it may be missing");
+                    }
+                    batch.actual.push(None);
+                }
                 for Input { feature, column, unknown } in inputs {
                     let cell = match feature.encoding {
                         Encoding::Number(_) => {

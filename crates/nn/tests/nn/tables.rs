@@ -101,6 +101,14 @@ fn a_saved_model_matches_columns_by_name_and_copes_with_a_new_category() {
     assert_eq!(found, ["a 516", "b 470", "c 680", "d 470"]);
     assert!(notes.unwrap()[0].starts_with("side: 1 of its cells, such as `west`"));
     assert!((mean(&model, &[("side", "east".into()), ("area", 10.0.into())]) - 220.0).abs() < 0.01);
+    let (gap, mut rows) = (files.table("side,area", 2, |n| [",", "east,1"][n].into()), 0);
+    model
+        .predict::<nn::Error>(gap, &[], |_, _| {
+            rows += 1;
+            Ok(())
+        })
+        .unwrap();
+    assert_eq!(rows, 2);
     check_error(model.predict_row(&[("area", Cell::Missing)]), "`side` is absent");
     check_error(
         model.evaluate(files.table("aera,side,rent", 0, |_| panic!())),
@@ -198,6 +206,7 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
     check_error(read(1500, |n| format!("{n},c{n}")), "has 1500 classes");
     let typo = |n| if n == 7 { "1..5,1".into() } else { format!("{n},{n}") };
     check_error(read(30, typo), "line 9: `1..5` in column `x` is not a number");
+    check_error(read(30, |n| format!("{n} kg,{n}")), "`0 kg` in column `x` is not a number");
     let path = files.table("x,y", 9, |n| format!("{n},c{}", n % 3));
     check_error(Model::builder().loss(Loss::SquaredError).read_table(&path, "y"), "does not suit");
     check_error(Model::builder().hold_out(1.0).read_table(&path, "y"), "held-out share is 1");

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use cnp::{Cnp, Rng, encode_png, random_mask, read_image};
 use ndarray::Axis;
 
-use crate::training::Common;
+use crate::training::{Common, check_outputs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +38,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
-    for path in [&args.output].into_iter().chain(&args.std_dev) {
+    let outputs = Vec::from_iter([&args.output].into_iter().chain(&args.std_dev));
+    check_outputs(
+        &outputs,
+        &Vec::from_iter([&args.model, &args.image].into_iter().chain(&args.mask)),
+    )?;
+    for path in outputs {
         let is_png = path.extension().is_none_or(|end| end.eq_ignore_ascii_case("png"));
         ensure!(is_png, "the result is a PNG image; end the name {} in .png", path.display());
     }

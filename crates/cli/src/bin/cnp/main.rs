@@ -71,6 +71,7 @@ fn main() -> ExitCode {
 fn run(command: Command, common: &Common) -> Result<()> {
     match command {
         Command::Train { data, steps, width, destination } => {
+            destination.check(&data)?;
             let images = read(&data, Split::Train)?;
             let builder = Cnp::builder_for_images(&images).width(width);
             let mut model = builder.device(common.device).seed(common.seed).build()?;

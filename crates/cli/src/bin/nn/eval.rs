@@ -8,7 +8,7 @@ use credence_files::TableWriter;
 use nn::{Detail, Evaluation, Model, Prediction};
 use serde_json::json;
 
-use crate::training::{Common, learning_curve, print_figures};
+use crate::training::{Common, check_outputs, learning_curve, print_figures};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +25,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
+    check_outputs(
+        &Vec::from_iter(args.residuals.iter().chain(&args.plot)),
+        &[&args.model, &args.data],
+    )?;
     let model = Model::load(&args.model, common.device)?;
     let evaluation = evaluate(&model, args)?;
     evaluation.notes.iter().for_each(|note| eprintln!("note: {note}"));

@@ -8,7 +8,7 @@ use credence_files::{Output, TableWriter};
 use nn::{Loss, Model, Prediction};
 use serde_json::{Value, json};
 
-use crate::training::Common;
+use crate::training::{Common, check_outputs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
+    check_outputs(&[&args.output], &[&args.model, &args.data])?;
     let model = Model::load(&args.model, common.device)?;
     let notes = if common.json { as_json(&model, args)? } else { as_csv(&model, args)? };
     notes.iter().for_each(|note| eprintln!("note: {note}"));

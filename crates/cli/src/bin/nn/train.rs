@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use clap::error::ErrorKind;
+use credence_cli::arguments::usage;
 use credence_cli::{print, table};
 use nn::{
     Activation, Adam, Init, Loss, Model, ModelBuilder, Optimizer, Precision, Schedule, Sgd,
@@ -130,6 +130,7 @@ struct Widths(Vec<usize>);
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
     let Args { data, destination, columns, network, steps } = args;
+    destination.check(data)?;
     let builder = network.apply(Model::builder().device(common.device).seed(common.seed));
     let builder = builder.ignore(&columns.ignore).categorical(&columns.categorical);
     let builder =
@@ -138,8 +139,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         (Some(target), false) => builder.read_table(data, target)?,
         (None, true) => builder.read_images(data)?,
         _ => {
-            let problem = "DATA must be a CSV file with --target COL, or a folder without it\n";
-            return Err(clap::Error::raw(ErrorKind::ArgumentConflict, problem).into());
+            return Err(usage("DATA must be a CSV file with --target COL, or a folder without it"));
         }
     };
     let trainer = destination.watch(steps.trainer(&training), common)?;

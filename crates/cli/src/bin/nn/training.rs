@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
+use credence_cli::arguments::check_output;
 use credence_cli::{Chart, Threads, progress};
 use nn::{Device, Event, History, Trainer};
 
@@ -51,14 +52,17 @@ pub struct Destination {
 }
 
 impl Destination {
+    /// Refuses, before any work is done, a path that cannot be written or that is in use.
+    pub fn check(&self, data: &PathBuf) -> Result<()> {
+        let outputs: Vec<_> = [&self.output].into_iter().chain(&self.plot).collect();
+        check_outputs(&outputs, &[data])?;
+        outputs.into_iter().try_for_each(|path| Ok(credence_files::Output::create(path).map(drop)?))
+    }
+
     /// `trainer` with a progress bar and a checkpoint, and stopping at Ctrl-C.
     pub fn watch<'a>(&self, trainer: Trainer<'a>, common: &Common) -> Result<Trainer<'a>> {
         static STOP: AtomicBool = AtomicBool::new(false);
         ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
-        // A path that cannot be written should not wait for the end of the training to say so.
-        for path in [&self.output].into_iter().chain(&self.plot) {
-            credence_files::Output::create(path)?;
-        }
         let mut trainer = trainer.seed(common.seed).stop_flag(&STOP);
         if let Some(checkpoint) = self.checkpoint() {
             if checkpoint.exists() {
@@ -89,6 +93,12 @@ impl Destination {
             self.output == Path::new("-") || self.output.exists() && !self.output.is_file();
         (!is_stream).then(|| self.output.with_added_extension("checkpoint"))
     }
+}
+
+/// Refuses an output that is also an input or another output.
+pub fn check_outputs(outputs: &[&PathBuf], inputs: &[&PathBuf]) -> Result<()> {
+    let others = |count| inputs.iter().chain(&outputs[..count]).copied();
+    outputs.iter().enumerate().try_for_each(|(index, output)| check_output(output, others(index)))
 }
 
 /// The loss after each epoch.
