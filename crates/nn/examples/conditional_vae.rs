@@ -1,7 +1,7 @@
 //! A VAE that draws the digit that it is asked for (Sohn et al., 2015). Give it a folder of
 //! MNIST's IDX files.
 
-use nn::dist::{Bernoulli, Expr, Formula, Normal, Values};
+use nn::dist::{Bernoulli, Deterministic, Expr, Formula, Normal, Values};
 use nn::tch::Tensor;
 use nn::{Adam, Dataset, Device, LabelledImages, Mlp, Rng, Split, Trainer};
 
@@ -14,8 +14,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let with_label = |name| Expr::variable(name).join(&Expr::variable("y").one_hot(10));
     let [mean, raw] = with_label("x").through(&encoder).halves();
     let q = Normal::named("z", mean, raw.softplus())?.called('q');
-    let p = Bernoulli::from_logits("x", with_label("z").through(&decoder))?;
-    let joint = (p * Normal::standard("z", [16], Device::Auto)?)?;
+    let logits = with_label("z").through(&decoder);
+    let p = Bernoulli::from_logits("x", &logits)?;
+    let prior = Normal::standard("z", [16], Device::Auto)?;
+    let joint = (p * &prior)?;
 
     let loss = -Formula::elbo(&joint, &q);
     println!("{loss}");
@@ -23,9 +25,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     trainer.on_epoch(|epoch| println!("{epoch}")).minimize(&loss.objective(&["x", "y"]), &data)?;
 
     let seven = Values::new().with("y", Tensor::from_slice(&[7]).to(decoder.device()));
-    let pixels = joint.sample(&seven, &mut Rng::new(0))?.get("x")?.view([28, 28]);
+    let mean = (Deterministic::named("logits", logits)? * prior)?;
+    let pixels = mean.sample(&seven, &mut Rng::new(0))?.get("logits")?.view([28, 28]);
     for row in nn::to_array::<f32, nn::ndarray::Ix2>(&pixels)?.rows() {
-        println!("{}", String::from_iter(row.map(|&pixel| if pixel > 0.5 { "##" } else { "  " })));
+        println!("{}", String::from_iter(row.map(|&pixel| if pixel > 0.0 { "##" } else { "  " })));
     }
     Ok(())
 }

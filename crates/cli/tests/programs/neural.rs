@@ -123,6 +123,14 @@ fn nn_gives_coefficients_and_residuals() {
 }
 
 #[test]
+fn a_training_that_diverges_leaves_its_last_good_weights() {
+    let data = fruit();
+    let line = "nn train fruit.csv --target price --optimizer sgd --learning-rate 50 -o m";
+    assert!(run(data.path(), line, 1).contains("Those weights are in m.last-good"));
+    assert_eq!(json(data.path(), "nn eval m.last-good fruit.csv")["rows"], 100);
+}
+
+#[test]
 fn a_training_that_is_interrupted_or_killed_ends_with_the_model_of_an_unbroken_one() {
     let data = fruit();
     let folder = data.path();

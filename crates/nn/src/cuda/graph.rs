@@ -28,11 +28,13 @@ impl Graph {
                 Err(Error::Cuda("the step makes a call that a graph cannot hold".into()))
             });
         };
-        let _alone = CAPTURE.lock().unwrap_or_else(PoisonError::into_inner);
+        let alone = CAPTURE.lock().unwrap_or_else(PoisonError::into_inner);
         let (argument, mut graph) = ((&raw mut record).cast(), std::ptr::null_mut());
         // SAFETY: `call` gets the argument that it expects, and `graph` can be written.
         let ended =
             unsafe { check(credence_graph_capture(device as _, call, argument, &mut graph)) };
+        // Dropping the graph of a body that failed takes the lock again.
+        drop(alone);
         let graph = ended.map(|()| Self(graph));
         outcome.and(graph)
     }

@@ -9,6 +9,7 @@
 #include <string>
 
 #ifdef WITH_CUDA_HEADERS
+#include <ATen/core/CachingHostAllocator.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/core/StreamGuard.h>
 #endif
@@ -87,9 +88,10 @@ const char* credence_graph_capture(int device, void (*body)(void*), void* argume
     try {
       graph->capture_end();
     } catch (...) {
-      // libtorch leaves its allocator and its generator in capture mode. An empty capture that
+      // libtorch leaves its allocators and its generator in capture mode. An empty capture that
       // succeeds is the one way to reset the generator.
       guarded([&] { c10::cuda::CUDACachingAllocator::endAllocateToPool(device, pool); });
+      guarded([&] { at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool); });
       guarded([&] {
         at::cuda::CUDAGraph empty;
         empty.capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);

@@ -149,6 +149,12 @@ impl Expr {
         })
     }
 
+    pub(super) fn inside_sigmoid(&self) -> Option<Self> {
+        let Node::Function { name, operands, parameters, .. } = &*self.0 else { return None };
+        let is_sigmoid = *name == Activation::Sigmoid.to_string() && parameters.is_empty();
+        operands.first().filter(|_| is_sigmoid && operands.len() == 1).cloned()
+    }
+
     /// Adds its nodes that are not in `nodes` yet, operands first.
     fn list(&self, nodes: &mut Vec<Self>) {
         if self.position(nodes).is_none() {

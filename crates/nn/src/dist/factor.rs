@@ -45,6 +45,12 @@ impl Source for [Tensor; 2] {
 
 impl Parametric {
     pub fn named(variable: String, family: Family, parameters: Vec<Expr>) -> Result<Distribution> {
+        // In f32 a sigmoid rounds to 1, under which a grey value would be impossible.
+        if let (Family::BernoulliByProbability, Some(logits)) =
+            (family, parameters[0].inside_sigmoid())
+        {
+            return Self::named(variable, Family::Bernoulli, vec![logits]);
+        }
         let source = Program::new(parameters);
         let given = source.variables.clone();
         Ok(Distribution::conditional(variable, given, Box::new(Self { family, source }))?)
@@ -85,6 +91,10 @@ impl<S: Source> Conditional<Tensors> for Parametric<S> {
         law.ln_density(value)
     }
 
+    fn is_reparameterised(&self) -> bool {
+        !self.family.is_discrete()
+    }
+
     fn states(&self, inputs: &Inputs<Tensors>) -> Result<Option<Vec<Tensor>>> {
         Ok(self.at(inputs)?.states())
     }
@@ -98,10 +108,6 @@ impl<S: Source> Conditional<Tensors> for Parametric<S> {
 impl<S: Source> Factor for Parametric<S> {
     fn parameters(&self) -> Vec<Tensor> {
         self.source.program().map(Program::parameters).unwrap_or_default()
-    }
-
-    fn is_reparameterised(&self) -> bool {
-        !self.family.is_discrete()
     }
 
     fn law(&self, inputs: &Inputs<Tensors>) -> Result<Option<Law>> {
@@ -136,6 +142,10 @@ impl Conditional<Tensors> for Node {
         Err(Error::Data(format!("`{}` is deterministic, and has no density", inputs.variable())))
     }
 
+    fn is_reparameterised(&self) -> bool {
+        true
+    }
+
     fn determine(&self, inputs: &Inputs<Tensors>) -> Result<Option<Tensor>> {
         Ok(self.0.run(inputs)?.pop())
     }
@@ -144,9 +154,5 @@ impl Conditional<Tensors> for Node {
 impl Factor for Node {
     fn parameters(&self) -> Vec<Tensor> {
         self.0.parameters()
-    }
-
-    fn is_reparameterised(&self) -> bool {
-        true
     }
 }

@@ -188,6 +188,10 @@ impl Conditional<Tensors> for Transformed {
         Ok(self.flow.forward(draw.get(self.base.variables()[0])?)?.0)
     }
 
+    fn is_reparameterised(&self) -> bool {
+        self.base.terms().all(Term::is_reparameterised)
+    }
+
     fn log_likelihood(&self, value: &Tensor, inputs: &Inputs<Tensors>) -> Result<Tensor> {
         inputs.check_shape(value, &[inputs.rows(), self.flow.width as usize])?;
         let (z, ln_determinant) = self.flow.inverse(value)?;
@@ -204,9 +208,5 @@ impl Factor for Transformed {
             Layer::Permutation(_) => Vec::new(),
         });
         super::parameters(&self.base).into_iter().chain(own).collect()
-    }
-
-    fn is_reparameterised(&self) -> bool {
-        self.base.terms().flat_map(Term::factors).all(Factor::is_reparameterised)
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::{E, TAU};
 
 use tch::Tensor;
 
-use super::law::{Family, Law, ln_beta, sum_rows};
+use super::law::{Family, Law, ln, ln_beta, sum_rows};
 
 impl Law {
     /// The entropy of each row, if it has a closed form.
@@ -72,7 +72,7 @@ impl Law {
         match self.family {
             Family::Categorical => Some(a.log_softmax(-1, None)),
             Family::Bernoulli => Some(Tensor::stack(&[-&a, a], -1).log_sigmoid()),
-            Family::BernoulliByProbability => Some(Tensor::stack(&[1.0f64 - &a, a], -1).log()),
+            Family::BernoulliByProbability => Some(ln(&Tensor::stack(&[1.0f64 - &a, a], -1))),
             _ => None,
         }
     }

@@ -125,12 +125,7 @@ impl Law {
         }
         Ok(match family {
             Family::CategoricalByProbability => {
-                // The gradient of the logarithm of a zero would be NaN.
-                let zero = parameters[0].eq(0.0);
-                let logits = parameters[0]
-                    .masked_fill(&zero, 1.0)
-                    .log()
-                    .masked_fill(&zero, f64::NEG_INFINITY);
+                let logits = ln(&parameters[0]);
                 Self { family: Family::Categorical, parameters: vec![logits], shape, device }
             }
             _ => Self { family, parameters, shape, device },
@@ -264,6 +259,12 @@ pub(super) fn sum_rows(each: &Tensor) -> Tensor {
         ..=1 => each.shallow_clone(),
         rank => each.sum_dim_intlist((1..rank).collect::<Vec<_>>(), false, None),
     }
+}
+
+/// The logarithm, with a gradient of 0 and not NaN at 0.
+pub(super) fn ln(x: &Tensor) -> Tensor {
+    let zero = x.eq(0.0);
+    x.masked_fill(&zero, 1.0).log().masked_fill(&zero, f64::NEG_INFINITY)
 }
 
 /// x ln y, where 0 ln 0 is 0 and has a finite gradient.

@@ -61,9 +61,6 @@ pub trait Factor: Conditional<Tensors> {
     /// Handles on the tensors that it learns.
     fn parameters(&self) -> Vec<Tensor>;
 
-    /// Whether gradients flow through its draws. If not, an expectation uses the score function.
-    fn is_reparameterised(&self) -> bool;
-
     /// For one of this module's families, its parameters at `inputs`.
     fn law(&self, _inputs: &Inputs<Tensors>) -> Result<Option<Law>> {
         Ok(None)

@@ -21,6 +21,14 @@ impl Backend for Tensors {
         value.shallow_clone()
     }
 
+    fn detach(value: &Tensor) -> Tensor {
+        value.detach()
+    }
+
+    fn gradient_only(value: &Tensor) -> Tensor {
+        value - value.detach()
+    }
+
     fn shape(value: &Tensor) -> Vec<usize> {
         value.size().into_iter().map(|size| size as usize).collect()
     }

@@ -155,8 +155,12 @@ impl Mlp {
             let laid_out = |tensor: &Tensor, size: &[i64], stride: &[i64]| {
                 tensor.kind() == Kind::Float && tensor.size() == size && tensor.stride() == stride
             };
+            // The last row's padding lies past the last weight, and must be there too.
+            let has_padding =
+                || outputs == row || layer.weight.f_as_strided([inputs * row], [1], None).is_ok();
             layer.norm.is_none()
                 && laid_out(&layer.weight, &[outputs, inputs], &[1, row])
+                && has_padding()
                 && layer.bias.as_ref().is_none_or(|bias| laid_out(bias, &[outputs], &[1]))
         };
         self.layers.iter().zip(self.architecture.sizes.windows(2)).all(intact)

@@ -115,11 +115,20 @@ impl ModelBuilder {
         let (target, table) = (reader.column(target)?, Table::read(reader)?);
         let names = table.reader.columns();
         let read = |column| match categorical.contains(&column) {
-            true => Ok(table.categories(column)),
+            // Among numbers alone, 1 and 1.0 are one category.
+            true => match table.column(column) {
+                Ok(numbers) => Ok(numbers.into_categories(usize::MAX)),
+                Err(_) => Ok(table.categories(column)),
+            },
             false => table.column(column),
         };
 
         let targets = self.as_target(read(target)?, categorical.contains(&target));
+        if let Some([one, other]) = targets.spelt_alike().filter(|_| !categorical.contains(&target))
+        {
+            let remedy = "spell them alike or, if they differ, make the target categorical";
+            return Err(table.fault(format!("the target has both `{one}` and `{other}`; {remedy}")));
+        }
         let rows = self.split(&targets)?;
         let mut notes = Vec::new();
         let (mut features, mut columns) = (Vec::new(), Vec::new());

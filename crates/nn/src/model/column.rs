@@ -103,6 +103,13 @@ impl Column {
         }
     }
 
+    /// Two of its categories that differ in letter case only.
+    pub fn spelt_alike(&self) -> Option<[&str; 2]> {
+        let Self::Categories { names, .. } = self else { return None };
+        let mut seen = HashMap::new();
+        names.iter().find_map(|name| Some([seen.insert(name.to_lowercase(), name)?.as_str(), name]))
+    }
+
     /// Makes each of at most `most` different numbers a category.
     pub fn into_categories(self, most: usize) -> Self {
         let Self::Numbers(numbers) = &self else { return self };

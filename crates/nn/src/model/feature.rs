@@ -149,7 +149,7 @@ impl Feature {
                 let exact = known.binary_search_by(|(name, _)| name.as_str().cmp(text)).ok();
                 let missing = exact.is_none() && is_missing(text);
                 let names = || known.iter().map(|(name, _)| name).collect::<Vec<_>>();
-                let at = exact.or_else(|| (!missing).then(|| find_name(text, &names()))?);
+                let at = exact.or_else(|| (!missing).then(|| find_category(text, &names()))?);
                 match at.is_some() || (missing && self.flags_missing) {
                     true => inputs.extend((0..known.len()).map(|i| f32::from(Some(i) == at))),
                     false => inputs.extend(known.iter().map(|&(_, share)| share)),
@@ -175,6 +175,14 @@ impl fmt::Display for Feature {
         }
         f.write_str(if self.flags_missing { "; one more input marks a missing cell" } else { "" })
     }
+}
+
+/// The place of the category that `text` names, perhaps in another letter case or as `1.0` for `1`.
+pub(super) fn find_category(text: &str, names: &[impl AsRef<str>]) -> Option<usize> {
+    let as_number = || -> Option<String> {
+        (text.replace(',', ".").parse::<f64>().ok()? + 0.0).to_string().into()
+    };
+    find_name(text, names).or_else(|| find_name(&as_number()?, names))
 }
 
 /// A row's number would leak the target of a file that is sorted by it.

@@ -5,6 +5,7 @@ mod coefficients;
 mod column;
 mod evaluation;
 mod feature;
+mod optimum;
 mod rows;
 mod target;
 mod training;

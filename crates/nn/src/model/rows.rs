@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use credence_files::{
-    LabelledImages, Row, Split, TableReader, did_you_mean, find_name, is_missing,
-};
+use credence_files::{LabelledImages, Row, Split, TableReader, did_you_mean, is_missing};
 
-use super::feature::{Cell, Encoding, Feature};
+use super::feature::{Cell, Encoding, Feature, find_category};
 use super::{Inputs, Model};
 use crate::{Error, Result};
 
@@ -61,10 +59,8 @@ impl Model {
         }
     }
 
-    /// The place of the class that `text`, or else its `number`, names.
-    fn class(&self, text: &str, number: Option<f64>) -> Option<f64> {
-        let by_number = || find_name(&(number? + 0.0).to_string(), self.classes());
-        find_name(text, self.classes()).or_else(by_number).map(|class| class as f64)
+    fn class(&self, text: &str) -> Option<f64> {
+        find_category(text, self.classes()).map(|class| class as f64)
     }
 
     fn actual(&self, row: Row, column: usize) -> Result<Option<f64>> {
@@ -72,7 +68,7 @@ impl Model {
             return Ok(row.number(column)?);
         }
         let text = row.text(column);
-        let class = self.class(text, row.parse(column).unwrap_or(None));
+        let class = self.class(text);
         if class.is_none() && !is_missing(text) {
             let hint = did_you_mean(text, self.classes().iter().map(String::as_str));
             return Err(row
@@ -146,7 +142,7 @@ impl<'a> Source<'a> {
                 let pixels = &images.pixels[*next * size..][..size];
                 batch.inputs.extend(pixels.iter().map(|&pixel| f32::from(pixel) / 255.0));
                 let unknown = || Error::Data(format!("no training image has the label {label}"));
-                let class = || model.class(&label.to_string(), None).ok_or_else(unknown);
+                let class = || model.class(&label.to_string()).ok_or_else(unknown);
                 batch.actual.push(with_target.then(class).transpose()?);
                 *next += 1;
             }

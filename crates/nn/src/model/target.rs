@@ -56,6 +56,12 @@ impl Target {
                     names[0],
                     ModelBuilder::MAX_CLASSES
                 ))),
+                count if column.rows() >= 20 && 4 * count > 3 * column.rows() => {
+                    Err(fault(&format!(
+                        "has {count} classes, such as `{:.40}`, and most have one row",
+                        names[0]
+                    )))
+                }
                 _ => Ok(Self::Classes { name: name.into(), classes: names.clone() }),
             },
         }

@@ -1,7 +1,7 @@
 //! A model's data, and the trainer that suits it.
 
-use super::Model;
-use crate::{Adam, Dataset, Result, Schedule, Trainer};
+use super::{Description, Inputs, Model, optimum};
+use crate::{Adam, Dataset, Loss, Result, Schedule, Trainer};
 
 /// A [`Model`] that has not been trained yet, with its encoded rows.
 #[derive(Debug)]
@@ -15,6 +15,7 @@ pub struct Training {
 
 impl Training {
     /// What was decided about the target, each column and the network, a line for each.
+    /// Training may add more.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }
@@ -46,10 +47,35 @@ impl Training {
         }
     }
 
-    /// Trains the model.
-    pub fn fit(self, trainer: Trainer) -> Result<Model> {
-        let Self { mut model, data, .. } = self;
-        model.description.history = trainer.fit(&mut model.mlp, model.description.loss, &data)?;
-        Ok(model)
+    /// Trains the model. One of a table with no hidden layer, held-out rows or weight decay is then
+    /// taken to its exact optimum.
+    pub fn fit(mut self, trainer: Trainer) -> Result<Model> {
+        self.fit_in_place(trainer).map(|()| self.model)
+    }
+
+    /// The same, but [`model`](Self::model) keeps the last good weights if training diverges.
+    pub fn fit_in_place(&mut self, trainer: Trainer) -> Result<()> {
+        let Model { mlp, description: Description { inputs, loss, history, .. } } = &mut self.model;
+        let is_linear = matches!(inputs, Inputs::Columns(_)) && mlp.layers().len() == 1;
+        let settles = is_linear && self.held_out.is_none() && trainer.is_unpenalised();
+        *history = trainer.fit(mlp, *loss, &self.data)?;
+        if let Some(last) = history.epochs.last_mut().filter(|_| settles && !history.interrupted) {
+            let ended;
+            (last.loss, ended) = optimum::settle(mlp, *loss, &self.data)?;
+            let classifies = matches!(loss, Loss::CrossEntropy | Loss::BinaryCrossEntropy);
+            if !ended || (classifies && last.loss < 1e-6) {
+                let problem =
+                    "the loss has no minimum within reach, as when the inputs separate the classes";
+                self.notes.push(format!(
+                    "{problem}; add weight decay for coefficients that mean something"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The model, as far as it has been trained.
+    pub fn model(&self) -> &Model {
+        &self.model
     }
 }

@@ -33,16 +33,18 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
     let length = Length::new(&settings, &source)?;
     let state =
         State::adopt(&objective.parameters, Rule::new(&settings.optimizer, 0, 1.0).moments())?;
-    let checkpoint = trainer.checkpoint.clone().map(|path| {
-        let fixed = if let Source::Fixed(data) = source { Some(data) } else { None };
-        Checkpoint::new(
-            path,
-            &settings,
-            objective,
-            length.steps,
-            &[fixed, trainer.validation.as_ref()],
-        )
-    });
+    let mut checkpoint = None;
+    if let Some(path) = trainer.checkpoint.clone() {
+        // The first draw stands for all of them.
+        let data = match &mut source {
+            Source::Fixed(data) => data.clone(),
+            Source::Drawn { draw, .. } => {
+                draw(length.epoch_rows, &mut Rng::stream(settings.seed, Purpose::Data, 0))?
+            }
+        };
+        let data = [Some(&data), trainer.validation.as_ref()];
+        checkpoint = Some(Checkpoint::new(path, &settings, objective, length.steps, &data));
+    }
     let resumed = checkpoint.as_ref().map(|file| file.resume(&state)).transpose()?.flatten();
     let good_weights = on_host(&state.weights);
     let position = resumed.unwrap_or_default();

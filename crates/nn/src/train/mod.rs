@@ -20,7 +20,7 @@ use serde::Serialize;
 pub use history::{Epoch, Event, History};
 pub use objective::{Objective, Pass};
 
-use crate::{Dataset, Error, Loss, Mlp, Optimizer, Precision, Result, Rng, Schedule};
+use crate::{Adam, Dataset, Error, Loss, Mlp, Optimizer, Precision, Result, Rng, Schedule, Sgd};
 use epochs::Source;
 
 /// The one training loop, for an [`Mlp`] or any other [`Objective`].
@@ -65,7 +65,7 @@ struct Settings {
 }
 
 impl<'a> Trainer<'a> {
-    /// A trainer with an [`Sgd`](crate::Sgd) or [`Adam`](crate::Adam) optimizer.
+    /// A trainer with an [`Sgd`] or [`Adam`] optimizer.
     pub fn new(optimizer: impl Into<Optimizer>) -> Self {
         let settings = Settings {
             optimizer: optimizer.into(),
@@ -222,7 +222,7 @@ impl<'a> Trainer<'a> {
 
     /// Minimises `objective` for `steps` steps, on rows that are never used twice.
     ///
-    /// `draw(rows, rng)` makes that many new rows, always of the same shape. An epoch is one such
+    /// `draw(rows, rng)` makes that many new rows from `rng` alone, always of one shape. An epoch is one such
     /// draw, for at most 100 steps; the number of epochs set is not used.
     pub fn minimize_drawn(
         self,
@@ -233,6 +233,13 @@ impl<'a> Trainer<'a> {
         self.check()?;
         Error::check(steps > 0, "the step count", steps, "at least 1")?;
         epochs::run(self, objective, Source::Drawn { steps, draw: &mut draw })
+    }
+
+    /// Whether it minimises the loss alone, with no weight decay.
+    pub(crate) fn is_unpenalised(&self) -> bool {
+        let (Optimizer::Sgd(Sgd { weight_decay, .. }) | Optimizer::Adam(Adam { weight_decay, .. })) =
+            self.settings.optimizer;
+        weight_decay == 0.0
     }
 
     fn check(&self) -> Result<()> {

@@ -63,7 +63,11 @@ impl Plan {
             order = order.remainder(resident as i64);
             stream = Some(Stream { data: Vec::new(), order: Tensor::new(), window_steps });
         }
-        let place = |tensor: &Tensor| Ok(tensor.narrow(0, 0, resident as i64).f_to(device)?);
+        // A window is written to, so it must be a copy even of a tensor that is there already.
+        let place = |tensor: &Tensor| {
+            let front = tensor.narrow(0, 0, resident as i64);
+            Ok(front.f_to_device_(device, tensor.kind(), false, stream.is_some())?)
+        };
         let floats = |shape: &[i64]| Tensor::f_zeros(shape, (Kind::Float, device));
         Ok(Self {
             data: data.tensors().iter().map(place).collect::<Result<_>>()?,

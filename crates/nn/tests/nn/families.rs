@@ -98,6 +98,8 @@ fn bernoulli_scores_grey_values_by_their_cross_entropy() {
         (score(&p, on(Device::Cpu, &[0.25]))[0] - (0.25 * 0.2f64.ln() + 0.75 * 0.8f64.ln())).abs()
             < 1e-6
     );
+    let sharp = Bernoulli::from_probabilities("x", Expr::from(40.0).apply(nn::Activation::Sigmoid));
+    assert_eq!(score(&sharp.unwrap(), on(Device::Cpu, &[0.5])), [-20.0]);
     let certain = Bernoulli::from_probabilities("x", 0.0).unwrap();
     assert_eq!(score(&certain, on(Device::Cpu, &[0.0, 1.0])), [0.0, f64::NEG_INFINITY]);
 }

@@ -111,3 +111,17 @@ fn a_parameter_that_two_distributions_share_is_updated_once() {
     Trainer::new(Sgd::new(0.125)).epochs(1).minimize(&loss.objective(&["a", "b"]), &data).unwrap();
     assert_eq!(mean.double_value(&[]), 0.375);
 }
+
+#[test]
+fn a_discrete_variable_that_is_sampled_out_still_learns() {
+    // Eleven coins have too many states to sum. Only the first has an effect.
+    let logits = Tensor::zeros(11, nn::tch::kind::FLOAT_CPU).set_requires_grad(true);
+    let coins = Bernoulli::from_logits("z", Expr::constant(logits.shallow_clone())).unwrap();
+    let first = Expr::function("first", [Expr::variable("z")], [], |z| Ok(z[0].select(1, 0)));
+    let x = Bernoulli::from_probabilities("x", first * 0.6 + 0.2).unwrap();
+    let p = (x * coins).unwrap().marginalize("z", 20_000).unwrap();
+    let values = Values::new().with("x", Tensor::from_slice(&[1f32]));
+    let score = Formula::log_prob(&p).evaluate(&values, &mut Rng::new(0)).unwrap().sum(None);
+    let gradient = Tensor::run_backward(&[score], &[&logits], false, false).remove(0);
+    assert!((gradient.double_value(&[0]) - 0.6 * 0.25 / 0.5).abs() < 0.02, "{gradient}");
+}

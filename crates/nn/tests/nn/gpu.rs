@@ -71,15 +71,21 @@ fn draws_vary_under_replay() {
 #[ignore = "needs a GPU"]
 fn a_step_that_cannot_be_captured_says_so_and_still_trains() {
     let device = GPU.resolve().unwrap();
-    let weight = Tensor::from(0f32).to(device).set_requires_grad(true);
-    let objective = Objective::new([weight.shallow_clone()], |_, _| {
-        weight.sum(None).f_double_value(&[])?;
-        Ok(-&weight)
-    });
-    let rows = Dataset::new([Tensor::from_slice(&[0; 5])]).unwrap();
-    let history = Trainer::new(Sgd::new(1.0)).batch_size(1).minimize(&objective, &rows).unwrap();
-    assert_eq!((history.method, weight.double_value(&[])), ("autograd", 50.0));
-    assert!(history.notices[0].contains("cannot be a CUDA graph"));
+    // A wait for the GPU spoils the capture. A copy from the host is refused before it can.
+    for waits in [true, false, true] {
+        let weight = Tensor::from(0f32).to(device).set_requires_grad(true);
+        let objective = Objective::new([weight.shallow_clone()], |_, _| {
+            if waits {
+                weight.sum(None).f_double_value(&[])?;
+            }
+            Ok(Tensor::from(-1f32).f_to(device)? * &weight)
+        });
+        let rows = Dataset::new([Tensor::from_slice(&[0; 5])]).unwrap();
+        let history =
+            Trainer::new(Sgd::new(1.0)).batch_size(1).minimize(&objective, &rows).unwrap();
+        assert_eq!((history.method, weight.double_value(&[])), ("autograd", 50.0));
+        assert!(history.notices[0].contains("cannot be a CUDA graph"));
+    }
 
     // libtorch's own generator, and later captures, are none the worse for it.
     assert!(Tensor::rand(9, (Kind::Float, device)).max().double_value(&[]) > 0.0);

@@ -84,6 +84,35 @@ fn logistic_regression_gives_log_odds_against_the_first_class() {
 }
 
 #[test]
+fn collinear_columns_and_outliers_do_not_keep_a_linear_model_from_its_optimum() {
+    let files = Files::new();
+    let coefficient = |path, term| {
+        fit(Model::builder().hidden([]), &path, "y").coefficients().unwrap().unwrap().values
+            [[term, 0]]
+    };
+    let year = |n: usize| {
+        format!("{},{},{}", 1990 + n, (1990 + n).pow(2), 0.05 * (n as f64 - 9.0).powi(2))
+    };
+    assert!((coefficient(files.table("year,square,y", 30, year), 2) - 0.05).abs() < 1e-4);
+    // The odds are 1:2 at 0 and 2:1 at 1. The far row is fitted by any rising slope.
+    let rows = ["0,0", "0,0", "0,1", "1,0", "1,1", "1,1", "99999,1"];
+    let slope = coefficient(files.table("x,y", 7, |n| rows[n].into()), 1);
+    assert!((slope - 4f64.ln()).abs() < 0.01, "{slope}");
+}
+
+#[test]
+fn a_category_that_is_a_number_matches_however_that_is_written() {
+    let files = Files::new();
+    let path =
+        files.table("k,y", 12, |n| format!("{}{},{}.5", n % 3, [".0", ""][n % 2], n % 3 % 2));
+    let model =
+        fit(Model::builder().hidden([]).categorical(["k"]).loss(Loss::SquaredError), &path, "y");
+    for cell in ["1".into(), "1.0".into(), "1,00".into(), Cell::Number(1.0)] {
+        assert!((mean(&model, &[("k", cell)]) - 1.5).abs() < 1e-4);
+    }
+}
+
+#[test]
 fn a_saved_model_matches_columns_by_name_and_copes_with_a_new_category() {
     let files = Files::new();
     let path = files.0.path().join("model");
@@ -204,6 +233,12 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
     check_error(read(9, |n| format!("{n},a")), "`y` does not vary");
     check_error(read(9, |n| format!("1,{n}")), "no column can be an input");
     check_error(read(1500, |n| format!("{n},c{n}")), "has 1500 classes");
+    check_error(read(30, |n| format!("{n},c{n}")), "most have one row");
+    check_error(read(9, |n| format!("{n},{}", ["no", "No", "yes"][n % 3])), "both `No` and `no`");
+    check_error(
+        read(60, |n| format!("{n},{}", if n < 20 { "n.d.".into() } else { n.to_string() })),
+        "`n.d.`",
+    );
     let typo = |n| if n == 7 { "1..5,1".into() } else { format!("{n},{n}") };
     check_error(read(30, typo), "line 9: `1..5` in column `x` is not a number");
     check_error(read(30, |n| format!("{n} kg,{n}")), "`0 kg` in column `x` is not a number");

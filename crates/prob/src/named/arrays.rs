@@ -25,6 +25,14 @@ impl Backend for Arrays {
         value.clone()
     }
 
+    fn detach(value: &ArrayD<f64>) -> ArrayD<f64> {
+        value.clone()
+    }
+
+    fn gradient_only(value: &ArrayD<f64>) -> ArrayD<f64> {
+        ArrayD::zeros(value.shape())
+    }
+
     fn shape(value: &ArrayD<f64>) -> Vec<usize> {
         value.shape().into()
     }

@@ -24,6 +24,12 @@ pub trait Backend: Sized {
     /// Another handle on the same value, or else a copy.
     fn share(value: &Self::Value) -> Self::Value;
 
+    /// The same value, through which no gradient flows.
+    fn detach(value: &Self::Value) -> Self::Value;
+
+    /// Zeros that have the gradient of `value`, if values have gradients.
+    fn gradient_only(value: &Self::Value) -> Self::Value;
+
     /// The length of each axis.
     fn shape(value: &Self::Value) -> Vec<usize>;
 
@@ -70,6 +76,11 @@ pub trait Conditional<B: Backend> {
 
     /// The natural logarithm of the density of each row of `value`, with shape `[rows]`.
     fn log_likelihood(&self, value: &B::Value, inputs: &Inputs<B>) -> Outcome<B, B::Value>;
+
+    /// Whether gradients flow through its draws. If not, means over them use the score function.
+    fn is_reparameterised(&self) -> bool {
+        false
+    }
 
     /// The value of a deterministic node, which has no density of its own.
     fn determine(&self, _inputs: &Inputs<B>) -> Outcome<B, Option<B::Value>> {

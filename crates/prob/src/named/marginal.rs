@@ -97,7 +97,15 @@ impl<B: Backend> Marginal<B> {
         let (rows, mut draws) = (values.rows()?, values.samples(self.samples)?.flat()?);
         source.sample(&mut draws, rng)?;
         let descendants = self.joint.terms().take(self.joint.terms().len() - 1);
-        let scores = self.joint.score(descendants, &draws, Some(rng))?;
+        let mut extra = None;
+        if !source.is_reparameterised() {
+            // The draws' own parameters then get their gradient through the weights.
+            draws.insert(&self.hidden, B::detach(draws.get(&self.hidden)?));
+            extra = Some(B::gradient_only(&source.score(&draws, Some(rng))?));
+        }
+        let scores = extra
+            .into_iter()
+            .try_fold(self.joint.score(descendants, &draws, Some(rng))?, B::add)?;
         B::ln_sum_exp(&B::reshape(&scores, &[self.samples, rows])?, -(self.samples as f64).ln())
     }
 

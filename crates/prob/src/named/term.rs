@@ -53,6 +53,11 @@ impl<B: Backend> Term<B> {
         }
     }
 
+    /// Whether gradients flow through its draws.
+    pub fn is_reparameterised(&self) -> bool {
+        self.factors().into_iter().all(Conditional::is_reparameterised)
+    }
+
     /// If it comes to a single family at these `values`, what `inspect` makes of that.
     pub fn resolve<T>(
         &self,

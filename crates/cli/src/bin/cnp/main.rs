@@ -53,7 +53,7 @@ enum Command {
         #[arg(long, value_name = "N")]
         context: usize,
         /// How many times an image and its context are drawn
-        #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(1..))]
+        #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..))]
         draws: u64,
     },
     /// Fill in an image from some of its pixels
@@ -75,8 +75,13 @@ fn run(command: Command, common: &Common) -> Result<()> {
             let images = read(&data, Split::Train)?;
             let builder = Cnp::builder_for_images(&images).width(width);
             let mut model = builder.device(common.device).seed(common.seed).build()?;
-            let history = model.fit(&images, steps, destination.watch(Cnp::trainer(), common)?)?;
-            destination.finish(&history, |path| Ok(model.save(path)?))?;
+            let outcome = model.fit(&images, steps, destination.watch(Cnp::trainer(), common)?);
+            let save = |path: &Path| Ok(model.save(path)?);
+            let history = match outcome {
+                Err(cnp::Error::Nn(error)) => return destination.rescue(error, save),
+                other => other?,
+            };
+            destination.finish(&history, save)?;
             let figures = json!({"images": images.count(), "ln_likelihood": -history.last_loss()});
             print_figures(&figures, common)
         }

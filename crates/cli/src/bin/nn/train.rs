@@ -1,6 +1,6 @@
 //! `nn train`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use credence_cli::arguments::usage;
@@ -135,7 +135,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let builder = builder.ignore(&columns.ignore).categorical(&columns.categorical);
     let builder =
         with(builder, columns.hold_out, ModelBuilder::hold_out).balance_classes(columns.balance);
-    let training = match (&columns.target, data.is_dir()) {
+    let mut training = match (&columns.target, data.is_dir()) {
         (Some(target), false) => builder.read_table(data, target)?,
         (None, true) => builder.read_images(data)?,
         _ => {
@@ -144,9 +144,13 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     };
     let trainer = destination.watch(steps.trainer(&training), common)?;
     training.notes().iter().for_each(|note| eprintln!("{note}"));
-    let model = training.fit(trainer)?;
-    destination.finish(model.history(), |path| Ok(model.save(path)?))?;
-    report(&model, common)
+    let said = training.notes().len();
+    let (outcome, model) = (training.fit_in_place(trainer), training.model());
+    let save = |path: &Path| Ok(model.save(path)?);
+    outcome.or_else(|error| destination.rescue(error, save))?;
+    training.notes()[said..].iter().for_each(|note| eprintln!("note: {note}"));
+    destination.finish(model.history(), save)?;
+    report(model, common)
 }
 
 fn report(model: &Model, common: &Common) -> Result<()> {

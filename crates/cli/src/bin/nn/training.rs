@@ -4,8 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
-use credence_cli::arguments::check_output;
+use anyhow::{Result, bail, ensure};
+use credence_cli::arguments::{check_output, is_standard_stream, usage};
 use credence_cli::{Chart, Threads, progress};
 use nn::{Device, Event, History, Trainer};
 
@@ -55,6 +55,9 @@ impl Destination {
     /// Refuses, before any work is done, a path that cannot be written or that is in use.
     pub fn check(&self, data: &PathBuf) -> Result<()> {
         let outputs: Vec<_> = [&self.output].into_iter().chain(&self.plot).collect();
+        if outputs.iter().any(|path| is_standard_stream(path)) {
+            return Err(usage("standard output is for the figures; name a file"));
+        }
         check_outputs(&outputs, &[data])?;
         outputs.into_iter().try_for_each(|path| Ok(credence_files::Output::create(path).map(drop)?))
     }
@@ -87,11 +90,24 @@ impl Destination {
         self.plot.as_ref().map_or(Ok(()), |path| learning_curve(history).save(path))
     }
 
-    /// A stream or a device has no folder to keep a checkpoint in.
+    /// If `error` is a divergence, this writes the last good weights with `save`, and says so.
+    pub fn rescue(&self, error: nn::Error, save: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        let (nn::Error::Diverged { .. }, Some(checkpoint)) = (&error, self.checkpoint()) else {
+            return Err(error.into());
+        };
+        let path = self.output.with_added_extension("last-good");
+        save(&path)?;
+        // Resuming would only diverge again, and other settings would be refused.
+        if checkpoint.exists() {
+            std::fs::remove_file(checkpoint)?;
+        }
+        bail!("{error}. Those weights are in {}", path.display())
+    }
+
+    /// A device has no folder to keep a checkpoint in.
     fn checkpoint(&self) -> Option<PathBuf> {
-        let is_stream =
-            self.output == Path::new("-") || self.output.exists() && !self.output.is_file();
-        (!is_stream).then(|| self.output.with_added_extension("checkpoint"))
+        let is_device = self.output.exists() && !self.output.is_file();
+        (!is_device).then(|| self.output.with_added_extension("checkpoint"))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tch::Tensor;
 
 use super::{Formula, Integrand, Part};
-use crate::dist::{Distribution, Factor, Law, Values};
+use crate::dist::{Distribution, Law, Values};
 use crate::{Error, Result, Rng};
 
 impl Formula {
@@ -96,7 +96,7 @@ fn draw(q: &Distribution, mut values: Values, rng: &mut Rng) -> Result<(Values, 
     for term in q.terms().rev() {
         let alone = q.part(|other| std::ptr::eq(term, other)).expect("it is a part");
         values = alone.sample(&values, rng)?;
-        if !term.factors().into_iter().all(Factor::is_reparameterised) {
+        if !term.is_reparameterised() {
             for variable in term.variables() {
                 values.insert(variable, values.get(variable)?.detach());
             }
