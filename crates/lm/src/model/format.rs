@@ -12,7 +12,7 @@ use super::table::Shape;
 use crate::preamble::Preamble;
 use crate::{Error, Info, MAX_NGRAMS, MAX_ORDER, MAX_WORDS, Result};
 
-pub(super) const MAGIC: &[u8; 8] = b"\x89CRLM\r\n\0";
+pub(crate) const MAGIC: &[u8; 8] = b"\x89CRLM\r\n\0";
 const PREAMBLE: Preamble = Preamble { magic: MAGIC, version: 1 };
 /// Every section starts on a cache line.
 pub(super) const ALIGNMENT: usize = 64;

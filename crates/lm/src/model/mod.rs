@@ -22,6 +22,7 @@ pub(crate) use batch::Batch;
 pub use batch::Scores;
 pub(crate) use evaluation::Convention;
 pub use evaluation::Evaluation;
+pub(crate) use format::MAGIC;
 pub(crate) use layout::Layout;
 pub use predict::Sampler;
 pub use score::{Score, State};
@@ -29,7 +30,7 @@ pub use score::{Score, State};
 use crate::info::Unseen;
 use crate::vocabulary::Lexicon;
 use crate::{Error, Info, Result, Vocabulary, WordId, arpa};
-use format::{Header, MAGIC};
+use format::Header;
 use table::Table;
 
 /// An n-gram model. Any number of threads can share one, and a clone shares its memory.

@@ -147,3 +147,28 @@ fn text_that_cannot_serve_is_an_error() {
     check_error(Trainer::new(2).fit(&Text::new("a b\rc\r")), "lines end in CR alone");
     check_error(Trainer::new(2).fit_file("no-such-file.txt"), "cannot read no-such-file.txt");
 }
+
+#[test]
+fn files_that_are_no_text_are_refused() {
+    let model = fit(&Trainer::new(2), "a b");
+    let wide = |encode: fn(u16) -> [u8; 2]| "the tide\n".encode_utf16().flat_map(encode).collect();
+    let tar = |magic: &[u8]| [&[0; 257], magic].concat();
+    let files: [(Vec<u8>, _); 9] = [
+        (b"BZh91AY&SY\x01 x".into(), "unpack it"),
+        (b"\xfd7zXZ\0\0 x".into(), "unpack it"),
+        (b"PK\x03\x04 x".into(), "unpack it"),
+        (tar(b"ustar  \0"), "unpack it"),
+        (tar(b"ustar\x0000"), "unpack it"),
+        (saved(&model, "m"), "a binary model"),
+        (include_bytes!("format-1.part").into(), "partial counts"),
+        (wide(u16::to_le_bytes), "UTF-16"),
+        (wide(u16::to_be_bytes), "UTF-16"),
+    ];
+    for (file, expected) in files {
+        check_error(Trainer::new(2).fit(&Text::new(&file)), expected);
+        check_error(model.evaluate(&Text::new(&file)), expected);
+    }
+    for text in ["BZh9 starts it", "PK and PAR1", "PAR1 x", "a\0b\0c"] {
+        assert_eq!(model.evaluate(&Text::new(text)).unwrap().sentences(), 1);
+    }
+}

@@ -99,7 +99,8 @@ impl Part {
     }
 }
 
-const PREAMBLE: Preamble = Preamble { magic: b"\x89CRLC\r\n\0", version: 1 };
+pub(crate) const MAGIC: &[u8; 8] = b"\x89CRLC\r\n\0";
+const PREAMBLE: Preamble = Preamble { magic: MAGIC, version: 1 };
 
 /// The most n-grams in one batch of the file.
 const MAX_BATCH: usize = 1 << 14;
