@@ -253,3 +253,41 @@ fn every_help_has_an_example() {
         assert!(examples.contains(&format!(" lm {command} ")), "{help}");
     }
 }
+
+#[test]
+fn json_is_not_taken_for_plain_lines() {
+    let folder = Folder::new();
+    folder.write("docs.jsonl.gz", "{\"text\": \"the tide\"}\n");
+    for args in [
+        "train docs.jsonl.gz --order 2 -o x.lm",
+        "train train.txt --tune docs.jsonl.gz --order 2 -o x.lm",
+        "train train.txt --vocabulary docs.jsonl.gz --order 2 -o x.lm",
+        "count docs.jsonl.gz --order 2 -o x.part",
+        "eval m.lm train.txt docs.jsonl.gz",
+    ] {
+        folder.fails(args, 2, "docs.jsonl.gz is named as JSON");
+    }
+}
+
+#[test]
+fn a_huge_perplexity_is_printed_with_an_exponent() {
+    let folder = Folder::new();
+    folder.write("closed.arpa", "\\data\\\nngram 1=1\n\\1-grams:\n0 a\n\\end\\\n");
+    assert!(folder.ok("eval closed.arpa -", "b").contains(" 1.0000e100\n"));
+    assert!(folder.ok("score closed.arpa --percentiles 50", "b").contains(" 1.00e105 "));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_closed_pipe_fails_a_filter_only_if_it_cuts_a_file_short() {
+    let folder = Folder::new();
+    // More than a pipe holds.
+    folder.write("train.txt", TEXT.repeat(5000));
+    for (more, code) in [(&[][..], 0), (&["--rejected", "rest.txt"], 1)] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_lm"));
+        command.args(["filter", "m.lm", "train.txt", "--min", "0"]).args(more);
+        let output = command.current_dir(&folder.0).stdout(closed).output().unwrap();
+        assert_eq!(output.status.code(), Some(code), "{more:?}");
+    }
+}

@@ -1,6 +1,6 @@
 //! What the commands share: the model argument, progress, and how results are printed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
@@ -32,6 +32,34 @@ impl ModelFile {
 /// The text of `paths`, with a progress bar while it is read.
 pub fn text(paths: &[PathBuf]) -> Text<'static> {
     Text::files(paths).on_progress(progress_bars())
+}
+
+/// Whether the name says that the file holds JSON Lines.
+pub fn is_named_json(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+    [".jsonl", ".ndjson", ".json"].iter().any(|end| name.ends_with(end))
+}
+
+/// Refuses JSON Lines where plain lines are read, since its syntax would be taken for words.
+pub fn check_plain<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    match paths.into_iter().find(|path| is_named_json(path)) {
+        Some(path) => Err(usage(format!(
+            "{} is named as JSON, and this command reads plain lines; \
+             take the text out first, as `jq -r .text` does",
+            path.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// A perplexity with `decimals` places, or with an exponent where it has too many digits to read.
+pub fn readable(perplexity: f64, decimals: usize) -> String {
+    if perplexity < 1e12 {
+        format!("{perplexity:.decimals$}")
+    } else {
+        format!("{perplexity:.decimals$e}")
+    }
 }
 
 /// A callback that shows one bar for each stage, until it is dropped.

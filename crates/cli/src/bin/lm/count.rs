@@ -8,7 +8,7 @@ use credence_cli::arguments::{check_inputs, check_output, is_standard_stream};
 use lm::{Part, Text, Tokenizer, Trainer};
 use serde_json::json;
 
-use crate::common::{print_facts, progress_bars};
+use crate::common::{check_plain, print_facts, progress_bars};
 
 /// Counts one shard of a text, for `lm train --counts` to merge
 ///
@@ -56,6 +56,7 @@ pub struct Counting {
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
     check_inputs(&args.text)?;
+    check_plain(&args.text)?;
     check_output(&args.output, &args.text)?;
     let text = Text::files(&args.text);
     let part = args.counting.trainer(args.order, None).count_part(&text, &args.output)?;

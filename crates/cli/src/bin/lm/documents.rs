@@ -6,7 +6,7 @@ use anyhow::Result;
 use credence_cli::arguments::{check_inputs, usage};
 use lm::{Document, Documents, Model};
 
-use crate::common::{ModelFile, text};
+use crate::common::{ModelFile, is_named_json, text};
 
 /// A model, and documents to score with it.
 #[derive(clap::Args)]
@@ -57,12 +57,7 @@ impl Input {
     }
 
     fn field(&self) -> Result<Option<&str>> {
-        let is_json = |path: &&PathBuf| {
-            let name = path.to_string_lossy().to_lowercase();
-            let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-            [".jsonl", ".ndjson", ".json"].iter().any(|end| name.ends_with(end))
-        };
-        match (&self.field, self.text.iter().filter(is_json).count()) {
+        match (&self.field, self.text.iter().filter(|path| is_named_json(path)).count()) {
             (Some(field), _) => Ok(Some(field)),
             (None, 0) => Ok(None),
             (None, json) if json == self.text.len() => Ok(Some("text")),

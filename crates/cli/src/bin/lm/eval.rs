@@ -6,7 +6,7 @@ use anyhow::Result;
 use credence_cli::arguments::check_inputs;
 use serde_json::json;
 
-use crate::common::{ModelFile, number, print_facts, text};
+use crate::common::{ModelFile, check_plain, number, print_facts, readable, text};
 
 /// Reports a model's perplexity on a whole text
 ///
@@ -25,6 +25,7 @@ pub struct Args {
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
     check_inputs(args.text.iter().chain([&args.model.path]))?;
+    check_plain(&args.text)?;
     let report = args.model.open()?.evaluate(&text(&args.text))?;
     if json {
         return Ok(credence_cli::print(json!({
@@ -39,14 +40,14 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
         }))?);
     }
     let mut facts = vec![
-        ("perplexity", format!("{:.4}", report.perplexity())),
+        ("perplexity", readable(report.perplexity(), 4)),
         ("bits per token", format!("{:.6}", report.bits_per_token())),
         ("sentences", report.sentences().to_string()),
         ("tokens", report.tokens().to_string()),
         ("unknown", report.unknown_words().to_string()),
     ];
     if (1..report.tokens()).contains(&report.unknown_words()) {
-        facts.push(("perplexity without them", format!("{:.4}", report.perplexity_of_known())));
+        facts.push(("perplexity without them", readable(report.perplexity_of_known(), 4)));
     }
     if report.impossible_tokens() > 0 {
         facts.push(("of probability zero", report.impossible_tokens().to_string()));

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use credence_cli::arguments::{check_output, is_standard_stream, usage};
 use credence_files::Output;
 use lm::{Bounds, Evaluation};
@@ -68,13 +68,19 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let mut kept = Pile::create(Some(&args.output))?;
     let mut rejected = Pile::create(args.rejected.as_deref())?;
     let (mut all, mut empty) = (Evaluation::default(), 0u64);
+    // A reader that stops early is no failure, unless it cuts the other pile short.
+    let failed = |error: credence_files::Error| match args.rejected {
+        Some(_) => anyhow!("{error}, so the filter did not finish"),
+        None => error.into(),
+    };
     args.input.for_each(&model, streams == 0 || !io::stdout().is_terminal(), |document| {
         all += document.evaluation;
         empty += u64::from(document.evaluation.tokens() == 0);
         if bounds.admit(&document.evaluation) { &mut kept } else { &mut rejected }
             .add(document.record)
+            .map_err(failed)
     })?;
-    let (kept, rejected) = (kept.commit()?, rejected.commit()?);
+    let (kept, rejected) = (kept.commit().map_err(failed)?, rejected.commit().map_err(failed)?);
 
     let unseen = args.input.unseen_words;
     let summary = if json {
@@ -110,17 +116,17 @@ impl<'a> Pile<'a> {
         Ok(Self { output, count: 0, line_is_open: false })
     }
 
-    fn add(&mut self, record: &[u8]) -> Result<()> {
+    fn add(&mut self, record: &[u8]) -> credence_files::Result<()> {
         self.count += 1;
         let Some((output, path)) = &mut self.output else { return Ok(()) };
         let was_open = std::mem::replace(&mut self.line_is_open, !record.ends_with(b"\n"));
         let written = output
             .write_all(if was_open { b"\n" } else { b"" })
             .and_then(|()| output.write_all(record));
-        Ok(written.map_err(|cause| credence_files::Error::write(path, cause))?)
+        written.map_err(|cause| credence_files::Error::write(path, cause))
     }
 
-    fn commit(self) -> Result<u64> {
+    fn commit(self) -> credence_files::Result<u64> {
         self.output.map(|(output, _)| output.commit()).transpose()?;
         Ok(self.count)
     }

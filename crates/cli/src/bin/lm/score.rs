@@ -9,7 +9,7 @@ use credence_files::TableWriter;
 use lm::{Document, Evaluation, Model, Percentiles};
 use serde_json::{Value, json};
 
-use crate::common::{number, print_facts};
+use crate::common::{number, print_facts, readable};
 use crate::documents::Input;
 
 /// Scores each document: each line, or each record of JSON Lines
@@ -181,6 +181,6 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
             ),
         ),
     ])?;
-    let rows = found.map(|(percent, value)| [percent, format!("{value:.2}")]);
+    let rows = found.map(|(percent, value)| [percent, readable(value, 2)]);
     Ok(credence_cli::print(format_args!("\n{}", table(["percentile", "perplexity"], rows)))?)
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use credence_cli::arguments::{check_inputs, check_output, is_standard_stream, usage};
 use lm::{Part, Smoothing, Text, Trainer};
 
+use crate::common::check_plain;
 use crate::count::Counting;
 
 /// Trains a model on text with one sentence a line
@@ -74,6 +75,7 @@ pub struct Args {
 pub fn run(args: Args, json: bool) -> Result<()> {
     let inputs = || args.text.iter().chain(&args.counts).chain(&args.vocabulary).chain(&args.tune);
     check_inputs(inputs())?;
+    check_plain(args.text.iter().chain(&args.vocabulary).chain(&args.tune))?;
     check_output(&args.output, inputs())?;
     // The bars go with the trainer and the estimate, before anything is printed.
     let (info, fixed) = {
