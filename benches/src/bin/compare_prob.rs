@@ -16,8 +16,8 @@ fn main() -> Result<()> {
     let mut result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["queries", model, path] => queries(model, &read_json(path)?)?,
         ["batch", model, path] => batch(model, &read_json(path)?)?,
-        ["prior", model] => on_model(model, |graph| graph.query().exact().map(drop))?,
-        ["sample", model] => on_model(model, |graph| graph.query().sample(1_000_000, 0).map(drop))?,
+        ["prior", model] => on_model(model, |graph| graph.query().exact())?,
+        ["sample", model] => on_model(model, |graph| graph.query().sample(1_000_000, 0))?,
         ["learn", path] => {
             let (seconds, fit) = timed(|| (), |()| Ok(Learner::new().learn(&Data::load(path)?)?))?;
             json!({"seconds": [seconds], "bic": fit.bic})
@@ -49,7 +49,7 @@ fn read_json(path: &str) -> Result<Value> {
     Ok(serde_json::from_slice(&credence_files::read(path)?)?)
 }
 
-fn on_model(model: &str, work: impl Fn(&FactorGraph) -> prob::Result<()>) -> Result<Value> {
+fn on_model<T>(model: &str, work: impl Fn(&FactorGraph) -> prob::Result<T>) -> Result<Value> {
     let graph = FactorGraph::load(model)?;
     Ok(json!({"seconds": [timed(|| (), |()| Ok(work(&graph)?))?.0]}))
 }
@@ -93,7 +93,7 @@ fn batch(model: &str, queries: &Value) -> Result<Value> {
     let graph = FactorGraph::load(model)?;
     let patterns = queries["cases"].as_array().context("no cases")?;
     const TURNS: usize = 8;
-    let draws = graph.query().sample(60_000 / graph.variables().len(), 0)?;
+    let draws = graph.query().sample(100_000 / graph.variables().len(), 0)?;
     let case = |row: usize| {
         let observe = |(name, _)| {
             Ok((graph.id(name)?, draws.states(name)?.nth(row).flatten().context("a state")?))

@@ -27,7 +27,7 @@ const ENGINES: [&str; 2] = ["LazyPropagation", "ShaferShenoyInference"];
 const COLUMNS: [&str; 7] =
     ["network", "load", "first query", "all marginals", "same variables", "one target", "peak MB"];
 
-/// pyAgrum reads single precision, and does not renormalise.
+/// pyAgrum does not renormalise the rounded rows of the files.
 const AGREEMENT: f64 = 1e-5;
 
 pub fn run(args: &Args) -> Result<()> {
@@ -69,7 +69,7 @@ impl Bench<'_> {
     /// The peer's figure and ours for each column.
     fn network<'n>(&self, name: &'n str) -> Result<(&'n str, Vec<(f64, f64)>)> {
         eprintln!("{name}");
-        let files = [self.model(name)?, self.queries(name)];
+        let files = [self.model(name)?, self.common_queries(name)?];
         let (mut ours, mut theirs) =
             (Vec::new(), ENGINES.map(|engine| (engine, Vec::new())).to_vec());
         for _ in 0..self.args.repeats {
@@ -162,6 +162,22 @@ impl Bench<'_> {
 
     fn queries(&self, name: &str) -> PathBuf {
         self.args.data.join(format!("networks/queries/{name}.json"))
+    }
+
+    /// On link, pyAgrum takes seconds a case and runs out of 12 GiB on the eighth, so both sides
+    /// get the first five.
+    fn common_queries(&self, name: &str) -> Result<PathBuf> {
+        if name != "link" {
+            return Ok(self.queries(name));
+        }
+        let mut queries: Value =
+            serde_json::from_slice(&credence_files::read(self.queries(name))?)?;
+        for key in ["cases", "same_vars"] {
+            queries[key].as_array_mut().context("the queries have no cases")?.truncate(5);
+        }
+        let path = self.folder.path().join("queries.json");
+        credence_files::write(&path, queries.to_string())?;
+        Ok(path)
     }
 
     /// pyAgrum reads no compressed files, so both sides get a plain copy.

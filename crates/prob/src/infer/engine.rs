@@ -19,13 +19,17 @@ pub const DEFAULT_MEMORY_BUDGET: u64 = 4_000_000_000;
 #[derive(Debug)]
 pub struct Engine {
     graph: Arc<FactorGraph>,
-    idle: Mutex<Vec<Workspace>>,
+    pool: Pool,
 }
+
+/// The workspaces that no thread is using.
+#[derive(Debug, Default)]
+pub(super) struct Pool(Mutex<Vec<Workspace>>);
 
 impl Engine {
     /// Takes a graph, or an `Arc` of one.
     pub fn new(graph: impl Into<Arc<FactorGraph>>) -> Self {
-        Self { graph: graph.into(), idle: Mutex::default() }
+        Self { graph: graph.into(), pool: Pool::default() }
     }
 
     /// The model.
@@ -35,11 +39,13 @@ impl Engine {
 
     /// Starts a question.
     pub fn query(&self) -> Query<'_> {
-        Query::new(&self.graph, Some(self))
+        Query::new(&self.graph, Some(&self.pool))
     }
+}
 
-    pub(super) fn lend<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+impl Pool {
+    pub fn lend<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
+        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut workspace = idle().pop().unwrap_or_default();
         let result = work(&mut workspace);
         if workspace.memory.footprint() > KEPT_MEMORY {

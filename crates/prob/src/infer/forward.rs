@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::Query;
 use crate::model::UNKNOWN;
+use crate::simd::vectorised;
 use crate::{Data, Factor, VarId};
 
 pub(crate) type Random = Xoshiro256PlusPlus;
@@ -87,20 +88,30 @@ impl<'a> Forward<'a> {
 
     /// Draws its variables in each row.
     pub fn fill(&self, data: &mut Data, random: &mut Random) {
-        let mut rows = Vec::new();
+        let (mut rows, mut draws) = (Vec::new(), vec![0; data.rows()]);
         for (id, thresholds) in &self.steps {
             data.positions(self.query.graph.parents(*id), &mut rows);
-            let cells = data.column_mut(*id).iter_mut().zip(&rows);
+            // No output of this generator depends on the one before, so several are made at once.
+            let seed = random.next_u64();
+            vectorised(
+                #[inline(always)]
+                || {
+                    let mut source = SplitMix64::seed_from_u64(seed);
+                    for draw in &mut draws {
+                        *draw = source.next_u64() >> 1;
+                    }
+                },
+            );
+            let cells = data.column_mut(*id).iter_mut().zip(rows.iter().zip(&draws));
             match self.query.graph.len_of(*id) - 1 {
                 0 => {}
-                1 => few::<1>(cells, thresholds, random),
-                2 => few::<2>(cells, thresholds, random),
-                3 => few::<3>(cells, thresholds, random),
-                4 => few::<4>(cells, thresholds, random),
-                steps => cells.for_each(|(cell, &row)| {
-                    let (row, draw) =
-                        (&thresholds[row as usize * steps..][..steps], random.next_u64() >> 1);
-                    *cell = row.partition_point(|&threshold| threshold <= draw) as u16;
+                1 => few::<1>(cells, thresholds),
+                2 => few::<2>(cells, thresholds),
+                3 => few::<3>(cells, thresholds),
+                4 => few::<4>(cells, thresholds),
+                steps => cells.for_each(|(cell, (&row, draw))| {
+                    let row = &thresholds[row as usize * steps..][..steps];
+                    *cell = row.partition_point(|threshold| threshold <= draw) as u16;
                 }),
             }
         }
@@ -108,15 +119,13 @@ impl<'a> Forward<'a> {
 }
 
 /// Counts the thresholds below each draw, which takes no branch.
+#[inline(never)]
 fn few<'a, const STEPS: usize>(
-    cells: impl Iterator<Item = (&'a mut u16, &'a u32)>,
+    cells: impl Iterator<Item = (&'a mut u16, (&'a u32, &'a u64))>,
     thresholds: &[u64],
-    random: &mut Random,
 ) {
-    let (rows, mut local) = (thresholds.as_chunks::<STEPS>().0, random.clone());
-    for (cell, &row) in cells {
-        let draw = local.next_u64() >> 1;
-        *cell = rows[row as usize].iter().map(|&threshold| u16::from(threshold <= draw)).sum();
+    let rows = thresholds.as_chunks::<STEPS>().0;
+    for (cell, (&row, draw)) in cells {
+        *cell = rows[row as usize].iter().map(|threshold| u16::from(threshold <= draw)).sum();
     }
-    *random = local;
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::domains::Domains;
-use super::engine::Workspace;
+use super::engine::{Pool, Workspace};
 use super::problem::{Problem, Sliced};
 use super::{Marginals, Posterior, Query};
 use crate::contract::{Goal, Plan, Refusal};
@@ -22,17 +22,18 @@ impl Query<'_> {
     /// A case lists observations as a variable and the index of its state. They add to the query's
     /// own evidence. A case that fails leaves the others alone.
     pub fn batch<C: AsRef<[(VarId, usize)]> + Sync>(&self, cases: &[C]) -> Vec<Result<Posterior>> {
-        let answer = |own: &mut Workspace, case: &C| {
-            let query = self.clone().observe_all(case.as_ref().iter().copied());
-            match query.engine {
-                Some(_) => query.exact(),
-                None => query.check().and_then(|()| query.exact_in(own)),
-            }
+        let own = Pool::default();
+        let answer = |case: &C| {
+            let mut query: Query = self.clone();
+            query.pool = query.pool.or(Some(&own));
+            query.observe_all(case.as_ref().iter().copied()).exact()
         };
-        cases.par_iter().map_init(Workspace::default, answer).collect()
+        // Cases differ much in cost, so long runs of them would leave a thread idle at the end.
+        let longest_run = cases.len().div_ceil(64 * rayon::current_num_threads());
+        cases.par_iter().with_max_len(longest_run.max(1)).map(answer).collect()
     }
 
-    pub(super) fn exact_in(&self, workspace: &mut Workspace) -> Result<Posterior> {
+    fn exact_in(&self, workspace: &mut Workspace) -> Result<Posterior> {
         let mut open = self.wanted();
         let factors = self.relevant(&open);
         let domains = Domains::new(self, &factors)?;

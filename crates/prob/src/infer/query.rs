@@ -1,13 +1,13 @@
 //! A question while it is being put: its evidence, interventions and targets.
 
-use super::engine::Workspace;
-use super::{DEFAULT_MEMORY_BUDGET, Engine};
+use super::DEFAULT_MEMORY_BUDGET;
+use super::engine::{Pool, Workspace};
 use crate::check::Check;
 use crate::contract::Refusal;
 use crate::model::UNKNOWN;
 use crate::{Error, Factor, FactorGraph, Result, StateKey, VarId, VariableKey};
 
-/// A question about a model, from [`FactorGraph::query`] or [`Engine::query`].
+/// A question about a model, from [`FactorGraph::query`] or [`Engine::query`](crate::Engine::query).
 ///
 /// First say what is known, then call one of the methods that answer. A wrong name in the first
 /// part is reported by the second. Each answering method also fails with
@@ -18,7 +18,7 @@ use crate::{Error, Factor, FactorGraph, Result, StateKey, VarId, VariableKey};
 #[must_use]
 pub struct Query<'a> {
     pub(super) graph: &'a FactorGraph,
-    pub(super) engine: Option<&'a Engine>,
+    pub(super) pool: Option<&'a Pool>,
     /// The state of each variable that is observed or forced.
     pub(super) states: Vec<u16>,
     pub(super) forced: Vec<VarId>,
@@ -32,7 +32,7 @@ pub struct Query<'a> {
 }
 
 impl FactorGraph {
-    /// Starts a question. For many questions, an [`Engine`] saves some of the work.
+    /// Starts a question. For many questions, an [`Engine`](crate::Engine) saves some of the work.
     pub fn query(&self) -> Query<'_> {
         Query::new(self, None)
     }
@@ -105,7 +105,7 @@ impl<'a> Query<'a> {
         self.error.clone().map_or(Ok(()), Err)
     }
 
-    pub(super) fn new(graph: &'a FactorGraph, engine: Option<&'a Engine>) -> Self {
+    pub(super) fn new(graph: &'a FactorGraph, pool: Option<&'a Pool>) -> Self {
         let is_potential = |&index: &usize| graph.factors()[index].child().is_none();
         let has_weight =
             |id| graph.own_table(id).is_some() || graph.factors_of(id).iter().any(is_potential);
@@ -113,7 +113,7 @@ impl<'a> Query<'a> {
         let extra: Vec<_> = graph.ids().filter(|&id| !has_weight(id)).map(ones).collect();
         Self {
             graph,
-            engine,
+            pool,
             states: vec![UNKNOWN; graph.variables().len()],
             forced: Vec::new(),
             unweighted: extra.len(),
@@ -127,8 +127,8 @@ impl<'a> Query<'a> {
     /// Does `work` in the engine's memory, or else in new memory, if the question is well put.
     pub(super) fn answer<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
         self.check()?;
-        match self.engine {
-            Some(engine) => engine.lend(work),
+        match self.pool {
+            Some(pool) => pool.lend(work),
             None => work(&mut Workspace::default()),
         }
     }

@@ -42,8 +42,11 @@ pub fn answer(
         if batch.is_empty() {
             break;
         }
-        let answer = |case: &Case| query.clone().observe_all(case.evidence.clone()?).exact();
-        let answers: Vec<_> = batch.par_iter().map(answer).collect();
+        let evidence: Vec<_> = batch.iter().flat_map(|case| &case.evidence).collect();
+        let mut answers = query.batch(&evidence).into_iter();
+        let answer =
+            |case: &Case| case.evidence.as_ref().err().cloned().map(Err).or_else(|| answers.next());
+        let answers: Vec<_> = batch.iter().filter_map(answer).collect();
         sink.write(done, &batch, &answers)?;
         (done, failed) =
             (done + batch.len(), failed + answers.iter().filter(|answer| answer.is_err()).count());
