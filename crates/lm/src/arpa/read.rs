@@ -14,7 +14,7 @@ use crate::info::Unseen;
 use crate::parallel::in_order;
 use crate::storage::{Budget, Column};
 use crate::text::Block;
-use crate::trie::{Edge, NONE, check_size};
+use crate::trie::{self, Edge, NONE, check_size};
 use crate::vocabulary::{END, Lexicon, START, UNKNOWN, Word};
 use crate::{Error, Estimate, Info, MAX_NGRAMS, MAX_ORDER, Result, Tokenizer, Vocabulary, WordId};
 
@@ -243,17 +243,16 @@ fn resolve(
 ) -> Result<(Vec<Row>, Orphans)> {
     let order = layers.len() + 1;
     let entries = Entries::parse(block, order)?;
-    let mut keys = Vec::with_capacity(entries.words.len());
-    for (index, &word) in entries.words.iter().enumerate() {
-        let id = vocabulary
-            .lexicon
-            .find(word)
-            .or_else(|| (word.bytes() == UNKNOWN_IN_CAPITALS).then_some(0));
-        let unlisted = || {
-            entries
-                .error(index / order, format!("has {}, which is no unigram", excerpt(word.bytes())))
-        };
-        keys.push(vocabulary.keys.key(WordId(id.ok_or_else(unlisted)?)));
+    let (mut keys, mut unlisted) = (Vec::with_capacity(entries.words.len()), None);
+    vocabulary.lexicon.find_all(&entries.words, |index, id| {
+        if id.is_none() && entries.words[index].bytes() != UNKNOWN_IN_CAPITALS {
+            unlisted.get_or_insert(index);
+        }
+        keys.push(vocabulary.keys.key(id.map_or(WordId::UNKNOWN, WordId)));
+    });
+    if let Some(index) = unlisted {
+        let word = excerpt(entries.words[index].bytes());
+        return Err(entries.error(index / order, format!("has {word}, which is no unigram")));
     }
     let (mut found, mut orphans) = (Vec::with_capacity(entries.weights.len()), Orphans::default());
     let contexts = rows::contexts(layers, &keys)?;
@@ -270,11 +269,8 @@ fn resolve(
 
 /// The words of the n-gram that hangs under the last of `layers` by `edge`.
 fn spell([parent, key]: Edge, vocabulary: &Vocabulary, layers: &[Layer]) -> Result<Vec<u8>> {
-    let (mut keys, mut index) = (vec![key], parent as usize);
-    for layer in layers.iter().rev() {
-        keys.push(layer.level.keys.get(index)?);
-        index = layer.level.parent(index)?;
-    }
-    Ok(Tokenizer::Words
-        .join(keys.iter().rev().map(|&key| vocabulary.word(vocabulary.keys.id(key)))))
+    let levels = layers.iter().map(|layer| &*layer.level);
+    let mut keys = trie::spell(levels, parent as usize..parent as usize + 1, |key| key)?;
+    keys.push(key);
+    Ok(Tokenizer::Words.join(keys.iter().map(|&key| vocabulary.word(vocabulary.keys.id(key)))))
 }
