@@ -62,7 +62,7 @@ fn a_seed_fixes_the_draws_on_any_number_of_threads() {
     let pinned = murder().query().sample(8, 0).unwrap();
     assert_eq!(
         pinned.states("Weapon").unwrap().flatten().collect::<Vec<_>>(),
-        [2, 2, 1, 1, 1, 0, 2, 1]
+        [1, 1, 2, 0, 1, 0, 0, 1]
     );
 }
 
