@@ -40,7 +40,7 @@ fn inference(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("prob/inference");
     let models = [
         ("small", network(40, 3, 8)),
-        ("wide", network(150, 4, 20)),
+        ("wide", network(150, 4, 11)),
         ("chain", network(10_000, 2, 1)),
     ];
     for (name, graph) in &models {
