@@ -3,7 +3,6 @@
 mod autograd;
 mod checkpoint;
 mod epochs;
-mod fused;
 mod history;
 mod native;
 mod objective;
@@ -174,8 +173,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// Sets whether [`fit`](Self::fit) may use our own kernels in place of autograd. By default
-    /// it does, unless there is layer norm, clipping or a frozen parameter, or the MLP is on a GPU
-    /// and large enough to keep that busy.
+    /// it does, unless there is layer norm, clipping or a frozen parameter, or the MLP is on a GPU.
     pub fn fused_kernels(mut self, fused: bool) -> Self {
         self.settings.fused = fused;
         self
