@@ -165,3 +165,15 @@ fn what_is_written_reads_back_and_runs_as_no_formula() -> Result<()> {
     assert!(table.next_row()?.is_none());
     Ok(())
 }
+
+#[test]
+fn two_stray_quotation_marks_swallow_no_rows() {
+    // The long cell does not fit the reader's first buffer.
+    for (end, length) in [("\n", 1), ("\r\n", 1), ("\r", 1), ("\n", 100_000)] {
+        let word = "x".repeat(length);
+        let stray = ["a,b", "1,2", &format!("3,\"{word}"), "4,5", "6,7\" wide", "8,9"];
+        check_failure(stray.join(end), "line 3: a quotation mark opens here, and closes");
+        let whole = format!("a,b{end}\"{word}{end}7\"\" wide\" ,\"c{end}d \"{end}8,9");
+        check(whole, &format!("a|b/{word}{end}7\" wide|c{end}d/8|9"));
+    }
+}

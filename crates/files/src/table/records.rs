@@ -43,12 +43,28 @@ impl Record {
     pub fn extent(&self) -> usize {
         self.cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
+
+    /// Whether a cell of several lines goes on after its closing quotation mark in `source`. The
+    /// parser allows that, so two unrelated marks would swallow the rows between them.
+    fn has_stray_quote(&self, mut source: &str) -> bool {
+        let cells = self
+            .ends
+            .iter()
+            .scan(0, |start, &end| Some(&self.text[std::mem::replace(start, end)..end]));
+        cells.filter(|cell| cell.contains(['\n', '\r'])).any(|cell| {
+            let opened = format!("\"{}", cell.trim_end_matches(' ').replace('"', "\"\""));
+            source = source.split_once(&opened).map_or("", |(_, rest)| rest);
+            !source.trim_start_matches(' ').starts_with('"')
+        })
+    }
 }
 
 pub(super) struct Records<R> {
     /// With a last line ending, only an open quotation can run into the end of the input.
     input: io::Chain<R, &'static [u8]>,
     parser: csv_core::Reader,
+    /// The row as it stands in the file, if that may be needed.
+    source: Vec<u8>,
     bytes: Vec<u8>,
     ends: Vec<usize>,
     lines: Lines,
@@ -59,6 +75,7 @@ impl<R: BufRead> Records<R> {
         Self {
             input: io::Read::chain(input, &b"\n"[..]),
             parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
+            source: Vec::new(),
             bytes: vec![0; 1024],
             ends: vec![0; 64],
             lines: Lines::default(),
@@ -81,6 +98,7 @@ impl<R: BufRead> Records<R> {
 
     fn next_or_blank(&mut self, record: &mut Record, path: &Path) -> Result<bool> {
         let (mut taken, mut bytes, mut cells) = (0, 0, 0);
+        self.source.clear();
         loop {
             let ready = self.input.fill_buf().map_err(|cause| Error::read(path, cause))?;
             if taken == 0 {
@@ -102,6 +120,10 @@ impl<R: BufRead> Records<R> {
             let (outcome, read, written, ended) =
                 self.parser.read_record(ready, &mut self.bytes[bytes..], &mut self.ends[cells..]);
             self.lines.pass(&ready[..read]);
+            let spans_lines = self.lines.ended > record.line;
+            if spans_lines || outcome != Whole {
+                self.source.extend(&ready[..read]);
+            }
             self.input.consume(read);
             (taken, bytes, cells) = (taken + read, bytes + written, cells + ended);
             match outcome {
@@ -122,6 +144,13 @@ impl<R: BufRead> Records<R> {
                     };
                     text.clone_into(&mut record.text);
                     ends.clone_into(&mut record.ends);
+                    if spans_lines && record.has_stray_quote(&String::from_utf8_lossy(&self.source))
+                    {
+                        return fault(
+                            "a quotation mark opens here, and closes lines later inside a cell; \
+                             remove it, or quote the whole cell and double the marks in it",
+                        );
+                    }
                     return Ok(true);
                 }
             }

@@ -6,7 +6,7 @@ use credence_files::{NotANumber, Row, TableReader, did_you_mean, is_missing};
 
 use super::dictionary::Dictionary;
 use super::{Data, known};
-use crate::model::UNKNOWN;
+use crate::model::{UNKNOWN, bins};
 use crate::{Error, FactorGraph, Result, VarId, Variable};
 
 /// The rows of a CSV file as evidence, read as they are needed.
@@ -166,6 +166,8 @@ fn state(row: Row, column: usize, variable: &Variable, dictionary: &mut Dictiona
         _ if is_missing(text) => Some(UNKNOWN),
         (Some(state), _) => Some(state as u16),
         (_, Ok(Some(number))) => variable.find_number(number).map(|state| state as u16),
+        // Among measurements, `None` and `na` are missing too.
+        (_, Ok(None)) if bins::are_bins(variable.states()) => Some(UNKNOWN),
         (_, Err(fault @ NotANumber::Ambiguous)) => return Err(row.error(column, fault).into()),
         _ => None,
     };

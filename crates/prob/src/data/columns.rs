@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use credence_files::{NotANumber, Row, TableReader, composed, is_missing};
+use credence_files::{NotANumber, Row, TableReader, composed, holds_measurements, is_missing};
 
 use super::Data;
 use super::dictionary::Dictionary;
@@ -13,9 +13,6 @@ use crate::{Result, Variable};
 
 /// The most different texts in a column that becomes a variable.
 pub const MAX_CATEGORIES: usize = 1000;
-
-/// A column with more different numbers than this holds measurements.
-const MOST_LEVELS: usize = 10;
 
 /// How the columns of a CSV file become variables.
 #[derive(Debug, Clone)]
@@ -59,7 +56,7 @@ impl Columns {
     }
 
     /// Reads the file. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
-    /// or with text among its measurements.
+    /// or with text among its measurements, and for a row that repeats the header.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Data> {
         let in_range = (2..=MAX_CATEGORIES).contains(&self.bins);
         Check("the columns").that(in_range, "bins", self.bins as f64, "from 2 to 1000")?;
@@ -72,8 +69,9 @@ impl Columns {
         let mut columns: Vec<_> = used
             .map(|at| Column { at, is_text: categorical.contains(&at), ..Column::default() })
             .collect();
-        let mut rows = 0;
+        let (names, mut rows, mut header_lines) = (table.columns().to_vec(), 0, Vec::new());
         while let Some(row) = table.next_row()? {
+            header_lines.extend(is_header(row, &names).then(|| row.line()));
             columns.iter_mut().try_for_each(|column| column.push(row, self))?;
             rows += 1;
         }
@@ -81,9 +79,16 @@ impl Columns {
         if rows == 0 {
             return Err(fault("it has a header, but no rows".into()).into());
         }
+        // In a table of ticked options, a column's name is a value in other rows too.
+        if let Some(&line) = header_lines.first()
+            && columns.iter().all(|column| column.count(&names[column.at]) <= header_lines.len())
+        {
+            let problem = "the header stands here again, as if files were joined; remove the row";
+            return Err(credence_files::Error::at_line(path.as_ref(), line, problem).into());
+        }
         let (mut variables, mut cells) = (Variables::default(), Vec::new());
         for column in columns {
-            let name = &table.columns()[column.at];
+            let name = &names[column.at];
             let (states, codes) = column.finish(self.bins)?;
             if states.is_empty() {
                 return Err(fault(format!("the column `{name}` has no values; ignore it")).into());
@@ -166,24 +171,16 @@ impl Column {
         Ok(())
     }
 
-    /// The different numbers, in rising order.
-    fn levels(&self) -> Vec<f64> {
-        let mut levels: Vec<_> =
-            self.values.iter().map(|value| value.1).filter(|x| !x.is_nan()).collect();
-        levels.sort_unstable_by(f64::total_cmp);
-        levels.dedup();
-        levels
+    /// How many cells hold this text.
+    fn count(&self, text: &str) -> usize {
+        let code = self.dictionary.get(text);
+        self.codes.iter().filter(|&&other| Some(other) == code).count()
     }
 
-    /// Each row's number, if the column is mostly many different numbers. Fails if it is, or if
-    /// it is many amounts of one unit, and some cell is not a plain number.
+    /// Each row's number, if the column holds measurements. Fails if it does, and some cell is not
+    /// a plain number.
     fn measurements(&mut self) -> Result<Option<Vec<f64>>> {
-        let texts = self.values.iter().filter(|value| value.1.is_nan()).count();
-        let mut units = self.values.iter().map(|value| unit(&value.0));
-        let has_unit =
-            units.next().flatten().is_some_and(|first| units.all(|other| other == Some(first)));
-        let is_amount = has_unit && texts > MOST_LEVELS && self.first_text.is_some();
-        if self.levels().len() <= MOST_LEVELS.max(texts) && !is_amount {
+        if self.is_text || !holds_measurements(&self.values) {
             return Ok(None);
         }
         let number =
@@ -205,8 +202,11 @@ impl Column {
             };
             return Ok((bins::names(&cuts), numbers.iter().map(bin).collect()));
         }
-        // Among numbers alone, 12 and 12.0 are one state.
-        if self.values.iter().all(|value| !value.1.is_nan()) {
+        // Among numbers alone, 12 and 12.0 are one state. Long codes would lose digits that way.
+        let is_number = |(text, x): &(String, f64)| {
+            !x.is_nan() && (text.len() <= 15 || !text.bytes().all(|byte| byte.is_ascii_digit()))
+        };
+        if self.values.iter().all(is_number) {
             self.values.iter_mut().for_each(|value| value.0 = Shortest(value.1).to_string());
         }
         let order =
@@ -223,11 +223,13 @@ impl Column {
     }
 }
 
-/// What follows the number in `12.5 kg` or `$3`.
-fn unit(text: &str) -> Option<&str> {
-    let amount = text.trim_start_matches(['$', '€', '£', '¥', '-']);
-    let rest = amount.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.' || c == ',');
-    (rest.len() < amount.len()).then_some(rest)
+/// Whether a row holds the names of its columns. Numbers and a lone name may do that by chance.
+fn is_header(row: Row, names: &[String]) -> bool {
+    // Each of the joined files may have begun with a byte-order mark.
+    let is_name = |(at, name): (usize, &String)| {
+        row.text(at).trim_start_matches('\u{feff}') == name && row.parse(at).is_err()
+    };
+    names.len() > 1 && names.iter().enumerate().all(is_name)
 }
 
 /// Where to cut numbers that are not all equal. Each bin takes its share of what is left, so that

@@ -19,16 +19,19 @@ pub fn by_name(family: &str, parameters: &[(&str, &[f64])]) -> Result<Box<dyn Un
         let hint = did_you_mean(family, FORMS.iter().map(|form| form.family));
         return Err(Error::Unknown { what: format!("there is no family `{family}`"), hint });
     };
-    let takes = |form: &&&Form| {
-        parameters.iter().all(|given| form.parameters.iter().any(|known| same(known.0, given.0)))
-    };
+    let knows = |form: &Form, name: &str| form.parameters.iter().any(|known| same(known.0, name));
+    let names: Vec<_> = parameters.iter().map(|given| given.0).collect();
+    let takes = |form: &&&Form| names.iter().all(|name| knows(form, name));
     let misuse = |problem: String| {
         let usage: Vec<_> = forms.iter().map(|form| form.usage()).collect();
         Error::Unknown { what: problem, hint: format!("; write `{}`", usage.join("` or `")) }
     };
     let form = forms.iter().find(takes).ok_or_else(|| {
-        let names: Vec<_> = parameters.iter().map(|given| given.0).collect();
-        misuse(format!("{} does not take `{}`", first.family, names.join("`, `")))
+        let unknown = names.iter().find(|name| !forms.iter().any(|form| knows(form, name)));
+        misuse(match unknown {
+            Some(name) => format!("{} does not take `{name}`", first.family),
+            None => format!("{} does not take `{}` together", first.family, names.join("`, `")),
+        })
     })?;
     let mut numbers = Vec::new();
     for &(name, default) in form.parameters {

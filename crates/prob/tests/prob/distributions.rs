@@ -187,3 +187,12 @@ fn conjugate_updates_add_the_counts() {
         [2.5, 0.5, 1.5]
     );
 }
+
+#[test]
+fn only_the_wrong_parameter_is_blamed() {
+    let message = |family, names: [&str; 2]| {
+        by_name(family, &names.map(|name| (name, &[1.0][..]))).err().unwrap().to_string()
+    };
+    assert!(message("normal", ["mean", "sd"]).starts_with("normal does not take `sd`;"));
+    assert!(message("gamma", ["rate", "scale"]).contains("`rate`, `scale` together"));
+}

@@ -279,3 +279,39 @@ fn cases_name_a_bad_cell_and_a_misspelt_column() {
     assert_fails(Cases::open(&graph, file("Culprit,Waepon\n"), None), "did you mean `Weapon`?");
     assert_fails(Data::load_for(&graph, file("Culprit\nCook\n")), "no column `Weapon`");
 }
+
+#[test]
+fn a_gap_among_measurements_is_one_in_later_cases_too() {
+    let rows: String = (0..40).map(|i| format!("{i}.5,a\n")).collect();
+    let table = file(&format!("x,y\n{rows}None,a\nna,b\n"));
+    let data = Data::load(&table).unwrap();
+    let graph = Learner::new().learn(&data).unwrap().graph;
+    assert_eq!((data.missing(), Data::load_for(&graph, &table).unwrap()), (2, data));
+    assert_fails(Data::load_for(&graph, file("x,y\n1,None\n")), "none of its states");
+}
+
+#[test]
+fn a_repeated_header_is_no_data() {
+    for mark in ["", "\u{feff}"] {
+        let joined = file(&format!("rain,grass\nyes,wet\n{mark}rain,grass\nno,dry\n"));
+        assert_fails(Data::load(joined), "line 3: the header stands here again");
+    }
+    for text in ["milk,tea\nno,no\nmilk,tea\nmilk,no\n", "0,1\n1,0\n0,1\n1,0\n", "a\nb\na\nb\n"] {
+        assert_eq!(Data::load(file(text)).unwrap().rows(), 3);
+    }
+}
+
+#[test]
+fn long_codes_keep_their_digits() {
+    let codes = ["12345678901234567890", "12345678901234567891", "22345678901234567890"];
+    let data = Data::load(file(&format!("code\n{}\n", codes.join("\n")))).unwrap();
+    assert_eq!(data.variables()[0].states(), codes);
+    assert_fails(data.variables()[0].state("22345678901234567891"), "has no state");
+}
+
+#[test]
+fn a_number_finds_its_equal_before_a_bin() {
+    let variable = prob::Variable::new("dose", ["0", "<5", ">=5", "1e20"]).unwrap();
+    let found = ["0.0", "2", "7", "1.0e20"].map(|text| variable.state(text).unwrap());
+    assert_eq!(found, [0, 1, 2, 3]);
+}
