@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::cuda;
 
 /// The least precision that a GPU's matrix products may have in training. Weights, gradients and
-/// the optimizer stay f32. So does all work on the CPU.
+/// the optimizer stay f32. So does all work on the CPU, and in the fused kernels of a small MLP.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {

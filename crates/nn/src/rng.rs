@@ -1,13 +1,12 @@
 //! This crate's own source of random numbers.
 
-use std::f64::consts::SQRT_2;
-
 use ndarray_rand::rand::{Rng as _, RngCore, SeedableRng};
 use ndarray_rand::rand_distr::{Open01, StandardNormal};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 use tch::{Kind, Tensor};
 
 use crate::Result;
+use crate::cuda::{self, Gpu};
 
 /// A seeded generator of tensors, and of whatever `rand` draws.
 ///
@@ -49,39 +48,24 @@ impl Rng {
     }
 
     fn draw(&mut self, shape: &[i64], device: tch::Device, normal: bool) -> Result<Tensor> {
-        if device.is_cuda() {
-            let uniform = self.hashed(shape, device)?;
-            return Ok(if normal { (uniform * 2.0 - 1.0).erfinv() * SQRT_2 } else { uniform });
-        }
         let out = Tensor::f_empty(shape, (Kind::Float, device))?;
-        // SAFETY: the tensor is new.
-        let values = unsafe { crate::convert::memory::<f32>(&out) };
-        match normal {
-            true => values.fill_with(|| self.host.sample(StandardNormal)),
-            false => values.fill_with(|| self.host.sample(Open01)),
-        }
-        Ok(out)
-    }
-
-    /// Uniforms that are made on `device` from a key, the step and each one's position, so that a
-    /// replayed graph draws new ones at each step. They are the outputs of SplitMix64 (Steele, Lea
-    /// and Flood, 2014), in which each step has a stretch of 2^36.
-    fn hashed(&mut self, shape: &[i64], device: tch::Device) -> Result<Tensor> {
-        const GAMMA: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
-        let mut z = Tensor::f_arange(shape.iter().product::<i64>(), (Kind::Int64, device))?;
-        if let Some(step) = self.step.as_ref().filter(|step| step.device() == device) {
-            z += step * (1i64 << 36);
-        }
-        z = z * GAMMA + self.host.next_u64() as i64;
-        // libtorch shifts the sign in.
-        let shifted = |z: &Tensor, by: i64| {
-            z.bitwise_right_shift_tensor_scalar(by).bitwise_and((1i64 << (64 - by)) - 1)
+        let Some(gpu) = Gpu::of(device)? else {
+            // SAFETY: the tensor is new.
+            let values = unsafe { crate::convert::memory::<f32>(&out) };
+            match normal {
+                true => values.fill_with(|| self.host.sample(StandardNormal)),
+                false => values.fill_with(|| self.host.sample(Open01)),
+            }
+            return Ok(out);
         };
-        for (by, factor) in [(30, 0xbf58_476d_1ce4_e5b9_u64), (27, 0x94d0_49bb_1331_11eb)] {
-            z = z.bitwise_xor_tensor(&shifted(&z, by)) * factor as i64;
-        }
-        // The middle of one of 2^23 cells: never 0 or 1.
-        Ok(((shifted(&z, 41).to_kind(Kind::Float) + 0.5) * 0.5f64.powi(23)).f_view(shape)?)
+        let kernel = gpu.kernel(cuda::RANDOM, "draw")?;
+        let (count, key) = (out.numel(), self.host.next_u64());
+        let step = self.step.as_ref().filter(|step| step.device() == device);
+        let arguments =
+            [(&out).into(), count.into(), key.into(), step.into(), u64::from(normal).into()];
+        // SAFETY: the kernel writes `count` floats to `out`, and reads one integer from `step`.
+        unsafe { kernel.launch_over(count, &arguments) }?;
+        Ok(out)
     }
 }
 
@@ -105,22 +89,4 @@ pub(crate) enum Purpose {
     Data = 1,
     Step = 2,
     Validation = 3,
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_gpus_way_of_drawing_gives_splitmix64_and_moves_with_the_step() {
-        let at = |step: i64| {
-            let mut rng = Rng::new(3).following(&Tensor::from_slice(&[step]));
-            crate::convert::to_vec::<f32>(&rng.hashed(&[4, 25], tch::Device::Cpu).unwrap()).unwrap()
-        };
-        let mut plain = SplitMix64::seed_from_u64(Rng::new(3).next_u64());
-        let expected =
-            [(); 99].map(|()| ((plain.next_u64() >> 41) as f32 + 0.5) / (1 << 23) as f32);
-        assert_eq!(at(0)[1..], expected);
-        assert!(at(1).iter().all(|draw| !at(0).contains(draw)));
-    }
 }

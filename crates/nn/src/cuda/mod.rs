@@ -1,31 +1,40 @@
-//! The parts of CUDA that tch does not reach: graphs, free memory and precision.
+//! The parts of CUDA that tch does not reach: graphs, and kernels of our own.
 
 mod graph;
+mod kernel;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 pub(crate) use graph::Graph;
+#[cfg(test)]
+pub(crate) use kernel::compile;
+pub(crate) use kernel::{Gpu, Kernel};
 
 use crate::{Error, Result};
 
-/// How many GPUs libtorch can use.
-pub(crate) fn device_count() -> usize {
-    if credence_cuda_anchor().is_null() { 0 } else { tch::Cuda::device_count() as usize }
+pub(crate) const FORMULAS: &str = include_str!("formulas.cu");
+pub(crate) const MLP: &str = include_str!("mlp.cu");
+pub(crate) const PRODUCT: &str = include_str!("product.cu");
+pub(crate) const RANDOM: &str = include_str!("random.cu");
+pub(crate) const UPDATE: &str = include_str!("update.cu");
+
+/// Whether this libtorch has CUDA.
+pub(crate) fn is_linked() -> bool {
+    !credence_cuda_anchor().is_null()
 }
 
-/// How many bytes of the memory of GPU `device` are free.
-pub(crate) fn free_bytes(device: usize) -> Result<usize> {
-    let mut bytes = 0;
-    // SAFETY: `bytes` can be written, and the message is read straight after the call.
-    unsafe { check(credence_free_bytes(device as _, &mut bytes)) }.map(|()| bytes)
+/// How many GPUs libtorch can use.
+pub(crate) fn device_count() -> usize {
+    if is_linked() { tch::Cuda::device_count() as usize } else { 0 }
 }
 
 // These are defined in shim.cpp.
 unsafe extern "C" {
     safe fn credence_cuda_anchor() -> *const c_void;
+    safe fn credence_load_nvrtc() -> *const c_char;
     pub(crate) safe fn credence_swap_tf32(on: bool) -> bool;
     pub(crate) safe fn credence_swap_bf16(on: bool) -> bool;
-    fn credence_free_bytes(device: c_int, bytes: *mut usize) -> *const c_char;
+    fn credence_current_stream(device: c_int) -> *mut c_void;
     fn credence_graph_capture(
         device: c_int,
         body: extern "C" fn(*mut c_void),

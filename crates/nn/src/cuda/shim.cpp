@@ -1,9 +1,9 @@
-// What tch does not reach: libtorch's CUDA graphs, its free memory and its precision.
+// What tch does not reach: libtorch's CUDA graphs, its current stream, its precision and its NVRTC.
 // A function that can fail returns a message that lasts until the thread's next call, or null.
 
 #include <ATen/Context.h>
+#include <ATen/DynamicLibrary.h>
 #include <ATen/autocast_mode.h>
-#include <c10/core/CachingDeviceAllocator.h>
 
 #include <stdexcept>
 #include <string>
@@ -44,8 +44,13 @@ const void* credence_cuda_anchor() {
 #endif
 }
 
-const char* credence_free_bytes(int device, size_t* bytes) {
-  return guarded([&] { *bytes = c10::getDeviceAllocator(c10::kCUDA)->getMemoryInfo(device).first; });
+// Only libtorch's run path leads to the NVRTC of its wheel. Once loaded, it is found by name.
+const char* credence_load_nvrtc() {
+  // NVRTC has no run path to this part of itself. Outside a wheel the system's path serves.
+  guarded([] { static at::DynamicLibrary builtins("libnvrtc-builtins.so.13.0", nullptr, true); });
+  // The second name leads to any other version, but loads only where there is a driver.
+  return guarded(
+      [] { static at::DynamicLibrary library("libnvrtc.so.13", "libcaffe2_nvrtc.so", true); });
 }
 
 // These two set a switch, and give its last position.
@@ -68,6 +73,8 @@ bool credence_swap_bf16(bool on) {
 }
 
 #ifdef WITH_CUDA_HEADERS
+
+void* credence_current_stream(int device) { return c10::cuda::getCurrentCUDAStream(device).stream(); }
 
 // Records the work that `body` queues, without running it.
 const char* credence_graph_capture(int device, void (*body)(void*), void* argument, void** out) {
@@ -103,6 +110,9 @@ const char* credence_graph_replay(void* graph) {
 void credence_graph_free(void* graph) { delete static_cast<at::cuda::CUDAGraph*>(graph); }
 
 #else
+
+// Without captures, all work goes to the default stream.
+void* credence_current_stream(int) { return nullptr; }
 
 const char* credence_graph_capture(int, void (*)(void*), void*, void**) {
   return "nn was built without CUDA's headers; pip install nvidia-cuda-crt==13.0.* beside torch";

@@ -1,4 +1,5 @@
 //! The activations and losses with their derivatives, in forms that the compiler vectorises.
+//! `cuda/formulas.cu` has their twins.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E, TAU};
 

@@ -1,4 +1,4 @@
-//! Steps for any objective: libtorch's autograd, then one update of the flat buffer.
+//! Steps for any objective: libtorch's autograd, then one fused update.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use super::plan::Plan;
 use super::state::State;
 use super::stepper::Stepper;
 use crate::convert::memory;
-use crate::cuda::Graph;
+use crate::cuda::{self, Gpu, Graph, Kernel};
 use crate::rng::Purpose;
 use crate::{Error, Result, Rng};
 
@@ -24,8 +24,8 @@ pub(super) struct Autograd<'a> {
 
 enum Replay {
     Off,
-    /// The GPU, and how many plain steps remain. They let libtorch set up what a capture cannot.
-    WarmingUp(usize, usize),
+    /// This many plain steps remain. They let libtorch set up what a capture cannot.
+    WarmingUp(&'static Gpu, usize),
     On(Graph),
 }
 
@@ -34,17 +34,19 @@ struct Step<'a> {
     settings: Settings,
     gradients: Tensor,
     gradient_views: Vec<Tensor>,
+    update: Option<Kernel>,
 }
 
 impl<'a> Autograd<'a> {
     pub fn new(objective: &'a Objective, settings: Settings, state: &State) -> Result<Self> {
+        let gpu = Gpu::of(state.device())?;
+        let update = gpu.map(|gpu| gpu.kernel(cuda::UPDATE, "update"));
         let gradients = state.weights.f_zeros_like()?;
         let gradient_views = state.views(&gradients);
-        let step = Step { objective, settings, gradients, gradient_views };
-        let replay = match state.device() {
-            tch::Device::Cuda(gpu) if settings.graphs => Replay::WarmingUp(gpu, 2),
-            _ => Replay::Off,
-        };
+        let step =
+            Step { objective, settings, gradients, gradient_views, update: update.transpose()? };
+        let replay =
+            gpu.filter(|_| settings.graphs).map_or(Replay::Off, |g| Replay::WarmingUp(g, 2));
         Ok(Self { step, replay, notice: None })
     }
 }
@@ -63,7 +65,7 @@ impl Stepper for Autograd<'_> {
                 continue;
             }
             if let Replay::WarmingUp(gpu, 0) = self.replay {
-                self.replay = Graph::capture(gpu, &mut plain).map_or_else(
+                self.replay = Graph::capture(gpu.index(), &mut plain).map_or_else(
                     |error| {
                         let fallback = "the step cannot be a CUDA graph, so it runs more slowly";
                         self.notice = Some(format!("{fallback} ({error})"));
@@ -96,16 +98,15 @@ impl Step<'_> {
     fn take(&mut self, state: &State, plan: &Plan, index: usize) -> Result<()> {
         let (in_epoch, in_training) = (plan.cursor.narrow(0, 0, 1), plan.cursor.narrow(0, 1, 1));
         let (rows, size) = (plan.rows_of(index), plan.batch_size as i64);
-        let on_gpu = state.device().is_cuda();
-        let rows = if on_gpu && rows.len() == plan.batch_size {
+        let rows = if self.update.is_some() && rows.len() == plan.batch_size {
             plan.order.unfold(0, size, size).index_select(0, &in_epoch).view(-1)
         } else {
             plan.order.narrow(0, rows.start as i64, rows.len() as i64)
         };
         let batch: Vec<Tensor> = plan.data.iter().map(|all| all.index_select(0, &rows)).collect();
-        let rng = match on_gpu {
-            true => Rng::stream(self.settings.seed, Purpose::Step, 0).following(&in_training),
-            false => Rng::stream(self.settings.seed, Purpose::Step, plan.first_step + index),
+        let rng = match self.update {
+            Some(_) => Rng::stream(self.settings.seed, Purpose::Step, 0).following(&in_training),
+            None => Rng::stream(self.settings.seed, Purpose::Step, plan.first_step + index),
         };
         let forward = || (self.objective.loss)(&batch, &mut Pass { training: true, rng });
         let loss = self.settings.precision.around_forward(forward)?;
@@ -134,18 +135,27 @@ impl Step<'_> {
         Ok(())
     }
 
-    fn update(&mut self, state: &State, plan: &Plan, index: usize) -> Result<()> {
-        let rule = plan.rules.0[index];
-        if state.device().is_cuda() {
-            let fields = plan.rules.1.index_select(0, &plan.cursor.narrow(0, 0, 1)).view(-1);
-            let weights = &mut state.weights.shallow_clone();
-            return rule.apply_to_tensors(&fields, weights, &state.moments, &mut self.gradients);
+    fn update(&self, state: &State, plan: &Plan, index: usize) -> Result<()> {
+        if let Some(kernel) = &self.update {
+            let count = state.weights.numel();
+            let arguments = [
+                (&state.weights).into(),
+                (&self.gradients).into(),
+                state.moments.first().into(),
+                state.moments.get(1).into(),
+                count.into(),
+                (&plan.rules.1).into(),
+                (&plan.cursor).into(),
+            ];
+            // SAFETY: each buffer has `count` floats, and the cursor is at one of the rules.
+            return unsafe { kernel.launch_over(count, &arguments) };
         }
         // SAFETY: the backward pass is over, and the gradients have a buffer of their own.
         let (mut all, gradients) = unsafe { (state.block(), memory::<f32>(&self.gradients)) };
         // A smaller piece is not worth waking a thread for.
         const PIECE: usize = 1 << 20;
         let pieces: Vec<_> = gradients.chunks(PIECE).map(|g| (all.take_front(PIECE), g)).collect();
+        let rule = plan.rules.0[index];
         pieces.into_par_iter().for_each(|(block, gradients)| {
             pulp::Arch::new().dispatch(
                 #[inline(always)]

@@ -3,6 +3,7 @@
 mod autograd;
 mod checkpoint;
 mod epochs;
+mod fused;
 mod history;
 mod native;
 mod objective;
@@ -173,7 +174,8 @@ impl<'a> Trainer<'a> {
     }
 
     /// Sets whether [`fit`](Self::fit) may use our own kernels in place of autograd. By default
-    /// it does, unless there is layer norm, clipping or a frozen parameter, or the MLP is on a GPU.
+    /// it does, unless there is layer norm, clipping or a frozen parameter, or the MLP is on a GPU
+    /// and large enough to keep that busy.
     pub fn fused_kernels(mut self, fused: bool) -> Self {
         self.settings.fused = fused;
         self

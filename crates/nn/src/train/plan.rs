@@ -5,7 +5,8 @@ use std::ops::Range;
 use tch::{Kind, Tensor};
 
 use super::rule::Rule;
-use crate::{Dataset, Error, Result, cuda};
+use crate::cuda::Gpu;
+use crate::{Dataset, Error, Result};
 
 /// An epoch's data, order and update rules. The tensors are refilled in place, because a CUDA
 /// graph holds their addresses.
@@ -45,14 +46,14 @@ impl Plan {
         device: tch::Device,
         budget: Option<usize>,
     ) -> Result<Self> {
-        let steps = rows.div_ceil(batch_size) as i64;
-        let mut order = Tensor::f_arange(rows as i64, (Kind::Int64, device))?;
         let moved = data.tensors().iter().filter(|tensor| tensor.device() != device);
         let bytes: usize = moved.map(|t| t.numel() * t.kind().elt_size_in_bytes()).sum();
-        let budget = match (device, budget) {
-            (tch::Device::Cuda(gpu), None) => cuda::free_bytes(gpu)? / 2,
+        let budget = match (Gpu::of(device)?, budget) {
+            (Some(gpu), None) => gpu.free_bytes()? / 2,
             (_, budget) => budget.unwrap_or(usize::MAX),
         };
+        let steps = rows.div_ceil(batch_size) as i64;
+        let mut order = Tensor::f_arange(rows as i64, (Kind::Int64, device))?;
         let mut stream = None;
         let mut resident = data.rows();
         if bytes > budget {
@@ -71,7 +72,7 @@ impl Plan {
         Ok(Self {
             data: data.tensors().iter().map(place).collect::<Result<_>>()?,
             order,
-            rules: (Vec::new(), floats(&[steps, (size_of::<Rule>() / size_of::<f32>()) as i64])?),
+            rules: (Vec::new(), floats(&[steps * (size_of::<Rule>() / size_of::<f32>()) as i64])?),
             losses: floats(&[steps])?,
             cursor: Tensor::f_zeros(2, (Kind::Int64, device))?,
             batch_size,
@@ -121,10 +122,7 @@ impl Plan {
             }
             None => copy_to_front(&self.order, &rows)?,
         }
-        copy_to_front(
-            &self.rules.1.view(-1),
-            &Tensor::from_slice::<f32>(bytemuck::cast_slice(&rules)),
-        )?;
+        copy_to_front(&self.rules.1, &Tensor::from_slice::<f32>(bytemuck::cast_slice(&rules)))?;
         (self.rules.0, self.rows, self.first_step) = (rules, order.len(), first_step);
         Ok(())
     }

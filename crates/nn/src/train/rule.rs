@@ -1,11 +1,10 @@
 //! One step's update of the weights, as plain numbers that the CPU and the GPU both read.
 
 use bytemuck::{Pod, Zeroable};
-use tch::Tensor;
 
 use crate::Optimizer;
 
-/// The optimizer at one step.
+/// The optimizer at one step. `cuda/update.cu` has its twin.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Rule {
@@ -65,6 +64,11 @@ impl Rule {
         }
     }
 
+    /// Its kind, as `cuda/update.cu` numbers them.
+    pub fn method(&self) -> u32 {
+        self.method
+    }
+
     /// How many running means the optimizer keeps for each weight.
     pub fn moments(&self) -> usize {
         match self.method {
@@ -72,41 +76,6 @@ impl Rule {
             ADAM => 2,
             _ => 1,
         }
-    }
-
-    /// [`apply`](Self::apply) on a GPU. It takes only the method from `self`. The numbers come from
-    /// `fields`, a rule's floats on the device, so that a replayed graph follows the schedule.
-    pub fn apply_to_tensors(
-        self,
-        fields: &Tensor,
-        weights: &mut Tensor,
-        moments: &[Tensor],
-        gradients: &mut Tensor,
-    ) -> crate::Result<()> {
-        let [rate, l2, shrink, first, second, correction, epsilon, _] = &fields.unbind(0)[..]
-        else {
-            unreachable!("a rule has eight fields");
-        };
-        let _ = gradients.f_addcmul_(weights, l2)?;
-        // The gradients' buffer becomes the direction of the step.
-        match &mut moments.iter().map(Tensor::shallow_clone).collect::<Vec<_>>()[..] {
-            [mean, square] => {
-                let _ = mean.f_lerp_tensor_(gradients, first)?;
-                let _ = square.f_lerp_tensor_(&gradients.f_square_()?, second)?;
-                let mut root = square.f_sqrt_out(gradients)?.f_mul_(correction)?;
-                let _ = mean.f_div_out(gradients, &root.f_add_(epsilon)?)?;
-                let _ = weights.f_mul_(shrink)?;
-            }
-            [mean] => {
-                let _ = mean.f_mul_(first)?.f_add_(gradients)?;
-                match self.method {
-                    NESTEROV => drop(gradients.f_addcmul_(mean, first)?),
-                    _ => gradients.f_copy_(mean)?,
-                }
-            }
-            _ => {}
-        }
-        Ok(weights.f_addcmul_(gradients, &rate.neg()).map(drop)?)
     }
 
     /// Updates `block` in one pass. It is inlined so that it takes its caller's instruction set.
@@ -168,38 +137,4 @@ impl Block<'_> {
 #[inline(always)]
 fn flush(value: f32) -> f32 {
     if value.abs() < 1e-30 { 0.0 } else { value }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::convert::to_vec;
-    use crate::{Adam, Rng, Sgd};
-
-    #[test]
-    fn a_gpus_way_of_updating_gives_the_cpus_weights() {
-        let (sgd, adam) = (Sgd::new(0.1).weight_decay(0.1), Adam::new(0.1).epsilon(0.01));
-        let sgds = [sgd, sgd.momentum(0.9), sgd.nesterov(0.9)].map(Optimizer::from);
-        let adams = [adam.weight_decay(0.1), adam.decoupled_weight_decay(0.1)].map(Optimizer::from);
-        for optimizer in sgds.iter().chain(&adams) {
-            let mut rng = Rng::new(0);
-            let mut weights = rng.normal(&[20], tch::Device::Cpu).unwrap();
-            let count = Rule::new(optimizer, 0, 1.0).moments();
-            let moments: Vec<_> = (0..count).map(|_| weights.zeros_like()).collect();
-            let (mut plain, mut means, mut squares) =
-                (to_vec(&weights).unwrap(), [0.0; 20], [0.0; 20]);
-            for step in 0..10 {
-                let rule = Rule::new(optimizer, step, 1.0);
-                let mut gradients = rng.normal(&[20], tch::Device::Cpu).unwrap();
-                let block = Block { weights: &mut plain, means: &mut means, squares: &mut squares };
-                rule.apply(block, &to_vec(&gradients).unwrap());
-                let fields = Tensor::from_slice::<f32>(bytemuck::cast_slice(&[rule]));
-                rule.apply_to_tensors(&fields, &mut weights, &moments, &mut gradients).unwrap();
-            }
-            assert!(
-                weights.allclose(&Tensor::from_slice(&plain), 0.0, 1e-5, false),
-                "{optimizer:?}"
-            );
-        }
-    }
 }

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use super::autograd::Autograd;
+use super::fused::Fused;
 use super::native::Native;
 use super::plan::Plan;
 use super::state::State;
 use super::{Objective, Settings};
 use crate::Result;
+use crate::cuda::Gpu;
 
 /// A way to take steps. The loop around it is the same for all.
 pub(super) trait Stepper {
@@ -33,12 +35,17 @@ pub(super) fn choose<'a>(
     // Our kernels update each weight as soon as they have its gradient, so they cannot clip.
     if let Some((mlp, loss)) = objective.mlp
         && settings.fused
-        && !state.device().is_cuda()
         && settings.clip_norm.is_none()
         && mlp.is_plain()
         && state.parameters.len() == objective.parameters.len()
     {
-        return Ok(Box::new(Native::new(mlp.architecture(), loss, settings.seed, plan)));
+        let Some(gpu) = Gpu::of(state.device())? else {
+            return Ok(Box::new(Native::new(mlp.architecture(), loss, settings.seed, plan)));
+        };
+        if let Some(fused) = Fused::new(gpu, mlp.architecture(), loss, &settings, plan.batch_size)?
+        {
+            return Ok(Box::new(fused));
+        }
     }
     Ok(Box::new(Autograd::new(objective, settings, state)?))
 }

@@ -58,8 +58,8 @@ impl Case {
         Self { builder, loss, optimizer, batch_size, data, sparse }
     }
 
-    fn train(&self, fused: bool) -> (Mlp, nn::History) {
-        let mut mlp = self.builder.clone().device(Device::Cpu).build().unwrap();
+    fn train(&self, device: Device, fused: bool) -> (Mlp, nn::History) {
+        let mut mlp = self.builder.clone().device(device).build().unwrap();
         let trainer = Trainer::new(self.optimizer).epochs(2).batch_size(self.batch_size);
         let trainer = trainer.schedule(Schedule::Cosine).fused_kernels(fused);
         let history = trainer.fit(&mut mlp, self.loss, &self.data).unwrap();
@@ -69,19 +69,23 @@ impl Case {
 
 #[test]
 fn training_matches_autograd() {
-    for seed in 0..120 {
-        let case = Case::new(seed);
-        let ((ours, history), (plain, expected)) = (case.train(true), case.train(false));
-        let name = format!("case {seed}, {ours}, {}", history.method);
-        assert!(history.method.starts_with("fused") && !expected.method.starts_with("fused"));
-        if case.data.tensors()[0].numel() > 100 {
-            assert_eq!(history.method.contains("sparse"), case.sparse, "{name}");
+    for device in Device::available() {
+        // A GPU compiles a kernel for each network.
+        for seed in 0..if device == Device::Cpu { 120 } else { 20 } {
+            let case = Case::new(seed);
+            let ((ours, history), (plain, expected)) =
+                (case.train(device, true), case.train(device, false));
+            let name = format!("case {seed} on {device}, {ours}, {}", history.method);
+            assert!(history.method.starts_with("fused") && !expected.method.starts_with("fused"));
+            if device == Device::Cpu && case.data.tensors()[0].numel() > 100 {
+                assert_eq!(history.method.contains("sparse"), case.sparse, "{name}");
+            }
+            // Both round to f32, in different orders.
+            let gap = largest_gap(&weights(&ours), &weights(&plain));
+            assert!(gap < 1e-5, "{name}: the weights differ by {gap}");
+            let gap = (history.last_loss() - expected.last_loss()).abs();
+            assert!(gap < 1e-5 * (1.0 + expected.last_loss().abs()), "{name}: the losses by {gap}");
         }
-        // Both round to f32, in different orders.
-        let gap = largest_gap(&weights(&ours), &weights(&plain));
-        assert!(gap < 1e-5, "{name}: the weights differ by {gap}");
-        let gap = (history.last_loss() - expected.last_loss()).abs();
-        assert!(gap < 1e-5 * (1.0 + expected.last_loss().abs()), "{name}: the losses by {gap}");
     }
 }
 
@@ -106,7 +110,9 @@ fn prediction_matches_libtorch() {
 fn the_thread_count_does_not_change_the_weights() {
     let train = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| [8, 17, 26].map(|seed| weights(&Case::new(seed).train(true).0)))
+        pool.install(|| {
+            [8, 17, 26].map(|seed| weights(&Case::new(seed).train(Device::Cpu, true).0))
+        })
     };
     assert_eq!(train(1), train(5));
 }

@@ -12,7 +12,7 @@ const GPU: Device = Device::Cuda(0);
 fn train(dropout: f64, settings: impl Fn(Trainer) -> Trainer) -> (Tensor, &'static str) {
     let mut mlp = Mlp::builder([9, 33, 4]).dropout(dropout).device(GPU).build().unwrap();
     let trainer = Trainer::new(Adam::new(0.01)).epochs(3).schedule(Schedule::Cosine);
-    let trainer = settings(trainer);
+    let trainer = settings(trainer.fused_kernels(false));
     let history = trainer.fit(&mut mlp, Loss::CrossEntropy, &classes(1001, 9, 4)).unwrap();
     (weights(&mlp), history.method)
 }
@@ -28,8 +28,9 @@ fn a_replayed_graph_gives_the_weights_of_plain_steps() {
 #[test]
 #[ignore = "needs a GPU"]
 fn streamed_data_gives_the_weights_of_resident_data() {
-    for (dropout, budget) in [(0.0, 1), (0.0, 10_000), (0.2, 10_000)] {
-        assert_eq!(train(dropout, |t| t.data_budget(budget)), train(dropout, |t| t));
+    for (fused, budget) in [(false, 1), (false, 10_000), (true, 1), (true, 10_000)] {
+        let streamed = train(0.2, |t| t.fused_kernels(fused).data_budget(budget));
+        assert_eq!(streamed, train(0.2, |t| t.fused_kernels(fused)));
     }
 }
 
@@ -39,7 +40,7 @@ fn a_lower_precision_rounds_its_own_training_only() {
     let train = |precision| {
         let builder = Mlp::builder([256, 256, 8]).activation(Activation::Tanh);
         let mut mlp = builder.device(GPU).build().unwrap();
-        let trainer = Trainer::new(Sgd::new(0.1)).batch_size(256);
+        let trainer = Trainer::new(Sgd::new(0.1)).batch_size(256).fused_kernels(false);
         let data = classes(1024, 256, 8);
         let history = trainer.precision(precision).fit(&mut mlp, Loss::CrossEntropy, &data);
         assert_eq!(history.unwrap().method, "CUDA graph");
