@@ -1,5 +1,7 @@
 //! The exact Gaussian process, in f64 (Rasmussen and Williams, 2006, algorithm 2.1).
 
+use std::sync::{Mutex, PoisonError};
+
 use ndarray::{ArrayRef2, Axis, concatenate};
 use nn::{to_array, to_tensor};
 use tch::{Kind, Tensor};
@@ -95,7 +97,12 @@ pub(crate) fn cholesky(gps: &[Gp], x: &Tensor) -> Result<Tensor> {
     let noisy = covariance(gps, x, x);
     let mut diagonal = noisy.diagonal(0, 1, 2);
     diagonal += column(gps, x, |gp| gp.noise.powi(2));
+    // libtorch loads its CUDA solvers at the first call, and fails if two threads make it at once.
+    static SOLVERS: Mutex<()> = Mutex::new(());
+    let alone =
+        x.device().is_cuda().then(|| SOLVERS.lock().unwrap_or_else(PoisonError::into_inner));
     let (factor, failed) = noisy.f_linalg_cholesky_ex(false, false)?;
+    drop(alone);
     match failed.any().int64_value(&[]) {
         0 => Ok(factor),
         _ => Err(Error::Singular(gps[0].noise)),

@@ -52,9 +52,11 @@ fn check(
 /// A plain tch module with a copy of the weights of `mlp`.
 fn twin(mlp: &Mlp) -> (torch::VarStore, torch::Sequential) {
     let store = torch::VarStore::new(mlp.device());
-    let linear = |name, inputs, outputs| {
-        torch::linear(store.root() / name, inputs, outputs, Default::default())
-    };
+    // libtorch's generator cannot be used on a GPU while another test captures a graph.
+    let zero = torch::Init::Const(0.0);
+    let config = torch::LinearConfig { ws_init: zero, bs_init: Some(zero), bias: true };
+    let linear =
+        |name, inputs, outputs| torch::linear(store.root() / name, inputs, outputs, config);
     let module = torch::seq().add(linear("0", 6, 9)).add_fn(|x| x.tanh()).add(linear("2", 9, 3));
     for (name, values) in mlp.named_parameters() {
         store.variables()[&name].detach().copy_(&values.detach());
