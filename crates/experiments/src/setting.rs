@@ -13,7 +13,7 @@ pub struct Setting {
     #[arg(long = "data", value_name = "FOLDER")]
     folders: Vec<PathBuf>,
 
-    /// Where the networks train: auto, cpu or cuda[:N]
+    /// Where the networks train: auto, cpu, cuda or cuda:N
     #[cfg(feature = "torch")]
     #[arg(long, default_value = "auto")]
     pub device: nn::Device,
