@@ -6,18 +6,19 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from torch.nn import functional
+from torch import Tensor
+from torch.nn import Module, ModuleList, functional
 
 # Takes a step's inputs, if it has any, and gives its mean loss or log-likelihood.
-Step = Callable[[Any], Any]
+Step = Callable[[Tensor], Tensor | float]
+Parameters = dict[str, Tensor]
 
 
-def network(path: Path) -> Any:
+def network(path: Path) -> Module:
     weights = load_file(path)
     shapes = [weights[f"{2 * layer}.weight"].shape for layer in range(len(weights) // 2)]
     layers = [m for out, into in shapes for m in (torch.nn.Linear(into, out), torch.nn.ReLU())]
@@ -26,7 +27,9 @@ def network(path: Path) -> Any:
     return model if len(shapes) > 1 else model[0]
 
 
-def pixyz_factor(family: Any, var: str, given: list[str], nets: Any, forward: Any) -> Any:
+def pixyz_factor(
+    family: type, var: str, given: list[str], nets: Module, forward: Callable[..., Parameters]
+) -> Module:
     """A subclass of `family` that owns `nets`, as Pixyz's users write it."""
     factor = type("Factor", (family,), {"forward": staticmethod(forward)})
     made = factor(var=[var], cond_var=given)
@@ -34,12 +37,12 @@ def pixyz_factor(family: Any, var: str, given: list[str], nets: Any, forward: An
     return made
 
 
-def p5(peer: str, nets: Any, rows: int, device: str) -> Step:
-    def of_a(x: Any) -> dict[str, Any]:
+def p5(peer: str, nets: ModuleList, rows: int, device: str) -> Step:
+    def of_a(x: Tensor) -> Parameters:
         h = nets[0](x).relu()
         return {"loc": nets[1](h), "scale": functional.softplus(nets[2](h))}
 
-    def of_y(a: Any, x: Any) -> dict[str, Any]:
+    def of_y(a: Tensor, x: Tensor) -> Parameters:
         h = torch.cat([nets[3](x).relu(), nets[4](a).relu()], 1)
         return {"loc": nets[5](h), "scale": functional.softplus(nets[6](h))}
 
@@ -51,14 +54,14 @@ def p5(peer: str, nets: Any, rows: int, device: str) -> Step:
         joint = (pixyz_factor(Normal, "y", ["a", "x"], nets, of_y) * p2 * p1).to(device)
         return lambda _: joint.get_log_prob(joint.sample(batch_n=rows, reparam=True)).mean().item()
 
-    def draw(loc: Any, scale: Any) -> tuple[Any, Any]:
+    def draw(loc: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
         value = loc + scale * torch.randn_like(loc)
         density = -0.5 * ((value - loc) / scale) ** 2 - scale.log() - 0.5 * math.log(math.tau)
         return value, density.sum(1)
 
     zeros, one = torch.zeros(rows, 50, device=device), torch.ones((), device=device)
 
-    def plain(_: Any) -> Any:
+    def plain(_: None) -> float:
         x, first = draw(zeros, one)
         a, second = draw(**of_a(x))
         return (first + second + draw(**of_y(a, x))[1]).mean().item()
@@ -66,8 +69,8 @@ def p5(peer: str, nets: Any, rows: int, device: str) -> Step:
     return plain
 
 
-def vae(peer: str, nets: Any, device: str) -> Step:
-    def encode(x: Any) -> dict[str, Any]:
+def vae(peer: str, nets: ModuleList, device: str) -> Step:
+    def encode(x: Tensor) -> Parameters:
         loc, raw = nets[0](x).chunk(2, 1)
         return {"loc": loc, "scale": functional.softplus(raw)}
 
@@ -87,7 +90,7 @@ def vae(peer: str, nets: Any, device: str) -> Step:
 
     optimizer = torch.optim.Adam(nets.parameters(), 1e-3, fused=True)
 
-    def plain(x: Any) -> Any:
+    def plain(x: Tensor) -> Tensor:
         loc, scale = encode(x).values()
         logits = nets[1](loc + scale * torch.randn_like(loc))
         error = functional.binary_cross_entropy_with_logits(logits, x, reduction="sum")
@@ -103,7 +106,7 @@ def vae(peer: str, nets: Any, device: str) -> Step:
 def main() -> None:
     peer, spec, name, device = sys.argv[1:]
     case, folder = json.loads(spec), Path(name)
-    nets = torch.nn.ModuleList(map(network, sorted(folder.glob("[0-9]")))).to(device)
+    nets = ModuleList(map(network, sorted(folder.glob("[0-9]")))).to(device)
     if case["model"] == "p5":
         step, batches = p5(peer, nets, case["batch"], device), [None] * 500
     else:

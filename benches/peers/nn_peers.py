@@ -1,23 +1,34 @@
 """PyTorch's and JAX's side of nn_compare.py: an epoch for each line of input."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors.numpy import load_file
 
+# Each process imports one of these only, so that its memory is that peer's.
+if TYPE_CHECKING:
+    from jax import Array
+    from torch import Tensor
+
 Case = dict[str, Any]
 Weights = dict[str, Any]
+# JAX's layers, and its optimizer's state.
+State = tuple[Any, Any]
 # Runs an epoch, waits for the device, and gives the mean loss.
 Epoch = Callable[[], float]
 
 
-def torch_epoch(peer: str, case: Case, weights: Weights, x: Any, y: Any, device: str) -> Epoch:
+def torch_epoch(
+    peer: str, case: Case, weights: Weights, x: np.ndarray, y: np.ndarray, device: str
+) -> Epoch:
     import torch
 
     activation = {"relu": torch.nn.ReLU, "sigmoid": torch.nn.Sigmoid}[case["activation"]]
@@ -44,12 +55,12 @@ def torch_epoch(peer: str, case: Case, weights: Weights, x: Any, y: Any, device:
         optimizer = torch.optim.Adam(model.parameters(), case["rate"], **options)
     criterion = torch.nn.MSELoss() if sizes[-1] == 1 else torch.nn.CrossEntropyLoss()
 
-    def plain_loss(inputs: Any, targets: Any) -> Any:
+    def plain_loss(inputs: Tensor, targets: Tensor) -> Tensor:
         return criterion(model(inputs), targets)
 
     loss_of = torch.compile(plain_loss) if "compile" in peer else plain_loss
 
-    def steps() -> Any:
+    def steps() -> Tensor:
         losses = []
         for inputs, targets in zip(xs, ys, strict=True):
             optimizer.zero_grad()
@@ -83,7 +94,7 @@ def torch_epoch(peer: str, case: Case, weights: Weights, x: Any, y: Any, device:
     return replay
 
 
-def jax_epoch(case: Case, weights: Weights, x: Any, y: Any, device: str) -> Epoch:
+def jax_epoch(case: Case, weights: Weights, x: np.ndarray, y: np.ndarray, device: str) -> Epoch:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     os.environ["JAX_PLATFORMS"] = device.split(":")[0]
     import jax
@@ -95,7 +106,7 @@ def jax_epoch(case: Case, weights: Weights, x: Any, y: Any, device: str) -> Epoc
     activation = getattr(jax.nn, case["activation"])
     optimizer = getattr(optax, case["optimizer"])(case["rate"])
 
-    def loss_of(layers: Any, h: Any, targets: Any) -> Any:
+    def loss_of(layers: list[tuple[Array, Array | None]], h: Array, targets: Array) -> Array:
         for index, (weight, bias) in enumerate(layers):
             h = (activation(h) if index else h) @ weight
             h = h if bias is None else h + bias
@@ -103,12 +114,12 @@ def jax_epoch(case: Case, weights: Weights, x: Any, y: Any, device: str) -> Epoc
             return ((h - targets) ** 2).mean()
         return optax.softmax_cross_entropy_with_integer_labels(h, targets).mean()
 
-    def step(state: Any, batch: Any) -> Any:
+    def step(state: State, batch: tuple[Array, Array]) -> tuple[State, Array]:
         loss, gradient = jax.value_and_grad(loss_of)(state[0], *batch)
         update, moments = optimizer.update(gradient, state[1])
         return (optax.apply_updates(state[0], update), moments), loss
 
-    def scan(state: Any, batches: Any) -> Any:
+    def scan(state: State, batches: tuple[Array, Array]) -> tuple[State, Array]:
         state, losses = jax.lax.scan(step, state, batches, unroll=1 if device == "cpu" else 4)
         return state, losses.mean()
 
