@@ -23,10 +23,19 @@ fn for_contexts(property: impl Fn(&Cnp, Array2<f32>, Array2<f32>, &mut Rng)) {
     }
 }
 
-/// Only f32 rounding may tell the two apart.
+/// How far apart the two are, in f32 roundings of their largest number.
+fn roundings_apart(a: &Prediction, b: &Prediction) -> f32 {
+    let size = a.mean.iter().chain(&a.std_dev).fold(0.0, |size, value| value.abs().max(size));
+    let gap = largest_gap(&a.mean, &b.mean).max(largest_gap(&a.std_dev, &b.std_dev));
+    gap / (size * f32::EPSILON)
+}
+
+/// libtorch sums a lone row in another order than a batch, so each of the eight layers may round
+/// differently.
 #[track_caller]
 fn check_same(a: &Prediction, b: &Prediction) {
-    assert!(largest_gap(&a.mean, &b.mean).max(largest_gap(&a.std_dev, &b.std_dev)) < 1e-6);
+    let apart = roundings_apart(a, b);
+    assert!(apart < 16.0, "they are {apart} roundings apart");
 }
 
 #[test]
@@ -54,8 +63,10 @@ fn adding_points_equals_encoding_afresh() {
         let before = context.clone();
         context.add(&x.slice(s![-1.., ..]), &y.slice(s![-1.., ..])).unwrap();
         assert_eq!((before.points() + 1, context.points()), (x.nrows(), x.nrows()));
-        let afresh = model.condition(&x, &y).unwrap();
-        check_same(&context.predict(&targets).unwrap(), &afresh.predict(&targets).unwrap());
+        let afresh = model.condition(&x, &y).unwrap().predict(&targets).unwrap();
+        check_same(&context.predict(&targets).unwrap(), &afresh);
+        // Even one point in 2,500 makes far more difference than rounding does.
+        assert!(roundings_apart(&before.predict(&targets).unwrap(), &afresh) > 100.0);
     });
 }
 
