@@ -38,6 +38,12 @@ mod schedule;
 pub mod store;
 mod train;
 
+/// What an objective's [own CPU loss](Objective::with_cpu_loss) can be built from. The formulas
+/// are written so that the compiler vectorises a loop over them.
+pub mod kernels {
+    pub use crate::native::{Product, Start, exp, sigmoid, softplus};
+}
+
 pub use activation::Activation;
 pub use convert::{to_array, to_tensor};
 pub use credence_files::{LabelledImages, Split};

@@ -96,7 +96,7 @@ pub(crate) fn std_dev(output: f32) -> f32 {
 
 /// e^x to a relative 2e-7. It stays within e^±50, which keeps gradients from going subnormal.
 #[inline(always)]
-fn exp(x: f32) -> f32 {
+pub fn exp(x: f32) -> f32 {
     // Adding this rounds to a whole number, and leaves it in the low bits.
     const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
     let x = x.clamp(-50.0, 50.0);
@@ -109,12 +109,14 @@ fn exp(x: f32) -> f32 {
         * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
+/// 1 / (1 + e^-x).
 #[inline(always)]
-fn sigmoid(x: f32) -> f32 {
+pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))
 }
 
-fn softplus(x: f32) -> f32 {
+/// ln(1 + e^x).
+pub fn softplus(x: f32) -> f32 {
     x.max(0.0) + exp(-x.abs()).ln_1p()
 }
 

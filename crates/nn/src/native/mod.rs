@@ -2,22 +2,40 @@
 //! memory are most of a small network's time. It works on the memory of libtorch's tensors.
 
 mod buffer;
+mod dense;
 mod formulas;
-mod kernels;
 mod product;
 mod sparse;
+mod sparse_product;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 pub(crate) use buffer::Buffer;
+pub use dense::{Product, Start};
 pub(crate) use formulas::{Target, std_dev};
+pub use formulas::{exp, sigmoid, softplus};
 pub(crate) use product::{Left, multiply};
 pub(crate) use sparse::Sparse;
 
 use crate::Activation;
 use crate::convert::memory;
 use crate::mlp::{Mlp, padded};
+
+/// Calls `$kernel::<S, WIDTH>(.., start)` for strips of at most `$widest` of `$count` vectors.
+macro_rules! for_strips {
+    ($count:expr, $widest:expr, $kernel:ident($($argument:expr),*)) => {
+        for start in (0..$count).step_by($widest) {
+            match ($count - start).min($widest) {
+                1 => $kernel::<S, 1>($($argument,)* start),
+                2 => $kernel::<S, 2>($($argument,)* start),
+                3 => $kernel::<S, 3>($($argument,)* start),
+                _ => $kernel::<S, 4>($($argument,)* start),
+            }
+        }
+    };
+}
+use for_strips;
 
 /// A linear layer, and the activation after it.
 #[derive(Clone, Copy)]

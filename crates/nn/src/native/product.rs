@@ -11,8 +11,9 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 use pulp::{Simd, WithSimd};
 
 use super::buffer::Line;
-use super::kernels::{self, PANEL};
+use super::dense::{self, Product, Start};
 use super::sparse::Sparse;
+use super::sparse_product::sparse_row;
 
 /// The left side of a product.
 #[derive(Clone, Copy)]
@@ -43,6 +44,8 @@ pub(crate) fn multiply<const N: usize>(
     tile.run(2 * rayon::current_num_threads());
 }
 
+/// The most columns of a tile.
+const PANEL: usize = 64;
 /// The most rows of a tile. Their sums stay in the second-level cache.
 const ROWS: usize = 1024;
 /// How many rows of the right side are packed at a time. They stay in the first-level cache.
@@ -79,7 +82,7 @@ impl<F: Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync, const N: usize> Tile<'_, 
         let (first, second) = if columns > PANEL {
             self.split(1, columns.div_ceil(PANEL) / 2 * PANEL)
         } else if rows > ROWS || (shared && parts > 1 && rows > 24) {
-            self.split(0, (rows / 2).next_multiple_of(kernels::ROWS))
+            self.split(0, (rows / 2).next_multiple_of(dense::ROWS))
         } else {
             return pulp::Arch::new().dispatch(self);
         };
@@ -127,7 +130,7 @@ where
         match self.left {
             Left::Sparse(left) => {
                 for row in 0..rows {
-                    kernels::sparse_row(simd, left, top + row, &right, &mut sums[..columns]);
+                    sparse_row(simd, left, top + row, &right, &mut sums[..columns]);
                     self.hand_on(row, &mut sums[..columns]);
                 }
             }
@@ -139,7 +142,9 @@ where
                 for (left, right) in lefts.zip(right.axis_chunks_iter(Axis(0), DEPTH)) {
                     let packed = &mut packed[..right.nrows() * columns];
                     pack(right, packed, columns);
-                    kernels::add_dense(simd, left, packed, sums);
+                    let (right, stride, start) = (&*packed, columns, Start::Output);
+                    Product { left, right, stride, columns, start, relu: false }
+                        .write(sums, columns);
                 }
                 for (row, sums) in sums.chunks_exact_mut(columns).enumerate() {
                     self.hand_on(row, sums);

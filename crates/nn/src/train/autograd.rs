@@ -1,4 +1,4 @@
-//! Steps for any objective: libtorch's autograd, then one fused update.
+//! Steps for any objective: its gradient, by libtorch's autograd or its own, then one fused update.
 
 use std::ops::Range;
 
@@ -84,7 +84,11 @@ impl Stepper for Autograd<'_> {
     }
 
     fn method(&self) -> &'static str {
-        if matches!(self.replay, Replay::On(_)) { "CUDA graph" } else { "autograd" }
+        match self.replay {
+            Replay::On(_) => "CUDA graph",
+            _ if self.step.has_own_gradient() => "own kernels",
+            _ => "autograd",
+        }
     }
 
     fn take_notice(&mut self) -> Option<String> {
@@ -108,14 +112,26 @@ impl Step<'_> {
             Some(_) => Rng::stream(self.settings.seed, Purpose::Step, 0).following(&in_training),
             None => Rng::stream(self.settings.seed, Purpose::Step, plan.first_step + index),
         };
-        let forward = || (self.objective.loss)(&batch, &mut Pass { training: true, rng });
-        let loss = self.settings.precision.around_forward(forward)?;
-        self.differentiate(state, &loss)?;
+        let loss = if self.has_own_gradient() {
+            // SAFETY: the gradients have a buffer of their own.
+            let gradients = unsafe { memory(&self.gradients) };
+            self.objective.by_cpu_loss(&batch, Some(gradients))?.into()
+        } else {
+            let forward = || (self.objective.loss)(&batch, &mut Pass { training: true, rng });
+            let loss = self.settings.precision.around_forward(forward)?;
+            self.differentiate(state, &loss)?;
+            loss
+        };
+        self.clip();
         let loss = loss.detach().to_kind(tch::Kind::Float).view(1);
         let _ = plan.losses.shallow_clone().f_index_copy_(0, &in_epoch, &loss)?;
         self.update(state, plan, index)?;
         let _ = plan.cursor.shallow_clone().f_add_scalar_(1)?;
         Ok(())
+    }
+
+    fn has_own_gradient(&self) -> bool {
+        self.settings.fused && self.objective.has_cpu_loss()
     }
 
     fn differentiate(&mut self, state: &State, loss: &Tensor) -> Result<()> {
@@ -129,10 +145,22 @@ impl Step<'_> {
         for (view, gradient) in self.gradient_views.iter_mut().zip(gradients) {
             if gradient.defined() { view.f_copy_(&gradient)? } else { drop(view.f_zero_()?) }
         }
-        if let Some(limit) = self.settings.clip_norm {
-            self.gradients *= (limit / (self.gradients.norm() + 1e-6)).clamp_max(1.0);
-        }
         Ok(())
+    }
+
+    fn clip(&mut self) {
+        let Some(limit) = self.settings.clip_norm else { return };
+        if self.update.is_some() {
+            self.gradients *= (limit / (self.gradients.norm() + 1e-6)).clamp_max(1.0);
+            return;
+        }
+        // libtorch would wake its threads for this, and they would then spin beside rayon's.
+        // SAFETY: the backward pass is over, and the gradients have a buffer of their own.
+        let mut all = ndarray::aview_mut1(unsafe { memory::<f32>(&self.gradients) });
+        let factor = limit as f32 / (all.dot(&all).sqrt() + 1e-6);
+        if factor < 1.0 {
+            all *= factor;
+        }
     }
 
     fn update(&self, state: &State, plan: &Plan, index: usize) -> Result<()> {

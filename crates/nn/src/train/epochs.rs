@@ -48,7 +48,8 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
     let resumed = checkpoint.as_ref().map(|file| file.resume(&state)).transpose()?.flatten();
     let good_weights = on_host(&state.weights);
     let position = resumed.unwrap_or_default();
-    let mut run = Run { trainer, objective, length, state, position, good_weights, stride: 1 };
+    let mut run =
+        Run { trainer, objective, length, state, position, good_weights, stride: 1, ahead: None };
 
     let (mut plan, mut stepper) = (None, None);
     let mut saved = Instant::now();
@@ -58,7 +59,10 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
             Some(stepper) => stepper,
             None => stepper.insert(stepper::choose(objective, settings, &run.state, plan)?),
         };
-        run.take_steps(stepper.as_mut(), plan)?;
+        let taken = run.take_steps(stepper.as_mut(), plan)?;
+        // A GPU is still at work on the steps, and reading their losses is the one wait for it.
+        run.draw_ahead(&mut source)?;
+        run.position.losses = to_vec(&plan.losses.narrow(0, 0, taken as i64))?;
         run.check_finite()?;
         if run.position.losses.len() == plan.steps() {
             run.end_epoch(plan)?;
@@ -114,6 +118,8 @@ struct Run<'a, 't> {
     good_weights: Tensor,
     /// How many steps run between two reports.
     stride: usize,
+    /// The next epoch's rows, and its generator as their draw left it.
+    ahead: Option<(Dataset, Rng)>,
 }
 
 impl Run<'_, '_> {
@@ -129,7 +135,22 @@ impl Run<'_, '_> {
             || self.trainer.settings.patience.is_some_and(|patience| stale >= patience)
     }
 
-    fn plan_epoch<'p>(&self, source: &mut Source, plan: &'p mut Option<Plan>) -> Result<&'p Plan> {
+    fn draw_ahead(&mut self, source: &mut Source) -> Result<()> {
+        let (next, length) = (self.finished_epochs() + 1, self.length);
+        if let Source::Drawn { draw, .. } = source
+            && next * length.epoch_steps < length.steps
+        {
+            let mut rng = Rng::stream(self.trainer.settings.seed, Purpose::Data, next);
+            self.ahead = Some((draw(length.epoch_rows, &mut rng)?, rng));
+        }
+        Ok(())
+    }
+
+    fn plan_epoch<'p>(
+        &mut self,
+        source: &mut Source,
+        plan: &'p mut Option<Plan>,
+    ) -> Result<&'p Plan> {
         let (settings, epoch) = (&self.trainer.settings, self.finished_epochs());
         let Length { batch_size, epoch_rows, epoch_steps, steps } = self.length;
         let mut rng = Rng::stream(settings.seed, Purpose::Data, epoch);
@@ -137,7 +158,10 @@ impl Run<'_, '_> {
         let data = match source {
             Source::Fixed(data) => *data,
             Source::Drawn { draw, .. } => {
-                drawn = draw(epoch_rows, &mut rng)?;
+                (drawn, rng) = match self.ahead.take() {
+                    Some(ahead) => ahead,
+                    None => (draw(epoch_rows, &mut rng)?, rng),
+                };
                 let rows = drawn.rows();
                 Error::check(rows == epoch_rows, "the rows drawn", rows, &epoch_rows.to_string())?;
                 plan.as_mut().map_or(Ok(()), |plan| plan.replace_data(&drawn))?;
@@ -175,7 +199,8 @@ impl Run<'_, '_> {
         Ok(plan)
     }
 
-    fn take_steps(&mut self, stepper: &mut dyn Stepper, plan: &Plan) -> Result<()> {
+    /// Gives how many of the epoch's steps have now been taken or queued.
+    fn take_steps(&mut self, stepper: &mut dyn Stepper, plan: &Plan) -> Result<usize> {
         let mut next = self.position.losses.len();
         while next < plan.steps() {
             if self.trainer.stop.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
@@ -194,9 +219,7 @@ impl Run<'_, '_> {
             }
             self.tell(Event::Steps { done: plan.first_step + next, total: self.length.steps });
         }
-        // This is the epoch's one wait for the device.
-        self.position.losses = to_vec(&plan.losses.narrow(0, 0, next as i64))?;
-        Ok(())
+        Ok(next)
     }
 
     fn check_finite(&mut self) -> Result<()> {

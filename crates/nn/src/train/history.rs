@@ -17,8 +17,8 @@ pub struct History {
     /// Whether the stop flag ended the training before its time.
     #[serde(skip)]
     pub interrupted: bool,
-    /// How the steps were run, as `fused kernels`, `fused sparse kernels`, `autograd` or
-    /// `CUDA graph`.
+    /// How the steps were run, as `fused kernels`, `fused sparse kernels`, `own kernels`,
+    /// `autograd` or `CUDA graph`.
     #[serde(skip)]
     pub method: &'static str,
     /// What the user should know, such as why a step could not be a CUDA graph.

@@ -175,7 +175,7 @@ impl<'a> Trainer<'a> {
 
     /// Sets whether [`fit`](Self::fit) may use our own kernels in place of autograd. By default
     /// it does, unless there is layer norm, clipping or a frozen parameter, or the MLP is on a GPU
-    /// and large enough to keep that busy.
+    /// and large enough to keep that busy. It also governs [`Objective::with_cpu_loss`].
     pub fn fused_kernels(mut self, fused: bool) -> Self {
         self.settings.fused = fused;
         self

@@ -2,6 +2,7 @@
 
 use tch::Tensor;
 
+use crate::convert::memory;
 use crate::rng::Purpose;
 use crate::{Dataset, Loss, Mlp, Result, Rng, Score};
 
@@ -11,9 +12,11 @@ pub struct Objective<'a> {
     pub(super) loss: Box<LossFn<'a>>,
     /// Set where the loss is just this MLP's.
     pub(super) mlp: Option<(&'a Mlp, Loss)>,
+    cpu_loss: Option<Box<CpuLossFn<'a>>>,
 }
 
 type LossFn<'a> = dyn Fn(&[Tensor], &mut Pass) -> Result<Tensor> + 'a;
+type CpuLossFn<'a> = dyn Fn(&[Tensor], &[f32], Option<&mut [f32]>) -> Result<f32> + 'a;
 
 /// What a loss may depend on beside its batch.
 #[derive(Debug)]
@@ -37,7 +40,37 @@ impl<'a> Objective<'a> {
         parameters: impl IntoIterator<Item = Tensor>,
         loss: impl Fn(&[Tensor], &mut Pass) -> Result<Tensor> + 'a,
     ) -> Self {
-        Self { parameters: parameters.into_iter().collect(), loss: Box::new(loss), mlp: None }
+        let parameters = parameters.into_iter().collect();
+        Self { parameters, loss: Box::new(loss), mlp: None, cpu_loss: None }
+    }
+
+    /// Gives an objective of one contiguous parameter a faster way to the same loss on the CPU.
+    /// `loss(batch, weights, gradient)` overwrites the `gradient`, where it is asked for one.
+    /// [`Trainer::fused_kernels`](crate::Trainer::fused_kernels) turns it off.
+    #[must_use]
+    pub fn with_cpu_loss(
+        self,
+        loss: impl Fn(&[Tensor], &[f32], Option<&mut [f32]>) -> Result<f32> + 'a,
+    ) -> Self {
+        Self { cpu_loss: Some(Box::new(loss)), ..self }
+    }
+
+    /// Whether [`by_cpu_loss`](Self::by_cpu_loss) can be called.
+    pub(super) fn has_cpu_loss(&self) -> bool {
+        let suits = |only: &Tensor| only.device() == tch::Device::Cpu && only.is_contiguous();
+        self.cpu_loss.is_some() && matches!(&self.parameters[..], [only] if suits(only))
+    }
+
+    /// The mean loss of `batch`. Its gradient goes to the front of `gradient`.
+    pub(super) fn by_cpu_loss(
+        &self,
+        batch: &[Tensor],
+        gradient: Option<&mut [f32]>,
+    ) -> Result<f32> {
+        // SAFETY: the trainer changes the weights only between calls.
+        let weights = unsafe { &*memory::<f32>(&self.parameters[0]) };
+        let loss = self.cpu_loss.as_ref().expect("the caller has asked whether there is one");
+        loss(batch, weights, gradient.map(|all| &mut all[..weights.len()]))
     }
 
     pub(super) fn of_mlp(mlp: &'a Mlp, loss: Loss) -> Self {
@@ -58,7 +91,11 @@ impl<'a> Objective<'a> {
         let mut total = Tensor::from(0.0).to(device);
         for batch in data.batches(batch_size, device) {
             let batch = batch?;
-            total += (self.loss)(&batch, &mut pass)?.f_sum(None)? * batch[0].size()[0];
+            let loss = match self.has_cpu_loss() {
+                true => self.by_cpu_loss(&batch, None)?.into(),
+                false => (self.loss)(&batch, &mut pass)?.f_sum(None)?,
+            };
+            total += loss * batch[0].size()[0];
         }
         Ok(Score { loss: total.double_value(&[]) / data.rows() as f64, accuracy: None })
     }

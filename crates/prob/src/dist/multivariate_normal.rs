@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
 use ndarray_rand::rand::RngCore;
 use statrs::consts::LN_SQRT_2PI;
 
@@ -31,9 +31,9 @@ impl MultivariateNormal {
         mean.iter().try_for_each(|&x| check.finite("the mean", x).map(drop))?;
         for ((row, column), &entry) in covariance.indexed_iter() {
             check.finite("a covariance", entry)?;
-            let size =
-                covariance[[row, row]].abs().sqrt() * covariance[[column, column]].abs().sqrt();
-            let symmetric = (entry - covariance[[column, row]]).abs() <= 1e-9 * size;
+            let root = |at: usize| covariance[[at, at]].abs().sqrt();
+            let gap = (entry - covariance[[column, row]]).abs();
+            let symmetric = gap == 0.0 || gap <= 1e-9 * root(row) * root(column);
             check.that(symmetric, "a covariance", entry, "the same across the diagonal")?;
         }
         let root = cholesky(&covariance)?;
@@ -100,12 +100,15 @@ impl fmt::Display for MultivariateNormal {
 
 /// Written out here, because a linear algebra crate would take longer to build than all of `prob`.
 fn cholesky(matrix: &Array2<f64>) -> Result<Array2<f64>> {
-    let mut root = Array2::<f64>::zeros(matrix.dim());
-    for i in 0..matrix.nrows() {
-        for j in 0..=i {
-            let rest = matrix[[i, j]] - root.slice(s![i, ..j]).dot(&root.slice(s![j, ..j]));
-            root[[i, j]] = if j < i {
-                rest / root[[j, j]]
+    let size = matrix.nrows();
+    let mut root = vec![0.0; size * size];
+    // Column by column, so that no entry waits for the one before.
+    for j in 0..size {
+        for i in j..size {
+            let [own, above] = [i, j].map(|row| aview1(&root[row * size..][..j]));
+            let rest = matrix[[i, j]] - own.dot(&above);
+            root[i * size + j] = if j < i {
+                rest / root[j * size + j]
             } else {
                 // A singular matrix leaves rounding noise of either sign.
                 let holds = rest > 4.0 * f64::EPSILON * (i + 1) as f64 * matrix[[i, i]];
@@ -114,5 +117,5 @@ fn cholesky(matrix: &Array2<f64>) -> Result<Array2<f64>> {
             };
         }
     }
-    Ok(root)
+    Ok(Array2::from_shape_vec(matrix.dim(), root).expect("the matrix is square"))
 }
