@@ -1,13 +1,21 @@
 //! Benchmarks of `cnp`. A throughput that stays level as the points grow is a linear cost.
 
-use cnp::{Cnp, Curves, Device, Gp};
+use cnp::{Cnp, Columns, Curves, Device, Gp, Kind, Notation, Series};
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ndarray::Array2;
 
 /// `points` context points and as many targets.
-fn curve(points: usize) -> [Array2<f32>; 3] {
-    let x = Array2::from_shape_fn((points, 1), |(at, _)| 4.0 * at as f32 / points as f32 - 2.0);
+fn curve(points: usize) -> [Array2<f64>; 3] {
+    let x = Array2::from_shape_fn((points, 1), |(at, _)| 4.0 * at as f64 / points as f64 - 2.0);
     [x.clone(), x.sin(), x + 0.01]
+}
+
+/// Each kind on each device.
+fn models() -> impl Iterator<Item = (String, Cnp)> {
+    Device::available().into_iter().flat_map(|device| {
+        let model = |kind| Cnp::builder(1, 1).kind(kind).device(device).build().unwrap();
+        Kind::ALL.map(|kind| (format!("{kind} on {device}"), model(kind)))
+    })
 }
 
 fn prediction(criterion: &mut Criterion) {
@@ -16,9 +24,9 @@ fn prediction(criterion: &mut Criterion) {
     for points in [100, 1_000, 10_000, 100_000] {
         let [x, y, targets] = curve(points);
         group.throughput(Throughput::Elements(points as u64));
-        for device in Device::available() {
-            let model = Cnp::builder(1, 1).device(device).build().unwrap();
-            group.bench_function(BenchmarkId::new(format!("CNP on {device}"), points), |bencher| {
+        let is_linear = |kind| matches!(kind, Kind::Plain | Kind::Convolutional);
+        for (name, model) in models().filter(|one| is_linear(one.1.kind()) || points <= 1_000) {
+            group.bench_function(BenchmarkId::new(name, points), |bencher| {
                 bencher.iter(|| model.condition(&x, &y).unwrap().predict(&targets).unwrap());
             });
         }
@@ -33,14 +41,30 @@ fn prediction(criterion: &mut Criterion) {
 /// In steps a second, with the drawing of the tasks.
 fn training(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("cnp/train");
-    group.sample_size(10).throughput(Throughput::Elements(200));
-    for device in Device::available() {
-        let mut model = Cnp::builder(1, 1).device(device).build().unwrap();
-        group.bench_function(device.to_string(), |bencher| {
-            bencher.iter(|| model.fit(&Curves::fixed(), 200, Cnp::trainer()).unwrap());
+    group.sample_size(10).throughput(Throughput::Elements(100));
+    for (name, mut model) in models() {
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| model.fit(&Curves::fixed(), 100, Cnp::trainer()).unwrap());
         });
     }
 }
 
-criterion_group!(benches, prediction, training);
+/// In rows a second.
+fn reading(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("cnp/read series");
+    let (folder, rows) = (tempfile::tempdir().unwrap(), 100_000);
+    group.sample_size(10).throughput(Throughput::Elements(rows));
+    for (name, notation) in [("numbers", Notation::Number), ("dates", Notation::Date)] {
+        let row =
+            |at: u64| format!("s{},{},{}.5\n", at / 50, notation.format(at as f64 * 60.0), at % 97);
+        let path = folder.path().join(name);
+        std::fs::write(&path, format!("id,x,y\n{}", String::from_iter((0..rows).map(row))))
+            .unwrap();
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| Series::read(&path, &Columns::new("id", ["x"], ["y"])).unwrap());
+        });
+    }
+}
+
+criterion_group!(benches, prediction, training, reading);
 criterion_main!(benches);

@@ -72,19 +72,24 @@ def compare(name: str, case: dict[str, Any], args: argparse.Namespace) -> None:
     script = str(Path(__file__).with_name(script))
     with tempfile.TemporaryDirectory() as folder:
         spec = json.dumps(case)
-        ours = Side([args.ours, spec, folder, args.mnist, args.device], env)
-        sides = {"nn": ours}
+        sides = {"nn": Side([args.ours, spec, folder, args.mnist, args.device], env)}
         for peer in filter(lambda peer: not args.peers or peer in args.peers, peers):
             sides[peer] = Side([sys.executable, script, peer, spec, folder, args.device], env)
-    for _ in range(args.repeats):
+    # Rounding differs between the sides, and an epoch of steps amplifies it.
+    report(name, sides, args.repeats, tolerance=0.01)
+
+
+def report(name: str, sides: dict[str, Side], repeats: int, tolerance: float) -> None:
+    """Times the sides in turn, and prints a row for each. The first is ours."""
+    for _ in range(repeats):
         for side in sides.values():
             side.seconds.append(side.epoch()[0])
+    ours = next(iter(sides.values()))
     for label, side in sides.items():
         ratio = side.median() / ours.median()
         print(f"| {name} | {label} | {side.finish()} | {ratio:.2f} |", flush=True)
-        # Rounding differs between the sides, and an epoch of steps amplifies it.
-        if not math.isclose(side.first_loss, ours.first_loss, rel_tol=0.01):
-            sys.exit(f"{label} has a first loss of {side.first_loss}, and nn {ours.first_loss}")
+        if not math.isclose(side.first_loss, ours.first_loss, rel_tol=tolerance):
+            sys.exit(f"{label} has a first loss of {side.first_loss}, and we {ours.first_loss}")
 
 
 def main() -> None:

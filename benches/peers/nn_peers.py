@@ -17,6 +17,7 @@ from safetensors.numpy import load_file
 if TYPE_CHECKING:
     from jax import Array
     from torch import Tensor
+    from torch.optim import Optimizer
 
 Case = dict[str, Any]
 Weights = dict[str, Any]
@@ -58,6 +59,19 @@ def torch_epoch(
     def plain_loss(inputs: Tensor, targets: Tensor) -> Tensor:
         return criterion(model(inputs), targets)
 
+    return torch_epochs(peer, optimizer, plain_loss, xs, ys)
+
+
+def torch_epochs(
+    peer: str,
+    optimizer: Optimizer,
+    plain_loss: Callable[[Tensor, Tensor], Tensor],
+    xs: Tensor,
+    ys: Tensor,
+) -> Epoch:
+    """A step for each batch of `xs` and `ys`, compiled or captured as the name `peer` says."""
+    import torch
+
     loss_of = torch.compile(plain_loss) if "compile" in peer else plain_loss
 
     def steps() -> Tensor:
@@ -74,13 +88,15 @@ def torch_epoch(
         return lambda: steps().item()
 
     # One graph holds the whole epoch. The warm-up that it needs is then undone.
+    first = [(weight, weight.detach().clone()) for weight in optimizer.param_groups[0]["params"]]
     with torch.cuda.stream(torch.cuda.Stream()):
         steps()
     torch.cuda.synchronize()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         mean_loss = steps()
-    model.load_state_dict(first)
+    for weight, values in first:
+        weight.detach().copy_(values)
     for state in optimizer.state.values():
         for value in state.values():
             value.zero_()

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use plotters::prelude::*;
@@ -14,12 +15,13 @@ use plotters::prelude::*;
 /// assert!(svg.contains("Tide &lt;5 m"));
 /// # anyhow::Ok(())
 /// ```
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Chart {
     title: String,
     x_label: String,
     y_label: String,
     log_x: bool,
+    x_names: Option<Rc<dyn Fn(f64) -> String>>,
     y_range: Option<Range<f64>>,
     series: Vec<Series>,
 }
@@ -34,6 +36,7 @@ struct Series {
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Shape {
     Line,
+    FaintLine,
     Points,
     Bars,
     Band,
@@ -51,6 +54,11 @@ impl Chart {
         Self { log_x: true, ..self }
     }
 
+    /// Labels the x axis with a few names, such as dates, in place of numbers.
+    pub fn x_names(self, name: impl Fn(f64) -> String + 'static) -> Self {
+        Self { x_names: Some(Rc::new(name)), ..self }
+    }
+
     /// Fixes the y axis, which otherwise fits the data.
     pub fn y_range(self, range: Range<f64>) -> Self {
         Self { y_range: Some(range), ..self }
@@ -59,6 +67,11 @@ impl Chart {
     /// Adds a line. A series with an empty name stays out of the legend.
     pub fn line(self, name: &str, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         self.add(name, Shape::Line, points)
+    }
+
+    /// Adds one of many thin lines, in the colour of the next series.
+    pub fn faint_line(self, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.add("", Shape::FaintLine, points)
     }
 
     /// Adds dots.
@@ -80,15 +93,39 @@ impl Chart {
 
     /// Writes the chart to a file whose name ends in `.svg`, or to standard output for `-`.
     pub fn save(&self, path: &Path) -> Result<()> {
+        Self::save_all(std::slice::from_ref(self), path)
+    }
+
+    /// [`save`](Self::save) for several charts in one picture, two to a row.
+    pub fn save_all(charts: &[Self], path: &Path) -> Result<()> {
+        Self::check_name(path)?;
+        Ok(credence_files::write(path, Self::sheet(charts)?)?)
+    }
+
+    /// Refuses the name of another kind of picture.
+    pub fn check_name(path: &Path) -> Result<()> {
         let is_svg = path.extension().is_none_or(|end| end.eq_ignore_ascii_case("svg"));
         ensure!(is_svg, "charts are SVG; end the name {} in .svg", path.display());
-        Ok(credence_files::write(path, self.to_svg()?)?)
+        Ok(())
     }
 
     /// The chart as an SVG document.
     pub fn to_svg(&self) -> Result<String> {
+        Self::sheet(std::slice::from_ref(self))
+    }
+
+    fn sheet(charts: &[Self]) -> Result<String> {
+        let (rows, columns) = (charts.len().div_ceil(2).max(1), charts.len().clamp(1, 2));
         let mut svg = String::new();
-        self.draw(&SVGBackend::with_string(&mut svg, (560, 360)).into_drawing_area())?;
+        {
+            let size = (560 * columns as u32, 360 * rows as u32);
+            let whole = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+            whole.fill(&WHITE)?;
+            for (chart, area) in charts.iter().zip(whole.split_evenly((rows, columns))) {
+                chart.draw(&area)?;
+            }
+            whole.present()?;
+        }
         Ok(svg)
     }
 
@@ -125,7 +162,6 @@ impl Chart {
     }
 
     fn draw(&self, area: &DrawingArea<SVGBackend, plotters::coord::Shift>) -> Result<()> {
-        area.fill(&WHITE)?;
         let (x_range, y_range) = self.ranges();
         let mut chart = ChartBuilder::on(area)
             .caption(&self.title, (FONT, 20))
@@ -133,15 +169,19 @@ impl Chart {
             .x_label_area_size(42)
             .y_label_area_size(62)
             .build_cartesian_2d(x_range.clone(), y_range.clone())?;
-        let x_tick =
-            |x: &f64| if self.log_x { tick(10f64.powf(*x), 2) } else { linear_tick(*x, &x_range) };
+        let x_tick = |x: &f64| match &self.x_names {
+            Some(name) => name(*x),
+            None if self.log_x => tick(10f64.powf(*x), 2),
+            None => linear_tick(*x, &x_range),
+        };
         // Few enough ticks that a logarithmic axis has them at whole powers of ten.
         let decades = (x_range.end - x_range.start) as usize;
+        let ticks = if self.x_names.is_some() { 4 } else { 10 };
         chart
             .configure_mesh()
             .max_light_lines(0)
             .bold_line_style(BLACK.mix(0.08))
-            .x_labels(if self.log_x && decades >= 2 { (decades + 1).min(10) } else { 10 })
+            .x_labels(if self.log_x && decades >= 2 { (decades + 1).min(10) } else { ticks })
             .label_style((FONT, 15))
             .x_label_formatter(&x_tick)
             .y_label_formatter(&|y| linear_tick(*y, &y_range))
@@ -152,12 +192,13 @@ impl Chart {
         let mut colours = PALETTE.iter().cycle().peekable();
         for series in &self.series {
             let points = self.placed(series);
-            let next =
-                if series.shape == Shape::Band { colours.peek().copied() } else { colours.next() };
+            let is_backdrop = matches!(series.shape, Shape::Band | Shape::FaintLine);
+            let next = if is_backdrop { colours.peek().copied() } else { colours.next() };
             let colour = next.expect("the palette repeats");
             let fill = colour.mix(if series.shape == Shape::Band { 0.22 } else { 1.0 }).filled();
             let drawn = match series.shape {
                 Shape::Line => chart.draw_series(LineSeries::new(points, colour.stroke_width(2))),
+                Shape::FaintLine => chart.draw_series(LineSeries::new(points, colour.mix(0.4))),
                 Shape::Points => chart.draw_series(points.iter().map(|&p| Circle::new(p, 3, fill))),
                 Shape::Band => chart.draw_series([Polygon::new(points, fill)]),
                 Shape::Bars => {
@@ -180,7 +221,7 @@ impl Chart {
                 .label_font((FONT, 15))
                 .draw()?;
         }
-        Ok(area.present()?)
+        Ok(())
     }
 
     fn emptiest_corner(&self) -> SeriesLabelPosition {

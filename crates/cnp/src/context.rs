@@ -1,77 +1,101 @@
 //! A context that is encoded once, and then queried and added to.
 
+use std::sync::Arc;
+
 use ndarray::{Array2, ArrayRef2, Axis};
-use nn::{to_array, to_tensor};
-use tch::{Kind, Tensor};
+use rayon::prelude::*;
 
-use crate::{Cnp, Error, Prediction, Result, points};
+use crate::network::Space;
+use crate::ops::Matrix;
+use crate::{Cnp, Kind, Prediction, Result, loss, points};
 
-/// What a [`Cnp`] keeps of the points that it has seen: the sum of their encodings.
-#[derive(Debug)]
+/// What a [`Cnp`] keeps of the points that it has seen.
+#[derive(Debug, Clone)]
 pub struct Context<'a> {
-    model: &'a Cnp,
-    /// In f64, so that neither the order nor the number of the points shows in the rounding.
-    sum: Tensor,
+    pub(crate) model: &'a Cnp,
     points: usize,
+    kept: Kept,
+    space: Space,
+    encoded: Vec<Arc<Matrix>>,
+}
+
+/// What is needed to add points.
+#[derive(Debug, Clone)]
+enum Kept {
+    /// For the plain model, the sum of the points' encodings.
+    Sum(Vec<f64>),
+    /// For the others, the points' rows.
+    Rows(Vec<f32>),
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn empty(model: &'a Cnp) -> Self {
-        let width = model.network.shape.width as i64;
-        Self { model, sum: Tensor::zeros([1, width], (Kind::Double, model.device())), points: 0 }
+    pub(crate) fn new(model: &'a Cnp, x: &ArrayRef2<f64>, y: &ArrayRef2<f64>) -> Result<Self> {
+        let kept = match model.kind() {
+            Kind::Plain => Kept::Sum(vec![0.0; model.network.shape.width]),
+            _ => Kept::Rows(Vec::new()),
+        };
+        let mut context =
+            Self { model, points: 0, kept, space: model.space(&[])?, encoded: vec![] };
+        context.add(x, y).map(|()| context)
     }
 
-    /// How many points it has seen.
+    /// How many points with a y it has seen.
     pub fn points(&self) -> usize {
         self.points
     }
 
-    /// Sees more points, without encoding the earlier ones again.
-    pub fn add(&mut self, x: &ArrayRef2<f32>, y: &ArrayRef2<f32>) -> Result<()> {
-        let Cnp { network, units } = self.model;
-        points::check_pairs(x, y, [self.model.inputs(), self.model.outputs()])?;
-        let _no_gradients = tch::no_grad_guard();
-        let chunks = x.axis_chunks_iter(Axis(0), self.chunk());
-        for (x, y) in chunks.zip(y.axis_chunks_iter(Axis(0), self.chunk())) {
-            let [x, y] = [x, y].map(|part| to_tensor(&part).to(network.device()));
-            let encoded = network.encode(&units.x.apply(&x), &units.y.apply(&y))?;
-            self.sum += encoded.sum_dim_intlist(0, true, Kind::Double);
-            self.points += x.size()[0] as usize;
+    /// Sees more points. The plain model does not encode the earlier ones again. After an error,
+    /// nothing has changed.
+    pub fn add(&mut self, x: &ArrayRef2<f64>, y: &ArrayRef2<f64>) -> Result<()> {
+        let (model, point) = (self.model, self.model.network.shape.point());
+        points::check_pairs(x, y, model.columns())?;
+        let new = model.description.units.points(x, y)?;
+        let points = self.points + new.len() / point;
+        model.check_context(points)?;
+        match &mut self.kept {
+            Kept::Sum(sums) => {
+                let encode =
+                    |rows: &[f32]| Ok((model.encode(&self.space, rows)?, rows.len() / point));
+                let parts = new.par_chunks(model.chunk() * point).map(encode);
+                for (mean, count) in parts.collect::<Result<Vec<_>>>()? {
+                    let terms = sums.iter_mut().zip(mean[0].floats());
+                    terms.for_each(|(sum, &mean)| *sum += f64::from(mean) * count as f64);
+                }
+                let mean: Vec<_> = sums.iter().map(|s| (s / points.max(1) as f64) as f32).collect();
+                self.encoded = vec![Arc::new(Matrix::from_rows([&mean[..]], mean.len()))];
+            }
+            Kept::Rows(rows) => {
+                let all = [&rows[..], &new].concat();
+                let space = model.space(&all)?;
+                (self.encoded, self.space, *rows) = (model.encode(&space, &all)?, space, all);
+            }
         }
+        self.points = points;
         Ok(())
     }
 
-    /// The distribution of y at each of `x`, `[targets, inputs]`.
-    pub fn predict(&self, x: &ArrayRef2<f32>) -> Result<Prediction> {
-        let Cnp { network, units } = self.model;
-        points::check("the targets' x", x, self.model.inputs())?;
-        let _no_gradients = tch::no_grad_guard();
-        let average = (&self.sum / self.points.max(1) as f64).to_kind(Kind::Float);
-        let zeros = Array2::zeros((x.nrows(), self.model.outputs()));
-        let mut prediction = Prediction { mean: zeros.clone(), std_dev: zeros };
-        let means = prediction.mean.axis_chunks_iter_mut(Axis(0), self.chunk());
-        let outputs = means.zip(prediction.std_dev.axis_chunks_iter_mut(Axis(0), self.chunk()));
-        for (x, (mut means, mut std_devs)) in x.axis_chunks_iter(Axis(0), self.chunk()).zip(outputs)
-        {
-            let x = units.x.apply(&to_tensor(&x).to(network.device()));
-            let (mean, std_dev) = network.decode(&average, &x)?;
-            means.assign(&units.y.undo(&to_array(&mean)?));
-            std_devs.assign(&units.y.undo_spread(&to_array(&std_dev)?));
-        }
-        if !prediction.mean.iter().chain(&prediction.std_dev).all(|value| value.is_finite()) {
-            return Err(Error::Points("the points lie too far from the training data".into()));
-        }
-        Ok(prediction)
-    }
-
-    /// How many points go through the network at once. On the CPU they should stay in its cache.
-    fn chunk(&self) -> usize {
-        if self.model.device().is_cuda() { 1 << 16 } else { 1 << 10 }
-    }
-}
-
-impl Clone for Context<'_> {
-    fn clone(&self) -> Self {
-        Self { sum: self.sum.copy(), ..*self }
+    /// The distribution of y at each of `x`, `[targets, inputs]`. The targets go through the
+    /// network a few at a time, and none changes what is said of another.
+    pub fn predict(&self, x: &ArrayRef2<f64>) -> Result<Prediction> {
+        let (model, description) = (self.model, &self.model.description);
+        points::check_x(x, model.inputs())?;
+        let [mut centres, mut spreads] =
+            [(); 2].map(|()| Array2::zeros((x.nrows(), model.outputs())));
+        let [centre_parts, spread_parts] = [&mut centres, &mut spreads]
+            .map(|all| all.axis_chunks_iter_mut(Axis(0), model.chunk()));
+        let parts = x.axis_chunks_iter(Axis(0), model.chunk()).zip(centre_parts.zip(spread_parts));
+        Vec::from_iter(parts).into_par_iter().try_for_each(|(x, (mut centres, mut spreads))| {
+            let outputs =
+                model.decode(&self.space, &self.encoded, &description.units.targets(&x)?)?;
+            for (((row, output), centre), spread) in centres.indexed_iter_mut().zip(&mut spreads) {
+                let (means, raw) = outputs.row(row).split_at(model.outputs());
+                let scale = description.units.y[output];
+                let std_dev = f64::from(loss::std_dev(raw[output], description.min_std_dev));
+                *centre = scale.undo(means[output]);
+                *spread = std_dev * scale.spread * description.calibration[output];
+            }
+            Result::Ok(())
+        })?;
+        Prediction::of_normals(centres, spreads, description.units.log_y)
     }
 }

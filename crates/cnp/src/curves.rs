@@ -2,22 +2,24 @@
 
 use std::ops::RangeInclusive;
 
+use ndarray::{Array2, Axis};
 use ndarray_rand::rand::Rng as _;
 use nn::Rng;
-use tch::{Kind, Tensor};
+use prob::dist::Multivariate;
 
-use crate::gp::cholesky;
-use crate::task::check_sizes;
-use crate::{Gp, Result, Switch, TaskSource, Tasks};
+use crate::{Gp, Kernel, Result, Switch, Task, TaskSource};
 
-/// Random curves with x uniform on [-2, 2], variance 1 and noise 0.02. By default a task has 3 to
-/// 50 context points and 30 targets. A seed gives the same curves on every device.
+/// Random curves with x uniform on [-2, 2] and noise 0.02. By default a task has 3 to 50 context
+/// points and 30 targets.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Curves {
     choose: fn(&mut Rng) -> Gp,
+    kernel: Option<Kernel>,
     context: RangeInclusive<usize>,
-    targets: usize,
+    targets: RangeInclusive<usize>,
+    /// The most points of both kinds together.
+    points: usize,
 }
 
 const NOISE: f64 = 0.02;
@@ -25,10 +27,10 @@ const NOISE: f64 = 0.02;
 impl Curves {
     /// Each curve comes from the GP that `choose` picks for it.
     pub fn new(choose: fn(&mut Rng) -> Gp) -> Self {
-        Self { choose, context: 3..=50, targets: 30 }
+        Self { choose, kernel: None, context: 3..=50, targets: 30..=30, points: Gp::MAX_POINTS }
     }
 
-    /// Every curve has the length scale 0.4.
+    /// Every curve has the length scale 0.4 and variance 1.
     pub fn fixed() -> Self {
         Self::new(|_| Gp::new(0.4, NOISE))
     }
@@ -43,6 +45,22 @@ impl Curves {
         })
     }
 
+    /// The benchmark of Lee et al. (2020): length scales in [0.1, 0.6), standard deviations in
+    /// [0.1, 1), 3 to 46 context points, and at least 3 targets, for at most 49 points in all.
+    pub fn benchmark() -> Self {
+        let choose = |rng: &mut Rng| {
+            let (length, scale): (f64, f64) =
+                (rng.random_range(0.1..0.6), rng.random_range(0.1..1.0));
+            Gp { variance: scale * scale, ..Gp::new(length, NOISE) }
+        };
+        Self { context: 3..=46, targets: 3..=46, points: 49, ..Self::new(choose) }
+    }
+
+    /// Gives every curve this kernel.
+    pub fn kernel(self, kernel: Kernel) -> Self {
+        Self { kernel: Some(kernel), ..self }
+    }
+
     /// Sets the range from which each task's number of context points is drawn.
     pub fn context(self, context: RangeInclusive<usize>) -> Self {
         Self { context, ..self }
@@ -50,38 +68,40 @@ impl Curves {
 
     /// Sets how many targets a task has.
     pub fn targets(self, targets: usize) -> Self {
-        Self { targets, ..self }
+        Self { targets: targets..=targets, points: Gp::MAX_POINTS, ..self }
     }
 
-    /// `count` new tasks, and the GP behind each.
-    pub fn draw_with_gps(
-        &self,
-        count: usize,
-        rng: &mut Rng,
-        device: tch::Device,
-    ) -> Result<(Tasks, Vec<Gp>)> {
-        check_sizes(&self.context, self.targets, Gp::MAX_POINTS)?;
-        nn::Error::check(count > 0, "the task count", count, "at least 1")?;
-        let gps: Vec<Gp> = (0..count).map(|_| (self.choose)(rng)).collect();
-        let points = self.context.end() + self.targets;
-        let (shape, cpu) = ([count as i64, points as i64, 1], tch::Device::Cpu);
-        let x = (rng.uniform(&shape, cpu)? * 4.0f64 - 2.0f64).to(device);
-        let white = rng.normal(&shape, cpu)?.to(device);
+    /// A new task, and the GP behind it.
+    pub fn draw_with_gp(&self, rng: &mut Rng) -> Result<(Task, Gp)> {
+        let (fewest, check) = (*self.targets.start(), nn::Error::check);
+        let sizes =
+            format_args!("{:?} context points and {:?} targets", self.context, self.targets);
+        let fits = self.context.end().saturating_add(fewest) <= self.points;
+        let valid = !self.context.is_empty() && fewest > 0 && fits;
+        check(
+            valid,
+            "a task's size",
+            sizes,
+            "a rising range and a target, within the limit on points",
+        )?;
 
-        // The CPU is fastest on covariances that fit its cache, and a GPU on many at once.
-        let entries = if device.is_cuda() { 1 << 24 } else { 1 << 17 };
-        let together = (entries / (points * points)).max(1);
-        let parts = |all: &Tensor| all.to_kind(Kind::Double).split(together as i64, 0);
-        let mut curves = Vec::new();
-        for ((gps, x), white) in gps.chunks(together).zip(parts(&x)).zip(parts(&white)) {
-            curves.push(cholesky(gps, &x)?.matmul(&white).to_kind(Kind::Float));
-        }
-        Ok((Tasks::split(&x, &Tensor::cat(&curves, 0), &self.context, rng), gps))
+        let context = rng.random_range(self.context.clone());
+        let targets = rng.random_range(fewest..=(*self.targets.end()).min(self.points - context));
+        let chosen = (self.choose)(rng);
+        let gp = Gp { kernel: self.kernel.unwrap_or(chosen.kernel), ..chosen };
+        let x =
+            Array2::from_shape_simple_fn((context + targets, 1), || rng.random_range(-2.0..2.0));
+        let y = gp.prior(&x)?.sample(rng).insert_axis(Axis(1));
+        Ok((Task::split(&x, &y, context), gp))
     }
 }
 
 impl TaskSource for Curves {
-    fn draw(&self, count: usize, rng: &mut Rng, device: tch::Device) -> Result<Tasks> {
-        Ok(self.draw_with_gps(count, rng, device)?.0)
+    fn draw(&self, rng: &mut Rng) -> Result<Task> {
+        Ok(self.draw_with_gp(rng)?.0)
+    }
+
+    fn largest(&self) -> [usize; 2] {
+        [*self.context.end(), *self.targets.end()]
     }
 }

@@ -21,6 +21,12 @@ pub enum Error {
     Nn(#[from] nn::Error),
 }
 
+impl Error {
+    pub(crate) fn no_logarithm(y: f64) -> Self {
+        Self::Points(format!("a y is {y}, and only one above 0 has a logarithm"))
+    }
+}
+
 impl From<tch::TchError> for Error {
     fn from(error: tch::TchError) -> Self {
         Self::Nn(error.into())

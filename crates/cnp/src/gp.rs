@@ -1,16 +1,18 @@
 //! The exact Gaussian process, in f64 (Rasmussen and Williams, 2006, algorithm 2.1).
 
-use std::sync::{Mutex, PoisonError};
-
-use ndarray::{ArrayRef2, Axis, concatenate};
+use ndarray::{Array1, Array2, ArrayRef2, ArrayViewMut2, Axis};
 use nn::{to_array, to_tensor};
-use tch::{Kind, Tensor};
+use prob::dist::MultivariateNormal;
+use rayon::prelude::*;
+use tch::Tensor;
 
 use crate::{Error, Prediction, Result, points};
 
-/// A zero-mean GP with a squared-exponential kernel, observed with noise. Outputs are independent.
+/// A zero-mean GP, observed with noise. Outputs are independent.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Gp {
+    /// How the covariance falls with distance.
+    pub kernel: Kernel,
     /// The kernel's length scale.
     pub length: f64,
     /// The variance of the function, without the noise.
@@ -19,6 +21,16 @@ pub struct Gp {
     pub noise: f64,
     /// Where, if anywhere, another function takes over.
     pub switch: Option<Switch>,
+}
+
+/// The correlation of two points that lie `d` length scales apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kernel {
+    /// `exp(-d²/2)`, also called RBF.
+    SquaredExponential,
+    /// `(1 + s + s²/3) exp(-s)` with `s = √5 d`, whose functions are rougher.
+    Matern52,
 }
 
 /// From `at` onwards along the first input, the function is an independent one.
@@ -34,47 +46,103 @@ impl Gp {
     /// The most context points, whose covariance then takes 3.2 GB.
     pub const MAX_POINTS: usize = 20_000;
 
-    /// A GP of variance 1 with no switch.
+    /// A squared-exponential GP of variance 1 with no switch.
     pub fn new(length: f64, noise: f64) -> Self {
-        Self { length, variance: 1.0, noise, switch: None }
+        Self { kernel: Kernel::SquaredExponential, length, variance: 1.0, noise, switch: None }
     }
 
     /// The distribution of a new noisy observation at each of `target_x`, `[targets, inputs]`,
-    /// given `x`, `[points, inputs]`, and `y`, `[points, outputs]`. It costs the cube of `points`.
+    /// given `x`, `[points, inputs]`, and `y`, `[points, outputs]`, none of which may be missing.
+    /// It costs the cube of `points`.
     pub fn predict(
         &self,
-        x: &ArrayRef2<f32>,
-        y: &ArrayRef2<f32>,
-        target_x: &ArrayRef2<f32>,
+        x: &ArrayRef2<f64>,
+        y: &ArrayRef2<f64>,
+        target_x: &ArrayRef2<f64>,
     ) -> Result<Prediction> {
         points::check_pairs(x, y, [x.ncols().max(1), y.ncols().max(1)])?;
-        points::check("the targets' x", target_x, x.ncols())?;
-        let (count, limit) = (x.nrows(), format!("at most {}", Self::MAX_POINTS));
-        nn::Error::check(count <= Self::MAX_POINTS, "a GP's context", count, &limit)?;
-        let as_batch = |array: &ArrayRef2<f32>| to_tensor(array).to_kind(Kind::Double).unsqueeze(0);
-        let (x, gps) = (as_batch(x), [*self]);
-        let factor = cholesky(&gps, &x)?;
+        points::check_x(target_x, x.ncols())?;
+        if y.iter().any(|value| value.is_nan()) {
+            return Err(Error::Points("a GP's y is NaN; leave that point out".into()));
+        }
+        let (factor, failed) = to_tensor(&self.noisy(x)?).f_linalg_cholesky_ex(false, false)?;
+        if failed.int64_value(&[]) != 0 {
+            return Err(Error::Singular(self.noise));
+        }
         let whiten = |values: &Tensor| factor.linalg_solve_triangular(values, false, true, false);
-        let white_y = whiten(&as_batch(y));
+        let white_y = whiten(&to_tensor(y));
 
-        let nothing = ndarray::Array2::zeros((0, y.ncols()));
-        let (mut means, mut std_devs) = (vec![nothing.clone()], vec![nothing]);
-        for targets in target_x.axis_chunks_iter(Axis(0), 1024) {
-            let cross = whiten(&covariance(&gps, &x, &as_batch(&targets))).get(0);
-            let mean = cross.tr().mm(&white_y.get(0));
+        const CHUNK: usize = 1024;
+        let [mut means, mut std_devs] =
+            [(); 2].map(|()| Array2::zeros((target_x.nrows(), y.ncols())));
+        let [mean_parts, std_dev_parts] =
+            [&mut means, &mut std_devs].map(|all| all.axis_chunks_iter_mut(Axis(0), CHUNK));
+        let parts = target_x.axis_chunks_iter(Axis(0), CHUNK).zip(mean_parts.zip(std_dev_parts));
+        for (targets, (mut means, mut std_devs)) in parts {
+            let cross = whiten(&to_tensor(&self.covariance(&targets, x, false)).tr());
             let explained = cross.square().sum_dim_intlist(0, false, None).unsqueeze(1);
             let variance = (self.variance - explained).clamp_min(0.0) + self.noise.powi(2);
-            std_devs.push(to_array(&variance.sqrt().expand_as(&mean))?);
-            means.push(to_array(&mean)?);
+            std_devs.assign(&to_array::<f64, ndarray::Ix2>(&variance.sqrt())?);
+            means.assign(&to_array::<f64, ndarray::Ix2>(&cross.tr().mm(&white_y))?);
         }
-        let [mean, std_dev] = [means, std_devs].map(|parts| {
-            let views: Vec<_> = parts.iter().map(|part| part.view()).collect();
-            concatenate(Axis(0), &views).expect("the parts have the same outputs")
-        });
-        Ok(Prediction { mean, std_dev })
+        Prediction::new(means, std_devs)
     }
 
-    fn check(&self) -> Result<()> {
+    /// The distribution of one output's noisy observations at a few `x`.
+    pub(crate) fn prior(&self, x: &ArrayRef2<f64>) -> Result<MultivariateNormal> {
+        MultivariateNormal::new(Array1::zeros(x.nrows()), self.noisy(x)?)
+            .map_err(|_| Error::Singular(self.noise))
+    }
+
+    fn noisy(&self, x: &ArrayRef2<f64>) -> Result<Array2<f64>> {
+        self.check(x.nrows())?;
+        let mut covariance = self.covariance(x, x, true);
+        for row in 0..x.nrows() {
+            covariance[[row, row]] += self.noise.powi(2);
+            (0..row).for_each(|column| covariance[[column, row]] = covariance[[row, column]]);
+        }
+        Ok(covariance)
+    }
+
+    /// The noiseless covariance `[points of a, points of b]`, or its `lower` triangle.
+    fn covariance(&self, a: &ArrayRef2<f64>, b: &ArrayRef2<f64>, lower: bool) -> Array2<f64> {
+        const ROWS: usize = 128;
+        let [a_points, b_points] = [a, b].map(|x| Vec::from_iter(x.iter().copied()));
+        let fill = |(part, mut rows): (usize, ArrayViewMut2<f64>)| {
+            for (row, mut entries) in (part * ROWS..).zip(rows.outer_iter_mut()) {
+                let own = &a_points[row * a.ncols()..][..a.ncols()];
+                let others =
+                    b_points.chunks(b.ncols()).take(if lower { row + 1 } else { b.nrows() });
+                entries.iter_mut().zip(others).for_each(|(k, other)| *k = self.between(own, other));
+            }
+        };
+        let mut covariance = Array2::zeros((a.nrows(), b.nrows()));
+        let parts: Vec<_> = covariance.axis_chunks_iter_mut(Axis(0), ROWS).enumerate().collect();
+        parts.into_par_iter().for_each(fill);
+        covariance
+    }
+
+    fn between(&self, a: &[f64], b: &[f64]) -> f64 {
+        let length = match self.switch {
+            Some(Switch { at, .. }) if (a[0] >= at) != (b[0] >= at) => return 0.0,
+            Some(Switch { at, length }) if a[0] >= at => length,
+            _ => self.length,
+        };
+        let square = a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / length.powi(2);
+        let (factor, decay) = match self.kernel {
+            Kernel::SquaredExponential => (1.0, square / 2.0),
+            Kernel::Matern52 => {
+                let s = (5.0 * square).sqrt();
+                (1.0 + s + s * s / 3.0, s)
+            }
+        };
+        // The cut keeps out subnormal numbers, which slow the factorisation several times.
+        if decay < 50.0 { self.variance * factor * (-decay).exp() } else { 0.0 }
+    }
+
+    fn check(&self, points: usize) -> Result<()> {
+        let fits = points <= Self::MAX_POINTS;
+        nn::Error::check(fits, "the number of a GP's points", points, "at most 20,000")?;
         let after = self.switch.map_or(1.0, |switch| switch.length);
         let positive = [
             ("a GP's length", self.length),
@@ -88,46 +156,4 @@ impl Gp {
         let at = self.switch.map_or(0.0, |switch| switch.at);
         Ok(nn::Error::check(!at.is_nan(), "the place of a GP's switch", at, "a number")?)
     }
-}
-
-/// For each GP, the lower Cholesky factor of the covariance of noisy observations at its own
-/// points `x`, `[GPs, points, inputs]`.
-pub(crate) fn cholesky(gps: &[Gp], x: &Tensor) -> Result<Tensor> {
-    gps.iter().try_for_each(Gp::check)?;
-    let noisy = covariance(gps, x, x);
-    let mut diagonal = noisy.diagonal(0, 1, 2);
-    diagonal += column(gps, x, |gp| gp.noise.powi(2));
-    // libtorch loads its CUDA solvers at the first call, and fails if two threads make it at once.
-    static SOLVERS: Mutex<()> = Mutex::new(());
-    let alone =
-        x.device().is_cuda().then(|| SOLVERS.lock().unwrap_or_else(PoisonError::into_inner));
-    let (factor, failed) = noisy.f_linalg_cholesky_ex(false, false)?;
-    drop(alone);
-    match failed.any().int64_value(&[]) {
-        0 => Ok(factor),
-        _ => Err(Error::Singular(gps[0].noise)),
-    }
-}
-
-/// The noiseless covariance `[GPs, points of a, points of b]`.
-fn covariance(gps: &[Gp], a: &Tensor, b: &Tensor) -> Tensor {
-    let at = column(gps, a, |gp| gp.switch.map_or(f64::INFINITY, |switch| switch.at));
-    let before = column(gps, a, |gp| gp.length);
-    let after = column(gps, a, |gp| gp.switch.map_or(gp.length, |switch| switch.length));
-    let [(a, a_after), (b, b_after)] = [a, b].map(|x| {
-        let is_after = x.select(2, 0).ge_tensor(&at);
-        (x / after.where_self(&is_after, &before).unsqueeze(2), is_after)
-    });
-    let gap = |input| (a.select(2, input).unsqueeze(2) - b.select(2, input).unsqueeze(1)).square_();
-    let mut kernel = (1..a.size()[2]).fold(gap(0), |sum, input| sum + gap(input));
-    // The floor keeps out subnormal numbers, which slow the factorisation several times.
-    kernel *= -0.5;
-    let mut kernel = kernel.clamp_min_(-80.0).exp_();
-    kernel *= column(gps, &a, |gp| gp.variance).unsqueeze(2);
-    kernel.masked_fill_(&a_after.unsqueeze(2).ne_tensor(&b_after.unsqueeze(1)), 0.0)
-}
-
-/// One number of each GP, as `[GPs, 1]` on the device of `like`.
-fn column(gps: &[Gp], like: &Tensor, part: impl Fn(&Gp) -> f64) -> Tensor {
-    Tensor::from_slice(&gps.iter().map(part).collect::<Vec<_>>()).unsqueeze(1).to(like.device())
 }

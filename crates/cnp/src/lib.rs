@@ -21,23 +21,46 @@
 mod builder;
 mod context;
 mod curves;
+mod distribution;
 mod error;
+mod extent;
 mod gp;
 mod images;
+mod inference;
+mod loss;
 mod model;
 mod network;
+mod ops;
 mod points;
 mod prediction;
-mod scaling;
+mod sampling;
+mod series;
 mod task;
+mod training;
+mod units;
 
 pub use builder::CnpBuilder;
 pub use context::Context;
 pub use curves::Curves;
 pub use error::{Error, Result};
-pub use gp::{Gp, Switch};
+pub use gp::{Gp, Kernel, Switch};
 pub use images::{Completion, Image, Images, encode_png, random_mask, read_image};
 pub use model::Cnp;
+pub use network::Kind;
 pub use nn::{self, Device, Rng, Split, ndarray};
 pub use prediction::{Prediction, Score};
-pub use task::{Task, TaskSource, Tasks};
+pub use series::{
+    Columns, Evaluation, Forecast, Forecaster, Member, Notation, PointReader, Points, Report,
+    Series,
+};
+pub use task::{Task, TaskSource};
+
+#[doc(hidden)]
+pub fn knob(name: &str, default: f64) -> f64 {
+    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
+    ALL.iter().find(|p| p.0 == name).map_or(default, |p| p.1)
+}

@@ -1,57 +1,60 @@
-//! The conditional neural process: training it and storing it.
+//! A neural process: what it holds, and storing it.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::Arc;
 
 use ndarray::ArrayRef2;
+use nn::Device;
 use nn::store::{self, Stored};
-use nn::{Adam, Dataset, Device, History, Objective, Rng, Schedule, Trainer, normal_ln_density};
 use serde::{Deserialize, Serialize};
-use tch::Tensor;
 
+use crate::extent::Extent;
 use crate::network::{Network, Shape};
-use crate::scaling::Scaling;
-use crate::{CnpBuilder, Context, Error, Result, Score, Task, TaskSource, Tasks};
+use crate::ops::Matrix;
+use crate::units::Units;
+use crate::{CnpBuilder, Columns, Context, Error, Kind, Prediction, Result, Score, Task};
 
-/// A model that predicts a function at any x from some of its points.
+/// A model that predicts a function at any x from some of its points, in whatever order they come.
 ///
-/// The order of those points does not matter, and n of them with m targets cost O(n + m).
-#[derive(Debug)]
+/// Threads can share it, and a clone shares its weights until one of the two is trained.
+#[derive(Debug, Clone)]
 pub struct Cnp {
     pub(crate) network: Network,
-    pub(crate) units: Units,
+    pub(crate) weights: Arc<Matrix>,
+    pub(crate) description: Description,
+    pub(crate) device: tch::Device,
 }
 
-/// The first training learns these from its tasks.
+/// All that a file holds beside the weights.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Units {
-    pub x: Scaling,
-    pub y: Scaling,
-    learnt: bool,
-    image_size: Option<[usize; 2]>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Description {
-    shape: Shape,
-    units: Units,
+pub(crate) struct Description {
+    pub shape: Shape,
+    pub min_std_dev: f32,
+    pub beta: f32,
+    /// Whether a training has set `units` and `extent`.
+    pub is_scaled: bool,
+    pub units: Units,
+    pub extent: Extent,
+    /// What each output's standard deviations are multiplied by.
+    pub calibration: Vec<f64>,
+    pub columns: Option<Columns>,
 }
 
 const KIND: &str = "cnp";
 
 impl Cnp {
+    /// The most context points of a model with attention, whose time grows with their square.
+    pub const MAX_ATTENDED: usize = 16_384;
+
     /// Starts a model of functions from `inputs` numbers to `outputs` numbers.
     pub fn builder(inputs: usize, outputs: usize) -> CnpBuilder {
         CnpBuilder::new(inputs, outputs)
     }
 
-    /// A trainer that suits these models: batches of 16 tasks, and Adam at 2e-3 with a warm-up
-    /// and a cosine decay.
-    pub fn trainer<'a>() -> Trainer<'a> {
-        Trainer::new(Adam::new(2e-3))
-            .batch_size(16)
-            .warm_up(100)
-            .schedule(Schedule::Cosine)
-            .clip_norm(1.0)
+    /// Which neural process it is.
+    pub fn kind(&self) -> Kind {
+        self.network.shape.kind
     }
 
     /// How many numbers an x has.
@@ -64,112 +67,91 @@ impl Cnp {
         self.network.shape.outputs
     }
 
-    /// Where its weights live.
+    /// Where it computes.
     pub fn device(&self) -> tch::Device {
-        self.network.device()
+        self.device
     }
 
     /// The height and width of the images that it was trained on, if it was.
     pub fn image_size(&self) -> Option<[usize; 2]> {
-        self.units.image_size
+        self.description.extent.image_size
     }
 
-    /// Trains for `steps` steps, each on new tasks. The loss is the targets' mean negative
-    /// log-likelihood, in the data's units. The first training also learns how to scale x and y.
-    pub fn fit(
-        &mut self,
-        source: &dyn TaskSource,
-        steps: usize,
-        trainer: Trainer,
-    ) -> Result<History> {
-        let device = self.device();
-        let sample = source.draw(256, &mut Rng::new(0), device)?;
-        self.check(&sample)?;
-        if !self.units.learnt {
-            let (x, y) = (Scaling::fit(&sample.target_x)?, Scaling::fit(&sample.target_y)?);
-            self.units = Units { x, y, learnt: true, image_size: source.image_size() };
-        }
-        let (network, units) = (&self.network, &self.units);
-        let parameters = network.named_parameters().into_iter().map(|(_, parameter)| parameter);
-        let objective = Objective::new(parameters, |batch, _| {
-            let [x, y, weights, target_x, target_y] = batch else { unreachable!("see below") };
-            let average = weights.matmul(&network.encode(x, y)?);
-            let (mean, std_dev) = network.decode(&average, target_x)?;
-            Ok(units.y.mean_ln_spread() - normal_ln_density(target_y, &mean, &std_dev).mean(None))
-        });
-        let draw = |count, rng: &mut Rng| {
-            let tasks =
-                source.draw(count, rng, device).map_err(|e| nn::Error::Data(e.to_string()))?;
-            let mask = tasks.context_mask.unsqueeze(1);
-            // Padding may hold anything, and zero times NaN is NaN.
-            let padding = tasks.context_mask.eq(0.0).unsqueeze(2);
-            Dataset::new([
-                units.x.apply(&tasks.context_x).masked_fill_(&padding, 0.0),
-                units.y.apply(&tasks.context_y).masked_fill_(&padding, 0.0),
-                &mask / mask.sum_dim_intlist(2, true, None).clamp_min(1.0),
-                units.x.apply(&tasks.target_x),
-                units.y.apply(&tasks.target_y),
-            ])
-        };
-        Ok(trainer.minimize_drawn(&objective, steps, draw)?)
+    /// The columns of the table that it was trained on. Fails if there was none.
+    pub fn table_columns(&self) -> Result<&Columns> {
+        let problem = || Error::Points("the model was not trained on a table of series".into());
+        self.description.columns.as_ref().ok_or_else(problem)
     }
 
-    /// Encodes the points `x`, `[points, inputs]`, and `y`, `[points, outputs]`. There may be none.
-    pub fn condition(&self, x: &ArrayRef2<f32>, y: &ArrayRef2<f32>) -> Result<Context<'_>> {
-        let mut context = Context::empty(self);
-        context.add(x, y)?;
-        Ok(context)
+    /// For each input, where its training values lay.
+    pub fn training_ranges(&self) -> Vec<RangeInclusive<f64>> {
+        self.description.extent.axes.iter().map(|axis| axis.range[0]..=axis.range[1]).collect()
+    }
+
+    /// The first of `x`, `[points, inputs]`, that lies outside the training range by more than a
+    /// tenth of its length, as the input and its value. Predictions there deserve no trust.
+    pub fn far_outside(&self, x: &ArrayRef2<f64>) -> Option<(usize, f64)> {
+        let axes = &self.description.extent.axes;
+        x.indexed_iter().map(|((_, input), &x)| (input, x)).find(|&(input, x)| {
+            let distance = |[low, high]: [f64; 2]| (low - x).max(x - high) - (high - low) / 10.0;
+            axes.get(input).is_some_and(|axis| distance(axis.range) > 0.0)
+        })
+    }
+
+    /// Encodes the points `x`, `[points, inputs]`, and `y`, `[points, outputs]`. There may be none,
+    /// an x may come twice, and NaN stands for a missing y.
+    pub fn condition(&self, x: &ArrayRef2<f64>, y: &ArrayRef2<f64>) -> Result<Context<'_>> {
+        Context::new(self, x, y)
+    }
+
+    /// What it says about the targets of `task`, given its context.
+    pub fn predict(&self, task: &Task) -> Result<Prediction> {
+        self.condition(&task.context_x, &task.context_y)?.predict(&task.target_x)
     }
 
     /// How well it predicts the targets of `task` from its context.
     pub fn score(&self, task: &Task) -> Result<Score> {
-        self.condition(&task.context_x, &task.context_y)?
-            .predict(&task.target_x)?
-            .score(&task.target_y)
+        self.predict(task)?.score(&task.target_y)
     }
 
     /// Writes a safetensors file that [`load`](Self::load) opens on any device.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let description =
-            Description { shape: self.network.shape.clone(), units: self.units.clone() };
-        Ok(store::save(path.as_ref(), KIND, &description, &self.network.named_parameters())?)
+        let weights = self.network.layout.named(&self.weights);
+        Ok(store::save(path.as_ref(), KIND, &self.description, &weights)?)
     }
 
     /// Opens a file that [`save`](Self::save) wrote. A damaged one is an error.
     pub fn load(path: impl AsRef<Path>, device: Device) -> Result<Self> {
         let mut stored = Stored::read(path.as_ref())?;
-        let Description { shape, units } = stored.description(KIND)?;
-        if !(units.x.fits(shape.inputs) && units.y.fits(shape.outputs)) {
+        let description: Description = stored.description(KIND)?;
+        let network = Network::new(description.shape).map_err(|e| stored.fault(e.to_string()))?;
+        if !description.is_sound() {
             return Err(stored.fault("its scaling does not fit its shape").into());
         }
-        let network =
-            Network::new(shape, |part, name| part.device(device).take_from(&mut stored, name))?;
+        let weights = Arc::new(network.layout.take(&mut stored)?);
         stored.finish()?;
-        Ok(Self { network, units })
+        Ok(Self { network, weights, description, device: device.resolve()? })
     }
 
-    pub(crate) fn untrained(network: Network) -> Self {
-        let (x, y) = (Scaling::none(network.shape.inputs), Scaling::none(network.shape.outputs));
-        Self { network, units: Units { x, y, learnt: false, image_size: None } }
+    pub(crate) fn columns(&self) -> [usize; 2] {
+        [self.inputs(), self.outputs()]
     }
 
-    fn check(&self, tasks: &Tasks) -> Result<()> {
-        let (count, context) = tasks.context_mask.size2()?;
-        let (targets, inputs, outputs) = (tasks.target_x.size3()?.1, self.inputs(), self.outputs());
-        let expected: [(&str, &Tensor, i64, usize); 4] = [
-            ("context_x", &tasks.context_x, context, inputs),
-            ("context_y", &tasks.context_y, context, outputs),
-            ("target_x", &tasks.target_x, targets, inputs),
-            ("target_y", &tasks.target_y, targets, outputs),
-        ];
-        for (name, tensor, points, columns) in expected {
-            let (found, needed) = (tensor.size(), [count, points, columns as i64]);
-            if found != needed {
-                let problem =
-                    format!("the tasks' {name} has shape {found:?}; the model needs {needed:?}");
-                return Err(Error::Points(problem));
-            }
-        }
-        Ok(())
+    pub(crate) fn check_context(&self, points: usize) -> Result<()> {
+        let fits = points <= Self::MAX_ATTENDED || !self.kind().attends();
+        let allowed = "at most 16,384 for attention; the plain and convolutional models take more";
+        Ok(nn::Error::check(fits, "the number of context points", points, allowed)?)
+    }
+}
+
+impl Description {
+    fn is_sound(&self) -> bool {
+        let Shape { inputs, outputs, .. } = self.shape;
+        self.units.fit(inputs, outputs)
+            && self.extent.fits(inputs)
+            && self.min_std_dev > 0.0
+            && self.calibration.len() == outputs
+            && self.calibration.iter().all(|&factor| factor > 0.0)
+            && self.columns.as_ref().is_none_or(|columns| columns.fit(inputs, outputs))
     }
 }

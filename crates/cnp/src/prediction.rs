@@ -1,50 +1,141 @@
-//! What a model says about some targets.
+//! What a model says about some targets, and how right it was.
 
-use ndarray::{Array2, ArrayRef2};
-use nn::{normal_ln_density, to_tensor};
-use tch::{Kind, Tensor};
+use std::f64::consts::TAU;
+
+use ndarray::{Array2, ArrayRef2, Zip};
+use ndarray_rand::rand::Rng as _;
+use ndarray_rand::rand_distr::StandardNormal;
+use nn::Rng;
+use prob::dist::{Normal, Univariate};
 
 use crate::{Error, Result, points};
 
-/// An independent Normal for each output at each target, in the data's units.
+/// An independent Normal for each output at each target, in the data's units. From a model of the
+/// logarithm of y it is a log-normal, whose intervals are skewed and stay above zero.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prediction {
     /// The means, `[targets, outputs]`.
-    pub mean: Array2<f32>,
+    pub mean: Array2<f64>,
     /// The standard deviations, `[targets, outputs]`.
-    pub std_dev: Array2<f32>,
+    pub std_dev: Array2<f64>,
+    is_log_normal: bool,
 }
 
 impl Prediction {
-    /// The low and high ends of the central intervals that hold `probability`, in (0, 1).
-    pub fn interval(&self, probability: f64) -> Result<(Array2<f32>, Array2<f32>)> {
-        let valid = probability > 0.0 && probability < 1.0;
-        nn::Error::check(valid, "an interval's probability", probability, "in (0, 1)")?;
-        let width = Tensor::from(0.5 + probability / 2.0).special_ndtri().double_value(&[]);
-        let half = &self.std_dev * width as f32;
-        Ok((&self.mean - &half, &self.mean + &half))
+    /// Normals with these means and standard deviations, such as a baseline's. Fails unless the
+    /// two have one shape, all are finite, and the standard deviations are above 0.
+    pub fn new(mean: Array2<f64>, std_dev: Array2<f64>) -> Result<Self> {
+        if mean.dim() != std_dev.dim() {
+            let shapes = [mean.shape(), std_dev.shape()];
+            return Err(Error::Points(format!("the means and deviations have shapes {shapes:?}")));
+        }
+        if !(mean.iter().all(|x| x.is_finite())
+            && std_dev.iter().all(|&x| x.is_finite() && x > 0.0))
+        {
+            let problem =
+                "a prediction is out of range; the points may lie far from the training data";
+            return Err(Error::Points(problem.into()));
+        }
+        Ok(Self { mean, std_dev, is_log_normal: false })
     }
 
-    /// How well it foresaw the true values `y`, `[targets, outputs]`.
-    pub fn score(&self, y: &ArrayRef2<f32>) -> Result<Score> {
-        points::check("y", y, self.mean.ncols())?;
-        if y.nrows() != self.mean.nrows() || y.is_empty() {
+    /// The low and high ends of the central intervals that hold `probability`, in (0, 1).
+    pub fn interval(&self, probability: f64) -> Result<(Array2<f64>, Array2<f64>)> {
+        let valid = probability > 0.0 && probability < 1.0;
+        nn::Error::check(valid, "an interval's probability", probability, "in (0, 1)")?;
+        let z = normal_quantile(0.5 - probability / 2.0)?;
+        Ok((self.at(|| z), self.at(|| -z)))
+    }
+
+    /// How well it foresaw the true values `y`, `[targets, outputs]`, of which NaN are left out.
+    pub fn score(&self, y: &ArrayRef2<f64>) -> Result<Score> {
+        Ok(Score::pooled(self.score_outputs(y)?))
+    }
+
+    /// [`score`](Self::score) for each output on its own.
+    pub fn score_outputs(&self, y: &ArrayRef2<f64>) -> Result<Vec<Score>> {
+        let (errors, limit) = (self.standard_errors(y)?, normal_quantile(0.975)?);
+        let of_value = |place: (usize, usize)| {
+            let (y, z, mean) = (y[place], errors[place], self.mean[place]);
+            let spread = self.normal(mean, self.std_dev[place]).1;
+            let stretch = if self.is_log_normal { y } else { 1.0 };
+            (!y.is_nan()).then(|| Score {
+                ln_likelihood: -0.5 * (z * z + TAU.ln()) - (spread * stretch).ln(),
+                squared_error: (y - mean).powi(2),
+                coverage_95: f64::from(z.abs() <= limit),
+                values: 1,
+            })
+        };
+        let of_output =
+            |output| Score::pooled((0..y.nrows()).filter_map(|row| of_value((row, output))));
+        Ok((0..y.ncols()).map(of_output).collect())
+    }
+
+    /// From the Normals of y or, with `log_y`, of its logarithm.
+    pub(crate) fn of_normals(
+        mut centre: Array2<f64>,
+        mut spread: Array2<f64>,
+        log_y: bool,
+    ) -> Result<Self> {
+        if log_y {
+            Zip::from(&mut centre).and(&mut spread).for_each(|centre, spread| {
+                *centre = (*centre + spread.powi(2) / 2.0).exp();
+                *spread = *centre * spread.powi(2).exp_m1().sqrt();
+            });
+        }
+        Ok(Self { is_log_normal: log_y, ..Self::new(centre, spread)? })
+    }
+
+    /// An independent draw of each value.
+    pub(crate) fn draw(&self, rng: &mut Rng) -> Array2<f64> {
+        self.at(|| rng.sample(StandardNormal))
+    }
+
+    /// Each value at the next `z` standard deviations of its Normal.
+    pub(crate) fn at(&self, mut z: impl FnMut() -> f64) -> Array2<f64> {
+        Zip::from(&self.mean).and(&self.std_dev).map_collect(|&mean, &std_dev| {
+            let (centre, spread) = self.normal(mean, std_dev);
+            let value = centre + z() * spread;
+            if self.is_log_normal { value.exp() } else { value }
+        })
+    }
+
+    /// The sum of the Normals' entropies, less a constant.
+    pub(crate) fn entropy(&self) -> f64 {
+        self.mean.iter().zip(&self.std_dev).map(|(&m, &s)| self.normal(m, s).1.ln()).sum()
+    }
+
+    /// By how many standard deviations of its Normal each of `y` is off.
+    pub(crate) fn standard_errors(&self, y: &ArrayRef2<f64>) -> Result<Array2<f64>> {
+        points::check_y(y, self.mean.ncols())?;
+        if y.nrows() != self.mean.nrows() {
             let (found, targets) = (y.nrows(), self.mean.nrows());
             return Err(Error::Points(format!("y has {found} points, for {targets} targets")));
         }
-        let (low, high) = self.interval(0.95)?;
-        let [y, mean, std_dev, low, high] =
-            [y, &self.mean, &self.std_dev, &low, &high].map(|a| to_tensor(a).to_kind(Kind::Double));
-        let average = |values: Tensor| values.mean(Kind::Double).double_value(&[]);
-        Ok(Score {
-            ln_likelihood: average(normal_ln_density(&y, &mean, &std_dev)),
-            squared_error: average((&y - mean).square()),
-            coverage_95: average(y.ge_tensor(&low).logical_and(&y.le_tensor(&high))),
-        })
+        if let Some(y) = y.iter().find(|&&y| self.is_log_normal && y <= 0.0) {
+            return Err(Error::no_logarithm(*y));
+        }
+        Ok(Zip::from(y).and(&self.mean).and(&self.std_dev).map_collect(|&y, &mean, &std_dev| {
+            let (centre, spread) = self.normal(mean, std_dev);
+            (if self.is_log_normal { y.ln() } else { y } - centre) / spread
+        }))
+    }
+
+    /// The mean and standard deviation of y or of its logarithm, whichever is Normal.
+    fn normal(&self, mean: f64, std_dev: f64) -> (f64, f64) {
+        if !self.is_log_normal {
+            return (mean, std_dev);
+        }
+        let variance = (std_dev / mean).powi(2).ln_1p();
+        (mean.ln() - variance / 2.0, variance.sqrt())
     }
 }
 
-/// Means over targets and outputs.
+pub(crate) fn normal_quantile(probability: f64) -> Result<f64> {
+    Ok(Normal::standard().quantile(probability).map_err(nn::Error::from)?)
+}
+
+/// Means over some predicted values. They are zero if there are none.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Score {
@@ -54,18 +145,24 @@ pub struct Score {
     pub squared_error: f64,
     /// The share of true values inside the central 95% interval.
     pub coverage_95: f64,
+    /// How many values there were.
+    pub values: usize,
 }
 
 impl Score {
-    /// The mean of `scores`, each of equal weight.
-    pub fn mean(scores: &[Self]) -> Self {
-        let mean =
-            |part: fn(&Self) -> f64| scores.iter().map(part).sum::<f64>() / scores.len() as f64;
-        Self {
-            ln_likelihood: mean(|score| score.ln_likelihood),
-            squared_error: mean(|score| score.squared_error),
-            coverage_95: mean(|score| score.coverage_95),
-        }
+    /// The score of all the values behind `scores`.
+    pub fn pooled(scores: impl IntoIterator<Item = Self>) -> Self {
+        scores.into_iter().fold(Self::default(), |all, next| {
+            let values = all.values + next.values;
+            let share = next.values as f64 / values.max(1) as f64;
+            let mix = |part: fn(Self) -> f64| (1.0 - share) * part(all) + share * part(next);
+            Self {
+                ln_likelihood: mix(|score| score.ln_likelihood),
+                squared_error: mix(|score| score.squared_error),
+                coverage_95: mix(|score| score.coverage_95),
+                values,
+            }
+        })
     }
 
     /// The root of the mean squared error.

@@ -1,47 +1,33 @@
 //! Tasks: a context, and targets to predict from it.
 
-use std::ops::RangeInclusive;
+use ndarray::{Array2, ArrayRef2, Axis};
+use ndarray_rand::rand::RngCore;
+use nn::Rng;
+use rayon::prelude::*;
 
-use ndarray::Array2;
-use ndarray_rand::rand::Rng as _;
-use nn::{Rng, to_array};
-use tch::Tensor;
+use crate::{Error, Result, points};
 
-use crate::Result;
-
-/// Some points of one function to look at, and others to predict.
+/// Some points of one function to look at, and others to predict. NaN stands for a missing y.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Task {
     /// `[context points, inputs]`.
-    pub context_x: Array2<f32>,
+    pub context_x: Array2<f64>,
     /// `[context points, outputs]`.
-    pub context_y: Array2<f32>,
+    pub context_y: Array2<f64>,
     /// `[targets, inputs]`.
-    pub target_x: Array2<f32>,
+    pub target_x: Array2<f64>,
     /// `[targets, outputs]`.
-    pub target_y: Array2<f32>,
-}
-
-/// Many tasks as f32 tensors. Contexts are padded to one size, so that every training step has
-/// the same shapes and a GPU can replay it.
-#[derive(Debug)]
-pub struct Tasks {
-    /// `[tasks, largest context, inputs]`.
-    pub context_x: Tensor,
-    /// `[tasks, largest context, outputs]`.
-    pub context_y: Tensor,
-    /// `[tasks, largest context]`: 1 for a point, and 0 for padding.
-    pub context_mask: Tensor,
-    /// `[tasks, targets, inputs]`.
-    pub target_x: Tensor,
-    /// `[tasks, targets, outputs]`.
-    pub target_y: Tensor,
+    pub target_y: Array2<f64>,
 }
 
 /// An endless supply of tasks to train on.
-pub trait TaskSource {
-    /// `count` new tasks on `device`, with the same shapes each time.
-    fn draw(&self, count: usize, rng: &mut Rng, device: tch::Device) -> Result<Tasks>;
+pub trait TaskSource: Sync {
+    /// A new task with at least one target, made from `rng` alone.
+    fn draw(&self, rng: &mut Rng) -> Result<Task>;
+
+    /// The most context points and the most targets that a task has. A GPU pads every task to
+    /// these, so that it can replay one step whatever the sizes.
+    fn largest(&self) -> [usize; 2];
 
     /// If the tasks are pixels of images, their height and width. The model remembers it.
     fn image_size(&self) -> Option<[usize; 2]> {
@@ -49,53 +35,61 @@ pub trait TaskSource {
     }
 }
 
-impl Tasks {
-    /// The task at `index`, without its padding.
-    pub fn get(&self, index: usize) -> Result<Task> {
-        let index = index as i64;
-        let seen = self.context_mask.f_get(index)?.nonzero().view(-1);
-        Ok(Task {
-            context_x: to_array(&self.context_x.get(index).index_select(0, &seen))?,
-            context_y: to_array(&self.context_y.get(index).index_select(0, &seen))?,
-            target_x: to_array(&self.target_x.get(index))?,
-            target_y: to_array(&self.target_y.get(index))?,
-        })
+impl Task {
+    /// Takes the points with these indices as the context and the targets.
+    pub(crate) fn of(x: &ArrayRef2<f64>, y: &ArrayRef2<f64>, chosen: (&[usize], &[usize])) -> Self {
+        let pick = |all: &ArrayRef2<f64>, rows: &[usize]| {
+            Array2::from_shape_fn((rows.len(), all.ncols()), |(at, column)| all[[rows[at], column]])
+        };
+        Self {
+            context_x: pick(x, chosen.0),
+            context_y: pick(y, chosen.0),
+            target_x: pick(x, chosen.1),
+            target_y: pick(y, chosen.1),
+        }
     }
 
-    /// Splits points `[tasks, points, ...]`: the first `sizes.end()` are there for the context,
-    /// which takes a random number of them, and the rest are targets.
-    pub(crate) fn split(
-        x: &Tensor,
-        y: &Tensor,
-        sizes: &RangeInclusive<usize>,
-        rng: &mut Rng,
-    ) -> Self {
-        let (shape, largest) = (x.size(), *sizes.end() as i64);
-        let counts: Vec<i64> =
-            (0..shape[0]).map(|_| rng.random_range(sizes.clone()) as i64).collect();
-        let places = Tensor::arange(largest, tch::kind::INT64_CPU);
-        let mask = places.lt_tensor(&Tensor::from_slice(&counts).unsqueeze(1));
-        let context = |all: &Tensor| all.narrow(1, 0, largest);
-        let targets = |all: &Tensor| all.narrow(1, largest, shape[1] - largest);
-        Self {
-            context_x: context(x),
-            context_y: context(y),
-            context_mask: mask.to_kind(tch::Kind::Float).to(x.device()),
-            target_x: targets(x),
-            target_y: targets(y),
-        }
+    /// Takes the first `context` points as the context, and the rest as the targets.
+    pub(crate) fn split(x: &ArrayRef2<f64>, y: &ArrayRef2<f64>, context: usize) -> Self {
+        let [(context_x, target_x), (context_y, target_y)] = [x, y].map(|all| {
+            let (front, back) = all.view().split_at(Axis(0), context);
+            (front.to_owned(), back.to_owned())
+        });
+        Self { context_x, context_y, target_x, target_y }
+    }
+
+    /// One input at every point.
+    pub(crate) fn x(&self, input: usize) -> impl Iterator<Item = f64> {
+        self.context_x.column(input).into_iter().chain(self.target_x.column(input)).copied()
+    }
+
+    /// One output at every point.
+    pub(crate) fn y(&self, output: usize) -> impl Iterator<Item = f64> {
+        self.context_y.column(output).into_iter().chain(self.target_y.column(output)).copied()
     }
 }
 
-/// Refuses an empty range of context sizes, no targets, or more than `limit` points in a task.
-pub(crate) fn check_sizes(
-    context: &RangeInclusive<usize>,
-    targets: usize,
-    limit: usize,
-) -> Result<()> {
-    let check = nn::Error::check;
-    check(!context.is_empty(), "the context's size", format!("{context:?}"), "a rising range")?;
-    check(targets > 0, "the target count", targets.to_string(), "at least 1")?;
-    let points = context.end().saturating_add(targets);
-    Ok(check(points <= limit, "a task's size", points.to_string(), &format!("at most {limit}"))?)
+/// `count` tasks with these many inputs and outputs. The thread count does not change them.
+pub(crate) fn draw_many(
+    source: &dyn TaskSource,
+    count: usize,
+    columns: [usize; 2],
+    rng: &mut Rng,
+) -> Result<Vec<Task>> {
+    let seeds: Vec<u64> = (0..count).map(|_| rng.next_u64()).collect();
+    let largest = source.largest();
+    let draw = |seed| {
+        let task = source.draw(&mut Rng::new(seed))?;
+        points::check_pairs(&task.context_x, &task.context_y, columns)?;
+        points::check_pairs(&task.target_x, &task.target_y, columns)?;
+        let sizes = [task.context_x.nrows(), task.target_x.nrows()];
+        if sizes[0] > largest[0] || !(1..=largest[1]).contains(&sizes[1]) {
+            return Err(Error::Points(format!(
+                "a task has {sizes:?} context points and targets, but needs a target, and its \
+                 source allows at most {largest:?}"
+            )));
+        }
+        Ok(task)
+    };
+    seeds.into_par_iter().map(draw).collect()
 }

@@ -18,10 +18,21 @@ pub struct Experiment {
     pub name: &'static str,
     /// What it is about.
     pub title: &'static str,
-    /// Whether the demo includes it.
-    pub in_demo: bool,
+    /// When it runs without being named.
+    pub runs: Runs,
     /// Runs it.
     pub run: fn(&Setting) -> anyhow::Result<Section>,
+}
+
+/// When an experiment runs without being named.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Runs {
+    /// In the demo and in a reproduction.
+    InDemo,
+    /// In a reproduction.
+    InReproduction,
+    /// Never, since it takes long.
+    WhenNamed,
 }
 
 /// Every experiment, in the report's order.
@@ -29,41 +40,55 @@ pub const EXPERIMENTS: &[Experiment] = &[
     Experiment {
         name: "tables",
         title: "who did it, and coin tosses",
-        in_demo: true,
+        runs: Runs::InDemo,
         run: tables::run,
     },
     #[cfg(feature = "torch")]
     Experiment {
         name: "compose",
         title: "distributions that multiply",
-        in_demo: true,
+        runs: Runs::InDemo,
         run: neural::compose::run,
     },
     #[cfg(feature = "torch")]
     Experiment {
         name: "mnist",
         title: "the reference MLP",
-        in_demo: true,
+        runs: Runs::InDemo,
         run: neural::mnist::run,
     },
     #[cfg(feature = "torch")]
     Experiment {
         name: "cnp",
         title: "conditional neural processes",
-        in_demo: true,
+        runs: Runs::InDemo,
         run: neural::process,
     },
     Experiment {
         name: "bigram",
         title: "smoothing a bigram model",
-        in_demo: true,
+        runs: Runs::InDemo,
         run: bigram::run,
     },
     #[cfg(feature = "torch")]
     Experiment {
         name: "vae",
         title: "a variational autoencoder",
-        in_demo: false,
+        runs: Runs::InReproduction,
         run: neural::vae::run,
+    },
+    #[cfg(feature = "torch")]
+    Experiment {
+        name: "np-series",
+        title: "neural processes on real series",
+        runs: Runs::WhenNamed,
+        run: neural::series::run,
+    },
+    #[cfg(feature = "torch")]
+    Experiment {
+        name: "np-benchmark",
+        title: "the one-dimensional benchmark of neural processes",
+        runs: Runs::WhenNamed,
+        run: neural::benchmark::run,
     },
 ];

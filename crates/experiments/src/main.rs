@@ -8,13 +8,13 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use credence_cli::{print, table};
-use experiments::{EXPERIMENTS, Figure, MissingData, Section, Setting};
+use experiments::{EXPERIMENTS, Figure, MissingData, Runs, Section, Setting};
 
 /// Runs the reference experiments, and fails if one misses a figure.
 #[derive(Parser)]
 #[command(after_help = "Example: cargo xtask reproduce mnist cnp --device cpu")]
 struct Args {
-    /// Which to run [default: all]
+    /// Which to run [default: all but np-series and np-benchmark]
     #[arg(value_parser = PossibleValuesParser::new(EXPERIMENTS.iter().map(|e| e.name)))]
     names: Vec<String>,
 
@@ -35,7 +35,8 @@ fn run(Args { names, output, setting }: Args) -> Result<()> {
     let mut sections = Vec::new();
     let mut skipped = 0;
     for experiment in EXPERIMENTS {
-        let by_default = names.is_empty() && (experiment.in_demo || !setting.demo);
+        let by_default =
+            names.is_empty() && experiment.runs <= setting.size(Runs::InReproduction, Runs::InDemo);
         if !by_default && !names.iter().any(|name| name == experiment.name) {
             continue;
         }

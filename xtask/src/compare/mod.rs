@@ -1,9 +1,7 @@
 //! `cargo xtask compare`: ours beside the peers, as a table of ratios.
 
 mod lm;
-
-mod nn;
-
+mod neural;
 mod prob;
 
 use std::path::PathBuf;
@@ -36,19 +34,23 @@ enum Crate {
     Prob,
     Lm,
     Nn,
+    Cnp,
 }
 
 /// Installs the peers, and prints each crate's table.
 pub fn run(args: &Args) -> Result<()> {
-    args.data.read_dir().with_context(|| {
-        format!("cannot open {}; name the data sets' folder with --data", args.data.display())
-    })?;
+    if !matches!(args.crates[..], [Crate::Cnp]) {
+        args.data.read_dir().with_context(|| {
+            format!("cannot open {}; name the data sets' folder with --data", args.data.display())
+        })?;
+    }
     let all = <Crate as clap::ValueEnum>::value_variants();
     for name in if args.crates.is_empty() { all } else { &args.crates } {
         match name {
             Crate::Prob => prob::run(args)?,
             Crate::Lm => lm::run(args)?,
-            Crate::Nn => nn::run(args)?,
+            Crate::Nn => neural::nn(args)?,
+            Crate::Cnp => neural::cnp(args)?,
         }
     }
     Ok(())

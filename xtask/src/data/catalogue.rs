@@ -112,4 +112,22 @@ pub const DATA_SETS: &[DataSet] = &[
         ],
         is_sheet: true,
     },
+    DataSet {
+        name: "series",
+        shared_folder: "series",
+        address: None,
+        files: &[
+            DataFile {
+                name: "gapminder.csv",
+                remote: "gapminder.csv",
+                sha256: "0cb4c711ad0679a20afdc3161ae8b86f4bfbdfe41414e3105863a7394f08d6cb",
+            },
+            DataFile {
+                name: "nyc_weather.csv",
+                remote: "nyc_weather.csv",
+                sha256: "c6b75ec197825158895953c50e39c88f3afe1e9d225b34e34ea3de0c246fd2b3",
+            },
+        ],
+        is_sheet: false,
+    },
 ];

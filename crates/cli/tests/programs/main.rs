@@ -6,3 +6,6 @@ mod prob;
 
 #[cfg(feature = "torch")]
 mod neural;
+
+#[cfg(feature = "torch")]
+mod series;

@@ -74,7 +74,7 @@ fn nn_names_what_is_wrong() {
 fn cnp_trains_scores_and_completes() {
     let data = stripes();
     let folder = data.path();
-    run(folder, "cnp train . --steps 800 --width 32 -o model", 0);
+    run(folder, "cnp train . --steps 600 --width 16 -o model", 0);
     let rmse = json(folder, "cnp eval model . --context 12 --draws 100")["rmse"].as_f64().unwrap();
     assert!(rmse < 0.3, "{rmse}, where the mean image has 0.43");
 

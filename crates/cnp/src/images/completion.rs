@@ -5,7 +5,7 @@ use ndarray_rand::rand::seq::index;
 use nn::Rng;
 
 use super::{Image, Images, positions};
-use crate::{Cnp, CnpBuilder, Error, Result};
+use crate::{Cnp, CnpBuilder, Error, Kind, Result};
 
 /// A model's belief about each pixel.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,13 +25,15 @@ pub fn random_mask([height, width]: [usize; 2], count: usize, rng: &mut Rng) -> 
     mask
 }
 
-impl Cnp {
-    /// Starts a model of `images`. Its least standard deviation is high, since it would otherwise
+impl Images {
+    /// Starts a model of these images. It has a [beta](CnpBuilder::beta), since it would otherwise
     /// spend itself on being ever surer of a flat background.
-    pub fn builder_for_images(images: &Images) -> CnpBuilder {
-        Self::builder(2, images.shape()[2]).min_std_dev(0.3)
+    pub fn builder(&self) -> CnpBuilder {
+        Cnp::builder(2, self.shape()[2]).kind(Kind::Convolutional).beta(crate::knob("BETA", 0.5))
     }
+}
 
+impl Cnp {
     /// Looks at `image` where `seen` is true, and predicts all of it at `size`, a height and a
     /// width of 1 to 8,192.
     pub fn complete(
@@ -54,15 +56,21 @@ impl Cnp {
         }
         let pixels: Vec<usize> = seen.iter().enumerate().filter(|p| *p.1).map(|p| p.0).collect();
         let colour = |(point, channel): (usize, usize)| {
-            image[[pixels[point] / width, pixels[point] % width, channel]]
+            f64::from(image[[pixels[point] / width, pixels[point] % width, channel]])
         };
-        let x = positions(height, width).select(Axis(0), &pixels);
+        let x = positions([height, width], &pixels);
         let context =
             self.condition(&x, &Array2::from_shape_fn((pixels.len(), channels), colour))?;
-        let prediction = context.predict(&positions(size[0], size[1]))?;
-        let [mean, std_dev] = [prediction.mean, prediction.std_dev].map(|values| {
-            values.into_shape_with_order((size[0], size[1], channels)).expect("a row is a pixel")
-        });
+        let [mut mean, mut std_dev] = [(); 2].map(|()| Image::zeros((size[0], size[1], channels)));
+        const BAND: usize = 32;
+        let bands = [&mut mean, &mut std_dev].map(|all| all.axis_chunks_iter_mut(Axis(0), BAND));
+        let [means, std_devs] = bands;
+        for (band, (mut mean, mut std_dev)) in means.zip(std_devs).enumerate() {
+            let pixels = Vec::from_iter((band * BAND * size[1]..).take(mean.len() / channels));
+            let found = context.predict(&positions(size, &pixels))?;
+            let values = found.mean.iter().chain(&found.std_dev);
+            mean.iter_mut().chain(&mut std_dev).zip(values).for_each(|(to, &x)| *to = x as f32);
+        }
         Ok(Completion { mean, std_dev })
     }
 }

@@ -4,20 +4,17 @@ mod completion;
 mod folder;
 mod picture;
 
-use std::ops::RangeInclusive;
-
 use credence_files::LabelledImages;
 use ndarray::{Array2, Array3, Array4, Axis};
 use ndarray_rand::rand::Rng as _;
 use ndarray_rand::rand::seq::index;
 use nn::Rng;
-use tch::Tensor;
+use rayon::prelude::*;
 
 pub use completion::{Completion, random_mask};
 pub use picture::{encode_png, read_image};
 
-use crate::task::check_sizes;
-use crate::{Error, Result, Task, TaskSource, Tasks};
+use crate::{Cnp, Error, Result, Score, Task, TaskSource};
 
 /// One image: `[height, width, channels]`, with values in [0, 1].
 pub type Image = Array3<f32>;
@@ -66,48 +63,60 @@ impl Images {
         sum.mapv(|sum| (sum / 255.0 / self.count() as f64) as f32)
     }
 
-    /// `context` random pixels of a random image, with all its other pixels as the targets.
-    pub fn task(&self, context: usize, rng: &mut Rng) -> Result<Task> {
-        let [height, width, _] = self.shape();
-        let allowed = format!("below the {} pixels of an image", height * width);
-        nn::Error::check(context < height * width, "the context", context, &allowed)?;
-        self.tasks(1, &(context..=context), height * width - context, rng, tch::Device::Cpu)?.get(0)
+    /// The images to train on, and every twentieth to validate on.
+    pub fn hold_out(&self) -> Result<(Self, Self)> {
+        let count = self.count();
+        nn::Error::check(count >= 2, "the number of images", count, "at least 2")?;
+        let (held, rest): (Vec<_>, Vec<_>) = (0..count).partition(|at| at % 20 == 1);
+        let [rest, held] = [rest, held].map(|at| Self { pixels: self.pixels.select(Axis(0), &at) });
+        Ok((rest, held))
     }
 
-    fn tasks(
-        &self,
-        count: usize,
-        context: &RangeInclusive<usize>,
-        targets: usize,
-        rng: &mut Rng,
-        device: tch::Device,
-    ) -> Result<Tasks> {
-        let [height, width, channels] = self.shape();
-        check_sizes(context, targets, height * width)?;
-        let (points, places) = (context.end() + targets, positions(height, width));
-        let (mut x, mut y) = (Vec::new(), Vec::new());
-        for _ in 0..count {
-            let image = self.pixels.index_axis(Axis(0), rng.random_range(0..self.count()));
-            for pixel in index::sample(rng, height * width, points) {
-                let (row, column) = (pixel / width, pixel % width);
-                x.extend([places[[pixel, 0]], places[[pixel, 1]]]);
-                y.extend((0..channels).map(|channel| intensity(image[[row, column, channel]])));
-            }
-        }
-        let [x, y] = [(x, 2), (y, channels)].map(|(values, columns)| {
-            Tensor::from_slice(&values)
-                .view([count as i64, points as i64, columns as i64])
-                .to(device)
+    /// Shows `model` `context` random pixels of an image, and scores it on the others. It takes
+    /// each of the first 1,000 images equally often, and at least `draws` in all.
+    pub fn evaluate(&self, model: &Cnp, context: usize, draws: usize, seed: u64) -> Result<Score> {
+        let (pixels, images) = (self.shape()[0] * self.shape()[1], self.count().min(1_000));
+        let allowed = format!("below the {pixels} pixels of an image");
+        nn::Error::check(context < pixels, "the context", context, &allowed)?;
+        nn::Error::check(
+            (1..=1 << 20).contains(&draws),
+            "the number of draws",
+            draws,
+            "1 to 2^20",
+        )?;
+        let mut rng = Rng::new(seed);
+        let seeds: Vec<u64> = (0..draws.next_multiple_of(images)).map(|_| rng.random()).collect();
+        let scores = seeds.into_par_iter().enumerate().map(|(draw, seed)| {
+            model.score(&self.task(draw % images, [context, pixels - context], &mut Rng::new(seed)))
         });
-        Ok(Tasks::split(&x, &y, context, rng))
+        Ok(Score::pooled(scores.collect::<Result<Vec<_>>>()?))
+    }
+
+    fn task(&self, image: usize, [context, targets]: [usize; 2], rng: &mut Rng) -> Task {
+        let [height, width, channels] = self.shape();
+        let image = self.pixels.index_axis(Axis(0), image);
+        let chosen = index::sample(rng, height * width, context + targets).into_vec();
+        let y = Array2::from_shape_fn((chosen.len(), channels), |(point, channel)| {
+            intensity(image[[chosen[point] / width, chosen[point] % width, channel]]).into()
+        });
+        Task::split(&positions([height, width], &chosen), &y, context)
     }
 }
 
 impl TaskSource for Images {
-    fn draw(&self, count: usize, rng: &mut Rng, device: tch::Device) -> Result<Tasks> {
-        let [height, width, _] = self.shape();
-        let targets = (height * width / 2).min(100);
-        self.tasks(count, &(1..=(height * width - targets).min(200)), targets, rng, device)
+    fn draw(&self, rng: &mut Rng) -> Result<Task> {
+        let [context, targets] = self.largest();
+        Ok(self.task(
+            rng.random_range(0..self.count()),
+            [rng.random_range(0..=context), targets],
+            rng,
+        ))
+    }
+
+    fn largest(&self) -> [usize; 2] {
+        let pixels = self.shape()[0] * self.shape()[1];
+        let targets = (pixels / 2).min(crate::knob("IT", 100.0) as usize);
+        [(pixels - targets).min(crate::knob("IC", 200.0) as usize), targets]
     }
 
     fn image_size(&self) -> Option<[usize; 2]> {
@@ -125,11 +134,11 @@ impl TryFrom<LabelledImages> for Images {
     }
 }
 
-/// The centre of each pixel, row after row, as `[pixels, 2]`: down, then across.
-fn positions(height: usize, width: usize) -> Array2<f32> {
-    Array2::from_shape_fn((height * width, 2), |(pixel, axis)| {
-        let (at, size) = if axis == 0 { (pixel / width, height) } else { (pixel % width, width) };
-        (at as f32 + 0.5) / size as f32
+/// The centres of these `pixels`, which are counted row after row: down, then across.
+fn positions([height, width]: [usize; 2], pixels: &[usize]) -> Array2<f64> {
+    Array2::from_shape_fn((pixels.len(), 2), |(point, axis)| {
+        let (at, size) = [(pixels[point] / width, height), (pixels[point] % width, width)][axis];
+        (at as f64 + 0.5) / size as f64
     })
 }
 

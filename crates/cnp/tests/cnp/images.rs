@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use cnp::ndarray::{Array2, Array4};
-use cnp::{Cnp, Images, Rng, Split, random_mask, read_image};
+use cnp::ndarray::{Array2, Array4, s};
+use cnp::{Cnp, Images, Kind, Rng, Split, random_mask, read_image};
 use image::{GrayImage, RgbImage, RgbaImage};
 
 use crate::check_error;
@@ -67,17 +67,22 @@ fn what_is_transparent_is_white() {
 fn a_few_pixels_fill_in_a_flat_colour_at_any_size() {
     let colour = |(image, _, _, channel): (usize, _, _, usize)| 255 * (image >> channel & 1) as u8;
     let images = Images::new(Array4::from_shape_fn((8, 4, 6, 3), colour)).unwrap();
-    let mut model = Cnp::builder_for_images(&images).width(32).build().unwrap();
-    model.fit(&images, 500, Cnp::trainer()).unwrap();
-    assert_eq!(model.image_size(), Some([4, 6]));
-    for image in images.iter() {
-        let seen = random_mask([4, 6], 3, &mut Rng::new(0));
-        let error = model.complete(&image, &seen, [4, 6]).unwrap().squared_error(&image).unwrap();
-        assert!(error < 0.02, "{error}, where the mean image has 0.25");
-        assert_eq!(model.complete(&image, &seen, [9, 20]).unwrap().mean.dim(), (9, 20, 3));
-        check_error(
-            model.complete(&image, &Array2::from_elem((6, 4), true), [4, 6]),
-            "mask of [6, 4]",
-        );
+    for kind in Kind::ALL {
+        let mut model = images.builder().kind(kind).width(32).layers(3).build().unwrap();
+        model.fit(&images, 400, Cnp::trainer()).unwrap();
+        assert_eq!(model.image_size(), Some([4, 6]));
+        for image in images.iter() {
+            let seen = random_mask([4, 6], 3, &mut Rng::new(0));
+            let same = model.complete(&image, &seen, [4, 6]).unwrap();
+            let error = same.squared_error(&image).unwrap();
+            assert!(error < 0.02, "{kind} has {error}, where the mean image has 0.25");
+            // Each pixel's centre is also that of a pixel of an image eleven times as large.
+            let large = model.complete(&image, &seen, [44, 66]).unwrap().mean;
+            assert!(
+                (&large.slice(s![5..;11, 5..;11, ..]) - &same.mean).iter().all(|x| x.abs() < 1e-4)
+            );
+        }
+        let wrong = Array2::from_elem((6, 4), true);
+        check_error(model.complete(&images.mean(), &wrong, [4, 6]), "mask of [6, 4]");
     }
 }

@@ -2,13 +2,16 @@
 
 mod gp;
 mod images;
+mod invariance;
 mod model;
+mod series;
+mod training;
 
 use std::fmt::Debug;
 
 use cnp::ndarray::Array2;
 
-fn largest_gap(a: &Array2<f32>, b: &Array2<f32>) -> f32 {
+fn largest_gap(a: &Array2<f64>, b: &Array2<f64>) -> f64 {
     (a - b).fold(0.0, |largest, gap| gap.abs().max(largest))
 }
 

@@ -1,125 +1,104 @@
-//! The conditional neural process.
+//! What a trained model offers beside its predictions.
 
-use cnp::ndarray::{Array2, Axis, array, s};
-use cnp::nn::tch::{self, Device::Cpu};
-use cnp::{Cnp, Curves, Device, Prediction, Rng, Score, TaskSource, Tasks};
-use ndarray_rand::rand::seq::SliceRandom;
+use std::sync::LazyLock;
+
+use cnp::ndarray::{Array1, Array2, Axis, array, s};
+use cnp::nn::dist::{Normal, Values};
+use cnp::nn::{to_array, to_tensor};
+use cnp::{Cnp, Curves, Device, Kind, Rng};
 
 use crate::{check_error, largest_gap};
 
-fn points(rng: &mut Rng, rows: usize, columns: i64) -> Array2<f32> {
-    cnp::nn::to_array(&rng.normal(&[rows as i64, columns], Cpu).unwrap()).unwrap()
-}
+static SMOOTH: LazyLock<Cnp> = LazyLock::new(|| {
+    let mut model = Cnp::builder(1, 1).width(32).layers(2).build().unwrap();
+    model.fit(&Curves::fixed().context(0..=12).targets(12), 1_500, Cnp::trainer()).unwrap();
+    model
+});
 
-/// Runs `property` on models of 2 inputs and 3 outputs, with contexts of many sizes.
-fn for_contexts(property: impl Fn(&Cnp, Array2<f32>, Array2<f32>, &mut Rng)) {
-    for device in Device::available() {
-        for (seed, rows) in [1, 2, 7, 50, 2500].into_iter().enumerate() {
-            let model =
-                Cnp::builder(2, 3).width(24).device(device).seed(seed as u64).build().unwrap();
-            let mut rng = Rng::new(seed as u64);
-            property(&model, points(&mut rng, rows, 2), points(&mut rng, rows, 3), &mut rng);
-        }
-    }
-}
-
-/// How far apart the two are, in f32 roundings of their largest number.
-fn roundings_apart(a: &Prediction, b: &Prediction) -> f32 {
-    let size = a.mean.iter().chain(&a.std_dev).fold(0.0, |size, value| value.abs().max(size));
-    let gap = largest_gap(&a.mean, &b.mean).max(largest_gap(&a.std_dev, &b.std_dev));
-    gap / (size * f32::EPSILON)
-}
-
-/// libtorch sums a lone row in another order than a batch, so each of the eight layers may round
-/// differently.
-#[track_caller]
-fn check_same(a: &Prediction, b: &Prediction) {
-    let apart = roundings_apart(a, b);
-    assert!(apart < 16.0, "they are {apart} roundings apart");
+#[test]
+fn a_curve_is_coherent_and_has_the_predicted_spread() {
+    let context = SMOOTH.condition(&array![[-1.5]], &array![[1.0]]).unwrap();
+    let x = array![[-1.5], [1.0], [1.1], [0.0]];
+    let curves = context.sample(&x, 400, &mut Rng::new(0)).unwrap().remove_axis(Axis(2));
+    let predicted = context.predict(&x).unwrap();
+    let spreads = curves.std_axis(Axis(0), 0.0).insert_axis(Axis(1));
+    assert!(largest_gap(&spreads, &predicted.std_dev) < 0.15 && spreads[[1, 0]] > 0.8);
+    // The GP's gap between the two neighbours has a deviation of 0.25; independent draws, 1.41.
+    let apart = (&curves.column(1) - &curves.column(2)).std(0.0);
+    assert!(apart < 0.45, "{apart}");
+    let again = context.sample(&x, 2, &mut Rng::new(0)).unwrap().remove_axis(Axis(2));
+    assert_eq!(again, curves.slice(s![..2, ..]));
 }
 
 #[test]
-fn the_order_of_the_context_does_not_matter() {
-    for_contexts(|model, x, y, rng| {
-        let targets = points(rng, 9, 2);
-        let predict = |x: &Array2<f32>, y: &Array2<f32>| {
-            model.condition(x, y).unwrap().predict(&targets).unwrap()
-        };
-        let mut order: Vec<usize> = (0..x.nrows()).collect();
-        order.shuffle(rng);
-        check_same(
-            &predict(&x, &y),
-            &predict(&x.select(Axis(0), &order), &y.select(Axis(0), &order)),
-        );
-        assert!(largest_gap(&predict(&x, &y).mean, &predict(&x, &(&y + 3.0)).mean) > 1e-4);
-    });
+fn the_most_informative_point_is_amid_the_unknown() {
+    let seen = Array1::linspace(-2.0, 0.0, 6).insert_axis(Axis(1));
+    let context = SMOOTH.condition(&seen, &seen.sin()).unwrap();
+    // The lone point at 2 is the least certain, but tells nothing of the others.
+    let candidates = array![[-1.0], [-0.5], [0.6], [0.7], [0.8], [2.0]];
+    assert!((2..=4).contains(&context.most_informative(&candidates).unwrap()));
+    check_error(context.most_informative(&Array2::zeros((0, 1))), "no candidate");
 }
 
 #[test]
-fn adding_points_equals_encoding_afresh() {
-    for_contexts(|model, x, y, rng| {
-        let targets = points(rng, 9, 2);
-        let mut context = model.condition(&x.slice(s![..-1, ..]), &y.slice(s![..-1, ..])).unwrap();
-        let before = context.clone();
-        context.add(&x.slice(s![-1.., ..]), &y.slice(s![-1.., ..])).unwrap();
-        assert_eq!((before.points() + 1, context.points()), (x.nrows(), x.nrows()));
-        let afresh = model.condition(&x, &y).unwrap().predict(&targets).unwrap();
-        check_same(&context.predict(&targets).unwrap(), &afresh);
-        // Even one point in 2,500 makes far more difference than rounding does.
-        assert!(roundings_apart(&before.predict(&targets).unwrap(), &afresh) > 100.0);
-    });
-}
+fn it_multiplies_with_other_distributions() {
+    for log_y in [false, true] {
+        let model = Cnp::builder(1, 1).log_y(log_y).device(Device::Cpu).build().unwrap();
+        let process = model.distribution("y", "x", "context").unwrap();
+        assert_eq!(process.to_string(), "p(y|x,context)");
+        let joint = (process * Normal::standard("x", [1], Device::Cpu).unwrap()).unwrap();
+        assert_eq!(joint.to_string(), "p(y,x|context) = p(y|x,context)p(x)");
 
-/// Curves in other units, with padding that must not be read.
-struct InUnits(f64, f64);
-
-impl TaskSource for InUnits {
-    fn draw(&self, count: usize, rng: &mut Rng, device: tch::Device) -> cnp::Result<Tasks> {
-        let tasks = Curves::fixed().context(3..=10).targets(10).draw(count, rng, device)?;
-        let padding = tasks.context_mask.eq(0.0).unsqueeze(2);
-        Ok(Tasks {
-            context_y: (tasks.context_y * self.0 + self.1).masked_fill(&padding, f64::NAN),
-            target_y: tasks.target_y * self.0 + self.1,
-            ..tasks
-        })
+        let seen = to_tensor(&array![[[0.5f32, 2.0], [-1.0, 3.0]]]).set_requires_grad(true);
+        let given = Values::batch(1).with("context", seen.shallow_clone());
+        let draw = joint.sample(&given, &mut Rng::new(3)).unwrap();
+        let [x, y]: [Array2<f64>; 2] =
+            ["x", "y"].map(|v| to_array(&draw.get(v).unwrap().detach()).unwrap());
+        let context = model.condition(&array![[0.5], [-1.0]], &array![[2.0], [3.0]]).unwrap();
+        let of_y = context.predict(&x).unwrap().score(&y).unwrap().ln_likelihood;
+        let of_x = -0.5 * (x[[0, 0]].powi(2) + std::f64::consts::TAU.ln());
+        let found = joint.log_likelihood(&draw).unwrap();
+        assert!((found.double_value(&[0]) - of_y - of_x).abs() < 1e-4);
+        found.backward();
+        assert!(seen.grad().abs().min().double_value(&[]) > 0.0);
     }
 }
 
 #[test]
-fn a_trained_model_uses_its_context_and_survives_a_file() {
-    let source = InUnits(100.0, 5000.0);
-    let tests = source.draw(200, &mut Rng::new(9), Cpu).unwrap();
-    let score = |model: &Cnp| {
-        let scores = (0..200).map(|index| model.score(&tests.get(index).unwrap()).unwrap());
-        Score::mean(&scores.collect::<Vec<_>>()).ln_likelihood
-    };
-    for device in Device::available() {
-        let mut model = Cnp::builder(1, 1).width(48).device(device).build().unwrap();
-        let history = model.fit(&source, 800, Cnp::trainer()).unwrap();
-        assert_eq!(history.notices, [""; 0]);
-        let (ours, ignoring_the_context) = (score(&model), -1.42 - 100f64.ln());
-        assert!(ours > ignoring_the_context + 0.1, "{ours}");
-        assert!((history.last_loss() + ours).abs() < 0.1, "training and prediction disagree");
-
-        let folder = tempfile::tempdir().unwrap();
-        model.save(folder.path().join("model")).unwrap();
-        let loaded = Cnp::load(folder.path().join("model"), Device::Cpu).unwrap();
-        assert!((score(&loaded) - ours).abs() < 1e-4);
-    }
+fn a_log_normal_has_the_mean_and_the_interval_of_its_draws() {
+    let model = Cnp::builder(1, 1).kind(Kind::Plain).width(16).log_y(true).build().unwrap();
+    let context = model.condition(&array![[0.0]], &array![[1.5]]).unwrap();
+    let predicted = context.predict(&array![[1.0]]).unwrap();
+    let draws = context.sample(&array![[1.0]], 20_000, &mut Rng::new(0)).unwrap();
+    assert!((draws.mean().unwrap() / predicted.mean[[0, 0]] - 1.0).abs() < 0.03);
+    let (low, high) = predicted.interval(0.8).unwrap();
+    let share = |limit: f64| draws.iter().filter(|&&y| y < limit).count() as f64 / 20_000.0;
+    assert!((share(low[[0, 0]]) - 0.1).abs() < 0.01 && (share(high[[0, 0]]) - 0.9).abs() < 0.01);
+    check_error(model.condition(&array![[0.0]], &array![[-2.0]]), "a y is -2");
 }
 
 #[test]
-fn bad_points_are_named() {
-    let mut model = Cnp::builder(1, 2).build().unwrap();
-    check_error(
-        model.condition(&array![[0.0]], &array![[1.0]]),
-        "y has shape [1, 1], not [points, 2]",
-    );
-    check_error(
-        model.condition(&array![[0.0], [1.0]], &array![[1.0, 1.0]]),
-        "x has 2 points, but y has 1",
-    );
-    check_error(model.condition(&array![[f32::NAN]], &array![[1.0, 1.0]]), "x of point 1 is NaN");
-    check_error(model.fit(&Curves::fixed(), 1, Cnp::trainer()), "context_y has shape [256, 50, 1]");
-    check_error(Cnp::builder(1, 1).layers(1, 5).build(), "encoder layers is 1");
+fn the_convolutional_model_follows_a_context_out_of_its_training_range() {
+    let mut model =
+        Cnp::builder(1, 1).kind(Kind::Convolutional).width(16).layers(4).build().unwrap();
+    model.fit(&Curves::fixed().context(10..=20).targets(10), 300, Cnp::trainer()).unwrap();
+    let x = Array1::linspace(10.0, 13.0, 16).insert_axis(Axis(1));
+    let found = model.condition(&x, &x.sin()).unwrap().predict(&(&x + 0.05)).unwrap();
+    assert!(largest_gap(&found.mean, &(&x + 0.05).sin()) < 0.35);
+    check_error(model.condition(&array![[1e6]], &array![[0.0]]), "takes at most 16384");
+}
+
+#[test]
+fn bad_points_and_settings_are_named() {
+    let model = Cnp::builder(1, 2).build().unwrap();
+    let y = array![[1.0, 1.0]];
+    check_error(model.condition(&array![[0.0]], &array![[1.0]]), "[1, 1], not [points, 2]");
+    check_error(model.condition(&array![[0.0], [1.0]], &y), "x has 2 points, but y has 1");
+    check_error(model.condition(&array![[f64::NAN]], &y), "x of point 1 is NaN");
+    check_error(model.condition(&array![[1e300]], &y), "1e300 lies too far");
+    let [x, y] = [1, 2].map(|columns| Array2::zeros((Cnp::MAX_ATTENDED + 1, columns)));
+    check_error(model.condition(&x, &y), "at most 16,384");
+    check_error(Cnp::builder(1, 1).layers(1).build(), "layers is 1");
+    check_error(Cnp::builder(1, 1).width(50).build(), "a multiple of 16");
+    check_error(Cnp::builder(3, 1).kind(Kind::Convolutional).build(), "1 or 2");
 }

@@ -1,7 +1,7 @@
 //! The CNP filling in digits, faces and colour drawings.
 
 use anyhow::Result;
-use cnp::{Cnp, Completion, Image, Images, Rng, Split, random_mask};
+use cnp::{Cnp, Completion, Image, Images, Kind, Rng, Split, random_mask};
 use credence_cli::progress;
 use ndarray::{Array2, Array3, s};
 
@@ -56,7 +56,8 @@ fn complete(
 ) -> Result<()> {
     let [height, width, _] = train.shape();
     let size = [height, width];
-    let builder = Cnp::builder_for_images(train);
+    // With a lower floor the paper's model spends itself on being ever surer of flat backgrounds.
+    let builder = Cnp::builder(2, train.shape()[2]).kind(Kind::Plain).min_std_dev(0.3);
     let mut model = builder.device(setting.device).seed(setting.seed).build()?;
     model.fit(train, steps, super::watched(Cnp::trainer(), &format!("cnp, {name}"), setting))?;
 

@@ -1,10 +1,10 @@
 //! The CNP beside the exact GP, on curves with a fixed and with a switching kernel.
 
 use anyhow::Result;
-use cnp::{Cnp, Curves, Gp, Prediction, Rng, Score, Task};
+use cnp::{Cnp, Curves, Gp, Kind, Prediction, Rng, Task};
 use credence_cli::Chart;
 use ndarray::{Array1, Array2, Axis, s};
-use nn::tch::Device::Cpu;
+use rayon::prelude::*;
 
 use crate::{Section, Setting};
 
@@ -14,7 +14,7 @@ pub fn fixed(setting: &Setting, section: &mut Section) -> Result<()> {
     let tests = draw(&curves, setting.size(2_000, 300), setting)?;
     let name = |what| format!("fixed kernel, target log-likelihood: {what}");
 
-    let ours = ln_likelihood(&tests, |task, _| by_cnp(&model, task))?;
+    let ours = ln_likelihood(&tests, |task, _| model.predict(task))?;
     let least = setting.size(-0.15, -1.0);
     section.check(&name("CNP"), format!("at least {least}"), format!("{ours:.3}"), ours >= least);
     let nothing = Array2::zeros((0, 1));
@@ -46,7 +46,7 @@ pub fn switching(setting: &Setting, section: &mut Section) -> Result<()> {
             format!("{score:.3}"),
         );
     };
-    report("CNP", ln_likelihood(&tests, |task, _| by_cnp(&model, task))?);
+    report("CNP", ln_likelihood(&tests, |task, _| model.predict(task))?);
 
     // More noise than the data has is a single kernel's best defence against the jump.
     let mut best = (f64::NEG_INFINITY, String::new());
@@ -64,45 +64,44 @@ pub fn switching(setting: &Setting, section: &mut Section) -> Result<()> {
 }
 
 fn train(setting: &Setting, curves: &Curves, label: &str, steps: usize) -> Result<Cnp> {
-    let mut model = Cnp::builder(1, 1).device(setting.device).seed(setting.seed).build()?;
+    let mut model =
+        Cnp::builder(1, 1).kind(Kind::Plain).device(setting.device).seed(setting.seed).build()?;
     model.fit(curves, steps, super::watched(Cnp::trainer(), label, setting))?;
     Ok(model)
 }
 
 fn draw(curves: &Curves, count: usize, setting: &Setting) -> Result<Vec<(Task, Gp)>> {
-    let (tasks, gps) = curves.draw_with_gps(count, &mut Rng::new(!setting.seed), Cpu)?;
-    gps.into_iter().enumerate().map(|(index, gp)| Ok((tasks.get(index)?, gp))).collect()
+    let mut rng = Rng::new(!setting.seed);
+    (0..count).map(|_| Ok(curves.draw_with_gp(&mut rng)?)).collect()
 }
 
-fn by_cnp(model: &Cnp, task: &Task) -> cnp::Result<Prediction> {
-    model.condition(&task.context_x, &task.context_y)?.predict(&task.target_x)
-}
-
-fn by_gp(task: &Task, gp: &Gp) -> cnp::Result<Prediction> {
+pub(super) fn by_gp(task: &Task, gp: &Gp) -> cnp::Result<Prediction> {
     gp.predict(&task.context_x, &task.context_y, &task.target_x)
 }
 
-fn ln_likelihood(
+/// The mean over the tests of that over their targets.
+pub(super) fn ln_likelihood(
     tests: &[(Task, Gp)],
-    predict: impl Fn(&Task, &Gp) -> cnp::Result<Prediction>,
+    predict: impl Fn(&Task, &Gp) -> cnp::Result<Prediction> + Sync,
 ) -> Result<f64> {
-    let scores = tests.iter().map(|(task, gp)| predict(task, gp)?.score(&task.target_y));
-    Ok(Score::mean(&scores.collect::<cnp::Result<Vec<_>>>()?).ln_likelihood)
+    let scores = tests.par_iter().map(|(task, gp)| predict(task, gp)?.score(&task.target_y));
+    let scores = scores.collect::<cnp::Result<Vec<_>>>()?;
+    Ok(scores.iter().map(|score| score.ln_likelihood).sum::<f64>() / tests.len() as f64)
 }
 
 /// The mean standard deviation at targets close to a context point, and at those far from all.
-fn spread_near_and_far(model: &Cnp, tests: &[(Task, Gp)]) -> Result<(f32, f32)> {
+fn spread_near_and_far(model: &Cnp, tests: &[(Task, Gp)]) -> Result<(f64, f64)> {
     let (mut near, mut far) = (Vec::new(), Vec::new());
     for (task, _) in tests {
-        for (x, &std_dev) in task.target_x.iter().zip(&by_cnp(model, task)?.std_dev) {
-            match task.context_x.fold(f32::INFINITY, |least, seen| least.min((seen - x).abs())) {
+        for (x, &std_dev) in task.target_x.iter().zip(&model.predict(task)?.std_dev) {
+            match task.context_x.fold(f64::INFINITY, |least, seen| least.min((seen - x).abs())) {
                 ..0.05 => near.push(std_dev),
                 0.5.. => far.push(std_dev),
                 _ => {}
             }
         }
     }
-    let mean = |values| Array1::from_vec(values).mean().unwrap_or(f32::NAN);
+    let mean = |values| Array1::from_vec(values).mean().unwrap_or(f64::NAN);
     Ok((mean(near), mean(far)))
 }
 
@@ -124,15 +123,15 @@ fn side_by_side(
         target_x: whole.target_x.select(Axis(0), &order),
         target_y: whole.target_y.select(Axis(0), &order),
     };
-    let pairs = |x: &Array2<f32>, y: &Array2<f32>| -> Vec<(f64, f64)> {
-        x.iter().zip(y).map(|(&x, &y)| (x.into(), y.into())).collect()
+    let pairs = |x: &Array2<f64>, y: &Array2<f64>| -> Vec<(f64, f64)> {
+        x.iter().zip(y).map(|(&x, &y)| (x, y)).collect()
     };
-    for (name, prediction) in [("Exact GP", by_gp(&task, &gp)?), ("CNP", by_cnp(model, &task)?)] {
+    for (name, prediction) in [("Exact GP", by_gp(&task, &gp)?), ("CNP", model.predict(&task)?)] {
         let (low, high) = prediction.interval(0.95)?;
         let band = pairs(&task.target_x, &low).into_iter().zip(high);
         let chart = Chart::new(&format!("{name}, {kernel}, {points} points"), "x", "y")
             .y_range(-4.0..4.0)
-            .band("", band.map(|((x, low), high)| (x, low, high.into())))
+            .band("", band.map(|((x, low), high)| (x, low, high)))
             .line("mean, with its 95% interval", pairs(&task.target_x, &prediction.mean))
             .line("the curve", pairs(&task.target_x, &task.target_y))
             .points("context", pairs(&task.context_x, &task.context_y));

@@ -1,10 +1,12 @@
 //! The experiments that need libtorch.
 
+pub mod benchmark;
 mod completion;
 pub mod compose;
 mod curves;
 mod digits;
 pub mod mnist;
+pub mod series;
 pub mod vae;
 
 use anyhow::Result;

@@ -1,23 +1,33 @@
-//! The `cnp` program: train a neural process on images, score it, and fill images in.
+//! The `cnp` program: train a neural process on series or images, score it, and predict with it.
 
 mod complete;
+mod eval;
+mod plot;
+mod predict;
+mod query;
+mod results;
+mod sample;
+mod train;
 #[path = "../nn/training.rs"]
 mod training;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use cnp::{Cnp, Images, Rng, Score, Split};
+use cnp::{Columns, Images, Series, Split};
 use credence_cli::progress;
-use serde_json::json;
+use credence_files::input_name;
 
-use training::{Common, Destination, print_figures};
+use training::Common;
 
-/// Trains and uses neural processes, which predict a function from a few of its points.
+const EXAMPLE: &str =
+    "Example: cnp train data.csv --series country --x year --y life_exp -o life.safetensors";
+
+/// Learns from many related series to predict a new one, with error bars, from a few of its points.
 #[derive(Parser)]
-#[command(name = "cnp", version, after_help = "Example: cnp train mnist/ -o digits.safetensors")]
+#[command(name = "cnp", version, after_help = EXAMPLE)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -28,34 +38,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Train on the training split of a folder of images
-    #[command(after_help = "Example: cnp train faces/ --steps 4000 -o faces.safetensors")]
-    Train {
-        /// A folder of IDX files, or of PNG and JPEG files, which are squashed to 32x32
-        data: PathBuf,
-        /// How many steps to take, each on 16 images
-        #[arg(long, default_value_t = 10_000)]
-        steps: usize,
-        /// The width of the layers
-        #[arg(long, default_value_t = 128)]
-        width: usize,
-        #[command(flatten)]
-        destination: Destination,
-    },
-    /// Score a model on the test split: it sees some random pixels, and predicts the rest
-    #[command(after_help = "Example: cnp eval faces.safetensors faces/ --context 100")]
-    Eval {
-        /// The model file
-        model: PathBuf,
-        /// The folder of images
-        data: PathBuf,
-        /// How many pixels the model sees
-        #[arg(long, value_name = "N")]
-        context: usize,
-        /// How many times an image and its context are drawn
-        #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..))]
-        draws: u64,
-    },
+    /// Train on a table of series or a folder of images
+    #[command(after_help = EXAMPLE)]
+    Train(train::Args),
+    /// Score a model: it sees some random points of each series or test image, and predicts the rest
+    #[command(after_help = "Example: cnp eval life.safetensors test.csv --context 3")]
+    Eval(eval::Args),
+    /// Predict from the known points of one series or many
+    #[command(after_help = "Example: cnp predict life.safetensors seen.csv --grid 1952:2007:12")]
+    Predict(predict::Args),
+    /// Draw whole curves that agree with the known points
+    #[command(
+        after_help = "Example: cnp sample life.safetensors seen.csv --grid 1952:2007:12 --plot s.svg"
+    )]
+    Sample(sample::Args),
     /// Fill in an image from some of its pixels
     #[command(
         after_help = "Example: cnp complete faces.safetensors me.jpg --pixels 100 -o out.png"
@@ -65,45 +61,27 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
-    credence_cli::run(|| run(command, &common.apply()?))
+    credence_cli::run(|| {
+        let common = &common.apply()?;
+        match command {
+            Command::Train(args) => train::run(&args, common),
+            Command::Eval(args) => eval::run(&args, common),
+            Command::Predict(args) => predict::run(&args, common),
+            Command::Sample(args) => sample::run(&args, common),
+            Command::Complete(args) => complete::run(&args, common),
+        }
+    })
 }
 
-fn run(command: Command, common: &Common) -> Result<()> {
-    match command {
-        Command::Train { data, steps, width, destination } => {
-            destination.check(&data)?;
-            let images = read(&data, Split::Train)?;
-            let builder = Cnp::builder_for_images(&images).width(width);
-            let mut model = builder.device(common.device).seed(common.seed).build()?;
-            let outcome = model.fit(&images, steps, destination.watch(Cnp::trainer(), common)?);
-            let save = |path: &Path| Ok(model.save(path)?);
-            let history = match outcome {
-                Err(cnp::Error::Nn(error)) => return destination.rescue(error, save),
-                other => other?,
-            };
-            destination.finish(&history, save)?;
-            let figures = json!({"images": images.count(), "ln_likelihood": -history.last_loss()});
-            print_figures(&figures, common)
-        }
-        Command::Eval { model, data, context, draws } => {
-            let model = Cnp::load(model, common.device)?;
-            let images = read(&data, Split::Test)?.with_channels(model.outputs())?;
-            let mut rng = Rng::new(common.seed);
-            let draws = progress::steps("scoring", draws).wrap_iter(0..draws);
-            let scores = draws.map(|_| model.score(&images.task(context, &mut rng)?));
-            let score = Score::mean(&scores.collect::<cnp::Result<Vec<_>>>()?);
-            let figures = json!({
-                "ln_likelihood": score.ln_likelihood,
-                "rmse": score.rmse(),
-                "coverage_95": score.coverage_95,
-            });
-            print_figures(&figures, common)
-        }
-        Command::Complete(args) => complete::run(&args, common),
-    }
-}
-
-fn read(folder: &Path, split: Split) -> Result<Images> {
+fn read_images(folder: &Path, split: Split) -> Result<Images> {
     let bar = progress::steps("reading images", 0);
     Ok(Images::read(folder, split, |total| progress::count(&bar, total))?)
+}
+
+fn read_series(path: &Path, columns: &Columns) -> Result<Series> {
+    let series = Series::read(path, columns)?;
+    if let count @ 1.. = series.skipped_rows() {
+        eprintln!("note: rows of {} left out for lack of an x or a y: {count}", input_name(path));
+    }
+    Ok(series)
 }

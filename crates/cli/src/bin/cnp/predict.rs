@@ -1,0 +1,85 @@
+//! `cnp predict`.
+
+use anyhow::Result;
+use cnp::ndarray::{Array1, Axis};
+use cnp::{Cnp, Forecaster};
+use serde_json::Value;
+
+use crate::plot::Plot;
+use crate::query::Query;
+use crate::results::{Results, trimmed};
+use crate::training::Common;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    query: Query,
+
+    /// The probability that an interval holds the true value
+    #[arg(long, value_name = "P", default_value_t = 0.95)]
+    level: f64,
+
+    /// Copy this column of the rows asked about into the results; may be repeated
+    #[arg(long, alias = "id", value_name = "COL")]
+    keep: Vec<String>,
+}
+
+/// How many rows are held at a time.
+const BLOCK: usize = 1 << 16;
+
+pub fn run(args: &Args, common: &Common) -> Result<()> {
+    let (model, query) = (Cnp::load(&args.query.model, common.device)?, &args.query);
+    let (columns, mut opened) = (model.table_columns()?, query.open(&model, &args.keep)?);
+    let ends = &["", "_mean", "_std_dev", "_low", "_high"][usize::from(!query.fills_gaps())..];
+    let names = columns.y.iter().flat_map(|y| ends.iter().map(move |end| format!("{y}{end}")));
+    let names = args.keep.iter().cloned().chain(names);
+    let mut results =
+        Results::create(&query.output, columns, opened.has_series, names, common.json)?;
+    let mut plot = Plot::new(columns);
+    opened.for_each_block(BLOCK, |forecaster, points| {
+        let found = forecaster.predict(points, args.level)?;
+        for row in 0..points.x.nrows() {
+            let mut cells = Vec::from_iter(points.kept[row].iter().cloned().map(Value::from));
+            for at in (0..model.outputs()).map(|output| [row, output]) {
+                let all = [&found.mean, &found.std_dev, &found.low, &found.high];
+                let all = all.map(|values| trimmed(values[at], found.std_dev[at]));
+                if points.y[at].is_nan() {
+                    cells.extend(query.fills_gaps().then(|| all[0].clone()));
+                    cells.extend(all);
+                } else {
+                    cells.extend([points.y[at].into()].into_iter().chain(all.map(|_| Value::Null)));
+                }
+            }
+            results.write(points, row, cells)?;
+            plot.note(points, row);
+        }
+        Ok(())
+    })?;
+    results.commit()?;
+    match &query.plot {
+        Some(path) => {
+            draw(&mut plot, &opened.forecaster, args.level).and_then(|()| plot.save(path))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Draws each series smoothly, across all the x that were known or asked about.
+fn draw(plot: &mut Plot, forecaster: &Forecaster, level: f64) -> Result<()> {
+    for (name, [first, last]) in plot.extents(forecaster)? {
+        let x = Array1::linspace(first, last, 200);
+        let found = forecaster.context(&name)?.predict(&x.view().insert_axis(Axis(1)))?;
+        let (low, high) = found.interval(level)?;
+        plot.add(forecaster.member(&name)?, &name, [first, last], |chart, output, place| {
+            let line = |values: &cnp::ndarray::Array2<f64>| {
+                Vec::from_iter(x.iter().map(|&x| place(x)).zip(values.column(output).to_vec()))
+            };
+            let spans = line(&low).into_iter().zip(high.column(output));
+            let legend = format!("mean, with its {}% interval", (level * 1e6).round() / 1e4);
+            chart
+                .band("", spans.map(|((x, low), &high)| (x, low, high)))
+                .line(&legend, line(&found.mean))
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! `cnp train`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use cnp::nn::History;
+use cnp::{Cnp, CnpBuilder, Columns, Kind, Report, Series, Split};
+use credence_cli::arguments::{check_inputs, usage};
+use credence_cli::{print, table};
+use serde_json::json;
+
+use crate::eval::{figures, score_figures};
+use crate::training::{Common, Destination, print_figures};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A CSV file with a row for each point; or a folder of IDX files, or of PNG and JPEG files,
+    /// which are squashed to 32x32
+    data: PathBuf,
+
+    #[command(flatten)]
+    table: Table,
+
+    /// plain, attentive, convolutional or transformer [default: transformer for a table,
+    /// convolutional for images]
+    #[arg(long, value_name = "KIND")]
+    model: Option<Kind>,
+
+    /// The most steps to take, each on 16 tasks [default: about a minute's worth on two cores]
+    #[arg(long, value_name = "N")]
+    steps: Option<usize>,
+
+    /// The width of the layers, a multiple of 16 [default: by the model]
+    #[arg(long, value_name = "N")]
+    width: Option<usize>,
+
+    /// How many layers there are [default: by the model]
+    #[arg(long, value_name = "N")]
+    layers: Option<usize>,
+
+    #[command(flatten)]
+    destination: Destination,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "For a table")]
+struct Table {
+    /// The column that names each row's series
+    #[arg(long, value_name = "COL")]
+    series: Option<String>,
+
+    /// The inputs: numbers, dates or times of day
+    #[arg(long, value_name = "COL", num_args = 1..)]
+    x: Vec<String>,
+
+    /// The numbers to predict
+    #[arg(long, value_name = "COL", num_args = 1..)]
+    y: Vec<String>,
+
+    /// Series that share a value of this column are held out together, as near-copies must be
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+
+    /// Validate on the series of this file, and hold none out
+    #[arg(long, value_name = "FILE", conflicts_with = "group")]
+    valid: Option<PathBuf>,
+
+    /// Model the logarithm of a positive y that spans orders of magnitude
+    #[arg(long)]
+    log_y: bool,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<()> {
+    let inputs = || [&args.data].into_iter().chain(&args.table.valid);
+    check_inputs(inputs())?;
+    inputs().try_for_each(|input| args.destination.check(input))?;
+    match args.data.is_dir() {
+        true if args.table == Table::default() => on_images(args, common),
+        true => Err(usage("a folder holds images, which have no columns; name a CSV file")),
+        false => on_series(args, common),
+    }
+}
+
+fn on_images(args: &Args, common: &Common) -> Result<()> {
+    let (images, held_out) = crate::read_images(&args.data, Split::Train)?.hold_out()?;
+    let mut model = args.build(images.builder(), common)?;
+    let trainer = args.destination.watch(Cnp::trainer(), common)?;
+    let steps = args.steps.unwrap_or_else(|| model.default_steps(&images));
+    let outcome = model.fit_with_validation(&images, &held_out, steps, trainer);
+    args.finish(&model, outcome)?;
+    let [height, width, _] = images.shape();
+    let context = (height * width / 2).min(100);
+    let score = held_out.evaluate(&model, context, 100, common.seed)?;
+    let mut all =
+        json!({"images": images.count(), "held_out": held_out.count(), "context": context});
+    all.as_object_mut().expect("it is an object").append(&mut score_figures(&score));
+    print_figures(&all, common)
+}
+
+fn on_series(args: &Args, common: &Common) -> Result<()> {
+    let Table { series: Some(name), x, y, group, valid, log_y } = &args.table else {
+        args.data.metadata().map_err(|cause| credence_files::Error::read(&args.data, cause))?;
+        return Err(usage("say which column names the series, with --series COL"));
+    };
+    if x.is_empty() || y.is_empty() {
+        return Err(usage("say which columns to predict from and to predict, with --x and --y"));
+    }
+    let columns = Columns::new(name, x, y).positive(*log_y);
+    let all = crate::read_series(&args.data, &group.iter().fold(columns, Columns::group))?;
+    let (series, held_out) = match valid {
+        Some(path) => (all.clone(), crate::read_series(path, all.columns())?),
+        None => all.hold_out(common.seed)?,
+    };
+    if held_out.members().len() < 10 {
+        let count = held_out.members().len();
+        eprintln!("warning: the intervals and the scores rest on only {count} held-out series");
+    }
+    let mut model = args.build(series.builder().log_y(*log_y), common)?;
+    let trainer = args.destination.watch(Cnp::trainer(), common)?;
+    let outcome = model.fit_series(&series, &held_out, args.steps, trainer);
+    args.finish(&model, outcome)?;
+    print_report(&model.report(&series, &held_out)?, &model, &series, common)
+}
+
+impl Args {
+    fn build(&self, builder: CnpBuilder, common: &Common) -> Result<Cnp> {
+        let builder = self.model.into_iter().fold(builder, CnpBuilder::kind);
+        let builder = self.width.into_iter().fold(builder, CnpBuilder::width);
+        let builder = self.layers.into_iter().fold(builder, CnpBuilder::layers);
+        Ok(builder.device(common.device).seed(common.seed).build()?)
+    }
+
+    fn finish(&self, model: &Cnp, outcome: cnp::Result<History>) -> Result<()> {
+        let save = |path: &Path| Ok(model.save(path)?);
+        match outcome {
+            Err(cnp::Error::Nn(error)) => self.destination.rescue(error, save),
+            other => self.destination.finish(&other?, save),
+        }
+    }
+}
+
+fn print_report(report: &Report, model: &Cnp, series: &Series, common: &Common) -> Result<()> {
+    let (count, names) = (series.members().len(), &series.columns().y);
+    if report.model.score.ln_likelihood < report.gp.score.ln_likelihood {
+        eprintln!("warning: the fitted GP does better; more series or more --steps may help");
+    }
+    if common.json {
+        let mut all = figures(&report.model, names);
+        all["series"] = count.into();
+        all["held_out"] = report.model.series.into();
+        all["context"] = report.context.into();
+        all["gp"] = figures(&report.gp, names);
+        all["ignoring_context"] = figures(&report.ignoring_context, names);
+        return Ok(print(all)?);
+    }
+    print(format_args!(
+        "Trained on {count} series. On {} others, given {} of their points at random:\n",
+        report.model.series, report.context
+    ))?;
+    let sides = [
+        (model.kind().to_string(), &report.model),
+        ("fitted GP".into(), &report.gp),
+        ("ignoring the context".into(), &report.ignoring_context),
+    ];
+    let rows = names.iter().enumerate().flat_map(|(output, name)| {
+        sides.iter().map(move |(side, evaluation)| {
+            let score = evaluation.outputs[output];
+            let (rmse, coverage) = (crate::training::significant(score.rmse()), score.coverage_95);
+            let ln_likelihood = format!("{:.3}", score.ln_likelihood);
+            [name.clone(), side.clone(), ln_likelihood, rmse, format!("{coverage:.3}")]
+        })
+    });
+    Ok(print(table(["y", "predicted by", "ln_likelihood", "rmse", "coverage_95"], rows))?)
+}

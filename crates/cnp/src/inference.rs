@@ -1,0 +1,84 @@
+//! Running a trained network on one task, on whichever device the model has.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ndarray::Array2;
+use tch::Tensor;
+
+use crate::network::Space;
+use crate::ops::{Matrix, Tape, Torch};
+use crate::{Cnp, Result};
+
+impl Cnp {
+    /// The space for a context with these rows.
+    pub(crate) fn space(&self, points: &[f32]) -> Result<Space> {
+        self.description.extent.space(self.network.shape, &self.description.units, points)
+    }
+
+    /// How many points go through the network at once. On the CPU they should stay in its cache.
+    pub(crate) fn chunk(&self) -> usize {
+        if self.device.is_cuda() { 1 << 13 } else { 192 }
+    }
+
+    /// Encodes a context, given as the network's rows.
+    pub(crate) fn encode(&self, space: &Space, points: &[f32]) -> Result<Vec<Arc<Matrix>>> {
+        let columns = self.network.shape.point();
+        if self.device.is_cuda() {
+            return self.on_torch(space, |ops| {
+                let context = ops.input(self.upload(points, columns)?);
+                self.network
+                    .encode(ops, space, &context)
+                    .iter()
+                    .map(|r| download(&r.values))
+                    .collect()
+            });
+        }
+        let mut tape = Tape::new(self.weights.floats(), false);
+        let context = tape.one_task(Arc::new(Matrix::from_rows(points.chunks(columns), columns)));
+        let encoded = self.network.encode(&mut tape, space, &context);
+        Ok(encoded.into_iter().map(|rows| rows.matrix).collect())
+    }
+
+    /// The network's outputs for targets, given as rows of x.
+    pub(crate) fn decode(
+        &self,
+        space: &Space,
+        encoded: &[Arc<Matrix>],
+        targets: &[f32],
+    ) -> Result<Arc<Matrix>> {
+        let columns = self.inputs();
+        if self.device.is_cuda() {
+            return self.on_torch(space, |ops| {
+                let input = |floats, columns| Ok(ops.input(self.upload(floats, columns)?));
+                let encoded = encoded.iter().map(|matrix| input(matrix.floats(), matrix.columns()));
+                let (encoded, targets) =
+                    (encoded.collect::<Result<Vec<_>>>()?, input(targets, columns)?);
+                download(&self.network.decode(ops, space, &encoded, &targets).values)
+            });
+        }
+        let mut tape = Tape::new(self.weights.floats(), false);
+        let encoded: Vec<_> = encoded.iter().map(|matrix| tape.one_task(matrix.clone())).collect();
+        let targets = tape.one_task(Arc::new(Matrix::from_rows(targets.chunks(columns), columns)));
+        Ok(self.network.decode(&mut tape, space, &encoded, &targets).matrix)
+    }
+
+    fn on_torch<T>(&self, space: &Space, run: impl FnOnce(&mut Torch) -> Result<T>) -> Result<T> {
+        // With one caller at a time, the device's memory does not grow with the thread count.
+        static DEVICE: Mutex<()> = Mutex::new(());
+        let _alone = DEVICE.lock().unwrap_or_else(PoisonError::into_inner);
+        let weights = Tensor::from_slice(self.weights.floats()).f_to(self.device)?;
+        run(&mut Torch::new(&self.network.layout, &weights, &space.on(self.device)?))
+    }
+
+    /// `[1, rows, columns]`.
+    fn upload(&self, floats: &[f32], columns: usize) -> Result<Tensor> {
+        let shape = [1, floats.len() / columns, columns].map(|size| size as i64);
+        Ok(Tensor::from_slice(floats).view(shape).f_to(self.device)?)
+    }
+}
+
+fn download(rows: &Tensor) -> Result<Arc<Matrix>> {
+    let rows: Array2<f32> = nn::to_array(&rows.get(0))?;
+    let floats = rows.as_slice().expect("a new array is contiguous");
+    Ok(Arc::new(Matrix::from_rows(floats.chunks(rows.ncols()), rows.ncols())))
+}

@@ -1,0 +1,193 @@
+//! What training minimises: the mean over a batch's tasks of their targets' mean negative
+//! log-likelihood, in the network's units.
+
+use std::f32::consts::TAU;
+use std::sync::{Arc, Mutex};
+
+use nn::kernels::{sigmoid, softplus};
+use nn::normal_ln_density;
+use rayon::prelude::*;
+use tch::Tensor;
+
+use crate::network::{Network, Space};
+use crate::ops::{Gradient, Matrix, Tape, Torch};
+
+/// The loss of one network.
+pub(crate) struct Loss<'a> {
+    pub network: &'a Network,
+    pub space: &'a Space,
+    pub min_std_dev: f32,
+    /// Each value's gradient is weighed by its variance to this power (Seitzer et al., 2022).
+    pub beta: f32,
+}
+
+/// One task's context and targets, as the network's rows with no padding.
+type Sets<'a> = [&'a [f32]; 2];
+
+/// About how many floats a layer's output may have, if a tape is to stay in the cache.
+const FLOATS_OF_A_TAPE: usize = 40_000;
+
+/// The means and standard deviations that the network's `outputs` stand for.
+pub(crate) fn normals(outputs: &Tensor, min_std_dev: f32) -> (Tensor, Tensor) {
+    let halves = outputs.chunk(2, -1);
+    (halves[0].shallow_clone(), halves[1].softplus() + f64::from(min_std_dev))
+}
+
+/// [`normals`] for one standard deviation.
+pub(crate) fn std_dev(output: f32, min_std_dev: f32) -> f32 {
+    softplus(output) + min_std_dev
+}
+
+impl Loss<'_> {
+    /// Of a `batch` of padded contexts and padded targets.
+    pub fn by_torch(&self, weights: &Tensor, frequencies: &Tensor, batch: &[Tensor]) -> Tensor {
+        let (network, shape) = (self.network, self.network.shape);
+        let mut ops = Torch::new(&network.layout, weights, frequencies);
+        let [context, targets] = [0, 1].map(|part| ops.points(&batch[part], shape.outputs));
+        let encoded = network.encode(&mut ops, self.space, &context);
+        let outputs = network.decode(&mut ops, self.space, &encoded, &targets).values;
+        let (mean, std_dev) = normals(&outputs.to_kind(tch::Kind::Float), self.min_std_dev);
+
+        let sizes = [shape.inputs, shape.outputs, shape.outputs].map(|size| size as i64);
+        let [_, y, marks] = &batch[1].split_with_sizes(sizes, 2)[..] else { unreachable!() };
+        let counts = marks.sum_dim_intlist([1, 2].as_slice(), true, None).clamp_min(1.0);
+        let terms = normal_ln_density(y, &mean, &std_dev) * (marks / (counts * -y.size()[0]));
+        if self.beta == 0.0 {
+            return terms.sum(None);
+        }
+        let weighed =
+            (&terms * std_dev.detach().pow_tensor_scalar(2.0 * f64::from(self.beta))).sum(None);
+        terms.detach().sum(None) + (&weighed - weighed.detach())
+    }
+
+    /// The same on the CPU. Each thread takes a share of the tasks from end to end, so the threads
+    /// meet only once.
+    pub fn by_tape(
+        &self,
+        weights: &[f32],
+        batch: &[Tensor],
+        mut gradient: Option<&mut [f32]>,
+        spare: &Mutex<Vec<Matrix>>,
+    ) -> nn::Result<f32> {
+        let count = batch[0].size()[0] as usize;
+        let padded = [nn::to_array::<f32, ndarray::Ix3>(&batch[0])?, nn::to_array(&batch[1])?];
+        let sets = |task| {
+            padded.each_ref().map(|all| self.unpadded(all.index_axis(ndarray::Axis(0), task)))
+        };
+        let shares = self.share_out((0..count).map(sets).collect());
+
+        let mut spare = spare.lock().expect("no step has panicked");
+        spare.resize_with(shares.len() - 1, || Matrix::stale(1, weights.len()));
+        let wanted = gradient.is_some();
+        let others = spare.iter_mut().map(|buffer| wanted.then(|| buffer.floats_mut()));
+        let mut losses = vec![0.0; shares.len()];
+        let buffers = [gradient.as_deref_mut()].into_iter().chain(others);
+        let mut jobs =
+            shares.iter().zip(buffers).zip(&mut losses).map(|((tasks, buffer), loss)| {
+                move || *loss = self.of_share(weights, tasks, count, buffer)
+            });
+        let own = jobs.next();
+        rayon::in_place_scope(|scope| {
+            jobs.for_each(|job| scope.spawn(|_| job()));
+            own.into_iter().for_each(|job| job());
+        });
+        if let Some(gradient) = gradient {
+            add_up(gradient, &spare);
+        }
+        Ok(losses.iter().sum())
+    }
+
+    fn unpadded<'p>(&self, points: ndarray::ArrayView2<'p, f32>) -> &'p [f32] {
+        let (floats, shape) = (points.to_slice().unwrap_or_default(), self.network.shape);
+        let has_y = |row: &&[f32]| row[shape.inputs + shape.outputs..].contains(&1.0);
+        &floats[..shape.point() * floats.chunks(shape.point()).take_while(has_y).count()]
+    }
+
+    /// About how many rows a layer has for a task.
+    fn rows(&self, sets: &Sets) -> usize {
+        (sets[0].len() + sets[1].len()) / self.network.shape.point() + self.space.lattice.cells()
+    }
+
+    /// The tasks in a share for each thread, of about equal work.
+    fn share_out<'t>(&self, mut tasks: Vec<Sets<'t>>) -> Vec<Vec<Sets<'t>>> {
+        let mut shares = vec![(0, Vec::new()); rayon::current_num_threads().min(tasks.len())];
+        tasks.sort_by_key(|sets| std::cmp::Reverse(self.rows(sets)));
+        for sets in tasks {
+            let (rows, share) = shares.iter_mut().min_by_key(|share| share.0).expect("it has one");
+            *rows += self.rows(&sets);
+            share.push(sets);
+        }
+        shares.into_iter().map(|(_, share)| share).collect()
+    }
+
+    fn of_share(
+        &self,
+        weights: &[f32],
+        tasks: &[Sets],
+        of: usize,
+        sums: Option<&mut [f32]>,
+    ) -> f32 {
+        let mut gradient = sums.map(Gradient::new);
+        let rows: usize = tasks.iter().map(|sets| self.rows(sets)).sum();
+        let tapes = (rows * self.network.shape.width)
+            .div_ceil(crate::knob("TAPE", FLOATS_OF_A_TAPE as f64) as usize)
+            .max(1);
+        let point = self.network.shape.point();
+        let mut loss = 0.0;
+        for tasks in tasks.chunks(tasks.len().div_ceil(tapes).max(1)) {
+            let mut tape = Tape::new(weights, gradient.is_some());
+            let [context, targets] = [0, 1].map(|part| {
+                let rows: Vec<_> = tasks.iter().flat_map(|sets| sets[part].chunks(point)).collect();
+                let counts = tasks.iter().map(|sets| sets[part].len() / point);
+                tape.input(Arc::new(Matrix::from_rows(rows, point)), counts)
+            });
+            let encoded = self.network.encode(&mut tape, self.space, &context);
+            let outputs = self.network.decode(&mut tape, self.space, &encoded, &targets);
+            let mut slopes = Matrix::zeros(outputs.matrix.rows(), outputs.matrix.columns());
+            loss += self.compare(tasks, of, &outputs.matrix, &mut slopes);
+            if let Some(gradient) = &mut gradient {
+                tape.backward(&outputs, slopes, gradient);
+            }
+        }
+        loss
+    }
+
+    /// These tasks' part of the loss of a batch of `of`, with its gradient by the `outputs`.
+    fn compare(&self, tasks: &[Sets], of: usize, outputs: &Matrix, slopes: &mut Matrix) -> f32 {
+        let shape = self.network.shape;
+        let (mut loss, mut row) = (0.0, 0);
+        for [_, targets] in tasks {
+            let values = || {
+                let points = targets.chunks(shape.point());
+                points.map(|point| point[shape.inputs..].split_at(shape.outputs))
+            };
+            let count: f32 = values().flat_map(|(_, marks)| marks).sum();
+            for (y, marks) in values() {
+                let (means, raw) = outputs.row(row).split_at(shape.outputs);
+                let (by_means, by_raw) = slopes.row_mut(row).split_at_mut(shape.outputs);
+                for output in 0..shape.outputs {
+                    let std_dev = std_dev(raw[output], self.min_std_dev);
+                    let (z, ln_std_dev) = ((means[output] - y[output]) / std_dev, std_dev.ln());
+                    let share = marks[output] / (count * of as f32);
+                    loss += share * (0.5 * z * z + ln_std_dev + 0.5 * TAU.ln());
+                    let weight = share * (2.0 * self.beta * ln_std_dev).exp() / std_dev;
+                    by_means[output] = weight * z;
+                    by_raw[output] = weight * (1.0 - z * z) * sigmoid(raw[output]);
+                }
+                row += 1;
+            }
+        }
+        loss
+    }
+}
+
+/// Adds the other threads' gradients to the first one's.
+fn add_up(sums: &mut [f32], others: &[Matrix]) {
+    // A smaller piece is not worth waking a thread for.
+    let piece = ((1 << 20) / others.len().max(1)).max(1 << 12);
+    sums.par_chunks_mut(piece).enumerate().for_each(|(index, sums)| {
+        for other in others {
+            sums.iter_mut().zip(&other.floats()[index * piece..]).for_each(|(sum, x)| *sum += x);
+        }
+    });
+}

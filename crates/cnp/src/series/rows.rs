@@ -1,0 +1,50 @@
+//! Points as a table lists them, before they are sorted into series.
+
+use std::collections::BTreeMap;
+
+use ndarray::{Array2, Axis};
+
+use super::Member;
+
+/// Some rows of a table, in its order.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Points {
+    /// Each row's series. It is empty for a table without that column.
+    pub series: Vec<String>,
+    /// `[rows, inputs]`, with NaN for a missing value.
+    pub x: Array2<f64>,
+    /// `[rows, outputs]`, with NaN for a missing value.
+    pub y: Array2<f64>,
+    /// Each row's cells in the columns that were asked to be kept.
+    pub kept: Vec<Vec<String>>,
+}
+
+impl Points {
+    /// Places to predict at, with no series and no y.
+    pub fn at(x: Array2<f64>, outputs: usize) -> Self {
+        let (y, kept) =
+            (Array2::from_elem((x.nrows(), outputs), f64::NAN), vec![vec![]; x.nrows()]);
+        Self { series: Vec::new(), x, y, kept }
+    }
+
+    /// All the rows once for each of `members`, under its name.
+    pub fn for_each_of(&self, members: &[Member]) -> Self {
+        let rows = Vec::from_iter(members.iter().flat_map(|_| 0..self.x.nrows()));
+        Self {
+            series: members.iter().flat_map(|one| vec![one.name.clone(); self.x.nrows()]).collect(),
+            x: self.x.select(Axis(0), &rows),
+            y: self.y.select(Axis(0), &rows),
+            kept: rows.iter().map(|&row| self.kept[row].clone()).collect(),
+        }
+    }
+
+    /// The rows of each series. In a table without that column, the one series has no name.
+    pub fn by_series(&self) -> BTreeMap<&str, Vec<usize>> {
+        let mut rows = BTreeMap::<_, Vec<_>>::new();
+        for row in 0..self.x.nrows() {
+            rows.entry(self.series.get(row).map_or("", String::as_str)).or_default().push(row);
+        }
+        rows
+    }
+}

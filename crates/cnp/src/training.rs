@@ -1,0 +1,149 @@
+//! Training a model on tasks, and calibrating its intervals on others.
+
+use std::sync::{Arc, Mutex};
+
+use nn::{Adam, Dataset, History, Objective, Rng, Schedule, Trainer};
+use rayon::prelude::*;
+use tch::Tensor;
+
+use crate::extent::Extent;
+use crate::loss::Loss;
+use crate::prediction::normal_quantile;
+use crate::task::draw_many;
+use crate::{Cnp, Kind, Result, Task, TaskSource};
+
+/// How many tasks the scales are learnt from, and how many score an epoch.
+const SAMPLE: usize = 512;
+/// How many tasks the intervals are calibrated on.
+const CALIBRATION: usize = 2_000;
+
+impl Cnp {
+    /// A trainer that suits these models: batches of 16 tasks, and Adam at 2e-3 with a warm-up
+    /// and a cosine decay.
+    pub fn trainer<'a>() -> Trainer<'a> {
+        Trainer::new(
+            Adam::new(crate::knob("LR", 2e-3))
+                .betas(0.9, crate::knob("B2", 0.99))
+                .decoupled_weight_decay(crate::knob("WD", 0.01)),
+        )
+        .batch_size(crate::knob("BATCH", 16.0) as usize)
+        .warm_up(100)
+        .schedule(Schedule::Cosine)
+        .clip_norm(crate::knob("CLIP", 1.0))
+    }
+
+    /// About as many steps on `source` as two cores take in a minute, and at most 10,000. It
+    /// depends on the sizes alone, so a seed gives the same model on a faster machine.
+    pub fn default_steps(&self, source: &dyn TaskSource) -> usize {
+        let [context, targets] = source.largest();
+        let cells = match (self.kind(), source.image_size()) {
+            (Kind::Convolutional, Some([height, width])) => height * width,
+            (Kind::Convolutional, None) => 3 * (context + targets),
+            _ => 0,
+        };
+        let products = (context / 2 + targets + cells) * self.network.layout.length();
+        (40_000_000_000 / products).clamp(1_000, 10_000)
+    }
+
+    /// Trains for `steps` steps, each on new tasks. The loss is the targets' negative
+    /// log-likelihood, with y scaled to a standard deviation of 1. The first training learns that
+    /// scale, and the one of x. Any calibration is undone.
+    pub fn fit(
+        &mut self,
+        source: &dyn TaskSource,
+        steps: usize,
+        trainer: Trainer,
+    ) -> Result<History> {
+        self.learn_scales(source)?;
+        let (description, space) = (&self.description, self.space(&[])?);
+        let (min_std_dev, beta) = (description.min_std_dev, description.beta);
+        let loss = Loss { network: &self.network, space: &space, min_std_dev, beta };
+        let weights = Tensor::from_slice(self.weights.floats()).f_to(self.device)?;
+        let (weights, frequencies) = (weights.set_requires_grad(true), space.on(self.device)?);
+        let spare = Mutex::default();
+        let objective = Objective::new([weights.shallow_clone()], |batch, _| {
+            Ok(loss.by_torch(&weights, &frequencies, batch))
+        })
+        .with_cpu_loss(|batch, weights, gradient| loss.by_tape(weights, batch, gradient, &spare));
+        let draw = |count, rng: &mut Rng| {
+            self.rows(source, count, rng).map_err(|error| nn::Error::Data(error.to_string()))
+        };
+        let history = trainer.minimize_drawn(&objective, steps, draw);
+        drop(objective);
+
+        // After a divergence these are the last good weights.
+        let floats = Arc::make_mut(&mut self.weights).floats_mut();
+        weights.f_copy_data(floats, floats.len())?;
+        self.description.calibration.fill(1.0);
+        Ok(history?)
+    }
+
+    /// [`fit`](Self::fit), which scores tasks of `held_out` every 100 steps, stops once half the
+    /// `steps` have brought no gain, keeps the best weights, and [calibrates](Self::calibrate).
+    pub fn fit_with_validation(
+        &mut self,
+        source: &dyn TaskSource,
+        held_out: &dyn TaskSource,
+        steps: usize,
+        trainer: Trainer,
+    ) -> Result<History> {
+        self.learn_scales(source)?;
+        let validation = self.rows(held_out, SAMPLE, &mut Rng::new(1))?;
+        let trainer = trainer
+            .validation(validation)
+            .early_stopping(steps.div_ceil(crate::knob("PAT", 200.0) as usize));
+        let history = self.fit(source, steps, trainer)?;
+        if !history.interrupted {
+            self.calibrate(held_out)?;
+        }
+        Ok(history)
+    }
+
+    /// Scales each output's standard deviations so that the 95% intervals hold 95% of the targets
+    /// of `held_out`, which it should not have been trained on.
+    pub fn calibrate(&mut self, held_out: &dyn TaskSource) -> Result<()> {
+        let tasks = draw_many(held_out, CALIBRATION, self.columns(), &mut Rng::new(2))?;
+        let errors = |task: &Task| self.predict(task)?.standard_errors(&task.target_y);
+        let errors = tasks.par_iter().map(errors).collect::<Result<Vec<_>>>()?;
+        for (output, factor) in self.description.calibration.iter_mut().enumerate() {
+            let all = errors.iter().flat_map(|errors| errors.column(output));
+            let mut sizes: Vec<f64> = all.map(|z| z.abs()).filter(|z| !z.is_nan()).collect();
+            sizes.sort_by(f64::total_cmp);
+            if let Some(size) = sizes.get(sizes.len() * 95 / 100) {
+                // A few easy series must not shrink the intervals to nothing.
+                *factor = (*factor * size / normal_quantile(0.975)?).max(0.5);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn learn_scales(&mut self, source: &dyn TaskSource) -> Result<()> {
+        self.check_context(source.largest()[0])?;
+        if !self.description.is_scaled {
+            let tasks = draw_many(source, SAMPLE, self.columns(), &mut Rng::new(0))?;
+            let description = &mut self.description;
+            description.units.learn(&tasks, description.shape.kind.attends())?;
+            description.extent = Extent::learn(source, &tasks, &description.units);
+            description.is_scaled = true;
+        }
+        Ok(())
+    }
+
+    /// A row for each of `count` new tasks: its context and its targets, padded with zeros.
+    fn rows(&self, source: &dyn TaskSource, count: usize, rng: &mut Rng) -> Result<Dataset> {
+        let tasks = draw_many(source, count, self.columns(), rng)?;
+        let point = self.network.shape.point();
+        let padded = |part: usize| {
+            let most = source.largest()[part].max(1);
+            let mut floats = vec![0.0f32; count * most * point];
+            floats.par_chunks_mut(most * point).zip(&tasks).try_for_each(|(place, task)| {
+                let (x, y) =
+                    [(&task.context_x, &task.context_y), (&task.target_x, &task.target_y)][part];
+                let rows = self.description.units.points(x, y);
+                rows.map(|rows| place[..rows.len()].copy_from_slice(&rows))
+            })?;
+            Result::Ok(Tensor::from_slice(&floats).view([count, most, point].map(|n| n as i64)))
+        };
+        Ok(Dataset::new([padded(0)?, padded(1)?])?)
+    }
+}
