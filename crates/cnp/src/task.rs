@@ -1,7 +1,7 @@
 //! Tasks: a context, and targets to predict from it.
 
-use ndarray::{Array2, ArrayRef2, Axis};
-use ndarray_rand::rand::RngCore;
+use ndarray::{Array2, ArrayRef2};
+use ndarray_rand::rand::{Rng as _, RngCore};
 use nn::Rng;
 use rayon::prelude::*;
 
@@ -51,11 +51,7 @@ impl Task {
 
     /// Takes the first `context` points as the context, and the rest as the targets.
     pub(crate) fn split(x: &ArrayRef2<f64>, y: &ArrayRef2<f64>, context: usize) -> Self {
-        let [(context_x, target_x), (context_y, target_y)] = [x, y].map(|all| {
-            let (front, back) = all.view().split_at(Axis(0), context);
-            (front.to_owned(), back.to_owned())
-        });
-        Self { context_x, context_y, target_x, target_y }
+        Self::of(x, y, Vec::from_iter(0..x.nrows()).split_at(context))
     }
 
     /// One input at every point.
@@ -66,6 +62,14 @@ impl Task {
     /// One output at every point.
     pub(crate) fn y(&self, output: usize) -> impl Iterator<Item = f64> {
         self.context_y.column(output).into_iter().chain(self.target_y.column(output)).copied()
+    }
+}
+
+/// A context's size up to `most`: even on a logarithmic scale, and zero for one task in twenty.
+pub(crate) fn few_or_many(most: usize, rng: &mut Rng) -> usize {
+    match rng.random_bool(0.05) {
+        true => 0,
+        false => ((most as f64 + 1.0).powf(rng.random()) as usize).min(most),
     }
 }
 

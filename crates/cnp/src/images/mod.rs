@@ -4,23 +4,26 @@ mod completion;
 mod folder;
 mod picture;
 
+use std::cmp::Reverse;
+
 use credence_files::LabelledImages;
 use ndarray::{Array2, Array3, Array4, Axis};
 use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand::seq::index;
+use ndarray_rand::rand::seq::{SliceRandom, index};
 use nn::Rng;
 use rayon::prelude::*;
 
 pub use completion::{Completion, random_mask};
 pub use picture::{encode_png, read_image};
 
+use crate::task::few_or_many;
 use crate::{Cnp, Error, Result, Score, Task, TaskSource};
 
 /// One image: `[height, width, channels]`, with values in [0, 1].
 pub type Image = Array3<f32>;
 
-/// Images of one size. As a [`TaskSource`], each task is up to 200 random pixels of one image,
-/// with 100 others as targets.
+/// Images of one size. As a [`TaskSource`], a task is up to 896 pixels of one image, at random
+/// or around a hole, with up to 128 others as targets.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Images {
     pixels: Array4<u8>,
@@ -87,36 +90,45 @@ impl Images {
         let mut rng = Rng::new(seed);
         let seeds: Vec<u64> = (0..draws.next_multiple_of(images)).map(|_| rng.random()).collect();
         let scores = seeds.into_par_iter().enumerate().map(|(draw, seed)| {
-            model.score(&self.task(draw % images, [context, pixels - context], &mut Rng::new(seed)))
+            let chosen = index::sample(&mut Rng::new(seed), pixels, pixels).into_vec();
+            model.score(&self.task(draw % images, &chosen, context))
         });
         Ok(Score::pooled(scores.collect::<Result<Vec<_>>>()?))
     }
 
-    fn task(&self, image: usize, [context, targets]: [usize; 2], rng: &mut Rng) -> Task {
+    /// The `chosen` pixels of an image, of which the first `context` are seen.
+    fn task(&self, image: usize, chosen: &[usize], context: usize) -> Task {
         let [height, width, channels] = self.shape();
         let image = self.pixels.index_axis(Axis(0), image);
-        let chosen = index::sample(rng, height * width, context + targets).into_vec();
         let y = Array2::from_shape_fn((chosen.len(), channels), |(point, channel)| {
             intensity(image[[chosen[point] / width, chosen[point] % width, channel]]).into()
         });
-        Task::split(&positions([height, width], &chosen), &y, context)
+        Task::split(&positions([height, width], chosen), &y, context)
     }
 }
 
 impl TaskSource for Images {
     fn draw(&self, rng: &mut Rng) -> Result<Task> {
-        let [context, targets] = self.largest();
-        Ok(self.task(
-            rng.random_range(0..self.count()),
-            [rng.random_range(0..=context), targets],
-            rng,
-        ))
+        let ([height, width, _], [most, targets]) = (self.shape(), self.largest());
+        let mut chosen = index::sample(rng, height * width, most + targets).into_vec();
+        let mut context = few_or_many(most, rng);
+        if rng.random_bool(0.1) {
+            // A mask hides whole regions, which random pixels never do.
+            let centre = [height, width].map(|size| rng.random_range(0..size));
+            let distance = |pixel: usize| {
+                (pixel / width).abs_diff(centre[0]).max((pixel % width).abs_diff(centre[1]))
+            };
+            chosen.sort_by_cached_key(|&pixel| Reverse(distance(pixel)));
+            context = rng.random_range(most / 3..=most);
+            chosen[context..].shuffle(rng);
+        }
+        Ok(self.task(rng.random_range(0..self.count()), &chosen[..context + targets], context))
     }
 
     fn largest(&self) -> [usize; 2] {
         let pixels = self.shape()[0] * self.shape()[1];
-        let targets = (pixels / 2).min(crate::knob("IT", 100.0) as usize);
-        [(pixels - targets).min(crate::knob("IC", 200.0) as usize), targets]
+        let targets = (pixels / 8).clamp(1, 128);
+        [(pixels - targets).min(896), targets]
     }
 
     fn image_size(&self) -> Option<[usize; 2]> {

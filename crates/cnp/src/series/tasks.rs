@@ -7,6 +7,7 @@ use ndarray_rand::rand_distr::StandardNormal;
 use nn::Rng;
 
 use super::{Member, Series};
+use crate::task::few_or_many;
 use crate::{Error, Result, Task, TaskSource};
 
 /// The most context points and targets of a task.
@@ -79,12 +80,7 @@ impl TaskSource for Tasks<'_> {
     fn draw(&self, rng: &mut Rng) -> Result<Task> {
         let member = self.members.choose(rng).expect("it has some");
         let (points, inputs) = member.x.dim();
-        let most = (points - 1).min(LARGEST[0]);
-        // Sizes are even on a logarithmic scale, and one task in twenty has no context.
-        let context = match rng.random_bool(0.05) {
-            true => 0,
-            false => ((most as f64 + 1.0).powf(rng.random()) as usize).min(most),
-        };
+        let context = few_or_many((points - 1).min(LARGEST[0]), rng);
         let count = points.min(context + LARGEST[1]);
         let mut chosen = index::sample(rng, points, count).into_vec();
         if inputs == 1 && rng.random_bool(crate::knob("FORE", 0.2)) {
