@@ -1,0 +1,3 @@
+//! The programs on real Spark and Open MPI, over loopback. `cargo xtask test --cluster` runs this.
+
+mod spark;
