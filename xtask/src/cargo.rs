@@ -9,7 +9,9 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::{doctor, libtorch, paths};
+use crate::{cluster, doctor, libtorch, paths};
+
+const WITH_MPI: &str = "--workspace --features credence-cli/mpi";
 
 /// Builds a program of the workspace and becomes it, so that signals and exit codes are its own.
 pub fn start(program: &str, args: Vec<OsString>) -> Result<()> {
@@ -19,11 +21,16 @@ pub fn start(program: &str, args: Vec<OsString>) -> Result<()> {
 
 /// Builds a program of the workspace for release, and gives its path.
 pub fn build(program: &str) -> Result<PathBuf> {
+    build_from(program, "--workspace")
+}
+
+/// A program that needs libtorch is built with the choice of packages and features `workspace`.
+fn build_from(program: &str, workspace: &str) -> Result<PathBuf> {
     let packages = match program {
         "prob" | "lm" => "--package credence-cli",
         "compare_prob" | "compare_lm" => "--package credence-benches --no-default-features",
         // One choice of packages gives one set of features, and so one build of torch-sys.
-        _ => libtorch::ensure().map(|_| "--workspace")?,
+        _ => libtorch::ensure().map(|_| workspace)?,
     };
     let format = "--message-format=json-render-diagnostics";
     let mut command = cargo(&format!("build --release {packages} --bin {program} {format}"));
@@ -36,9 +43,10 @@ pub fn build(program: &str) -> Result<PathBuf> {
 }
 
 /// Builds the four programs.
-pub fn build_programs() -> Result<()> {
+pub fn build_programs(mpi: bool) -> Result<()> {
+    let workspace = if mpi { cluster::check_mpi().map(|()| WITH_MPI)? } else { "--workspace" };
     for program in ["prob", "lm", "nn", "cnp"] {
-        println!("{}", build(program)?.display());
+        println!("{}", build_from(program, workspace)?.display());
     }
     Ok(())
 }
@@ -58,6 +66,21 @@ pub fn test(data: Option<&Path>) -> Result<()> {
         return Ok(());
     }
     run(&mut cargo("test --workspace --tests --no-fail-fast -- --ignored gpu::"))
+}
+
+/// Runs the tests on Spark and MPI, and clippy on them and on the code of the feature `mpi`, which
+/// [`lint`] cannot build everywhere.
+pub fn test_cluster(spark: &Path) -> Result<()> {
+    run(&mut cargo(&format!(
+        "clippy {WITH_MPI} --bin nn --bin cnp --test cluster -- -D warnings"
+    )))?;
+    let mut command = cargo(&format!("test {WITH_MPI} --test cluster"));
+    // The tests talk over loopback, but `mpirun` listens on every interface that it can see.
+    if cluster::can_leave_network() {
+        let runner = r#"["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]"#;
+        command.args(["--config", &format!("target.'cfg(unix)'.runner = {runner}")]);
+    }
+    run(command.env("SPARK_HOME", spark))
 }
 
 /// Runs rustfmt, clippy and rustdoc.

@@ -1,9 +1,11 @@
 //! `cargo xtask`: fetches libtorch, data sets and peers, and starts everything else.
 
 mod cargo;
+mod cluster;
 mod compare;
 mod data;
 mod doctor;
+mod install;
 mod libtorch;
 mod paths;
 mod python;
@@ -35,13 +37,28 @@ enum Task {
         /// Also run the tests on the full data sets in this folder
         #[arg(long, value_name = "DIR")]
         data: Option<PathBuf>,
+        /// Also run the tests on Spark and MPI. It installs Spark with pip and, as root on Debian,
+        /// Open MPI, libclang and Java
+        #[arg(long)]
+        cluster: bool,
+        /// In place of the tests, install the crates and programs as a stranger would, and use
+        /// them; this downloads every dependency again
+        #[arg(long, conflicts_with_all = ["data", "cluster"])]
+        install: bool,
+        /// With --install, leave out what needs libtorch
+        #[arg(long, requires = "install")]
+        no_torch: bool,
     },
     /// Check formatting, clippy, rustdoc, ruff and mypy, with warnings denied
     #[command(after_help = "Example: cargo xtask lint")]
     Lint,
     /// Build the four programs into target/release/
     #[command(after_help = "Example: cargo xtask build")]
-    Build,
+    Build {
+        /// Let nn and cnp train under mpirun; this needs Open MPI and libclang
+        #[arg(long)]
+        mpi: bool,
+    },
     /// Say which libtorch and devices there are, and what to do about anything missing
     #[command(after_help = "Example: cargo xtask doctor")]
     Doctor,
@@ -96,9 +113,15 @@ fn run(task: Task) -> Result<()> {
             }
             cargo::start("experiments", args)
         }
-        Task::Test { data } => cargo::test(data.as_deref()),
+        Task::Test { install: true, no_torch, .. } => install::run(!no_torch),
+        Task::Test { data, cluster, .. } => {
+            // What is missing is said before the long part.
+            let spark = cluster.then(cluster::ensure).transpose()?;
+            cargo::test(data.as_deref())?;
+            spark.map_or(Ok(()), |spark| cargo::test_cluster(&spark))
+        }
         Task::Lint => cargo::lint().and_then(|()| python::lint()),
-        Task::Build => cargo::build_programs(),
+        Task::Build { mpi } => cargo::build_programs(mpi),
         Task::Doctor => doctor::run(),
         Task::Data(args) => data::run(&args),
         Task::Bench { filter } => cargo::bench(filter.as_deref()),

@@ -1,4 +1,4 @@
-//! Python: pip installs into the cache, and the checks on the peers' scripts.
+//! Python: pip installs into the cache, and the checks on our scripts.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -54,7 +54,7 @@ pub fn python<'a>(sh: &'a Shell, folders: &[&Path]) -> Result<Cmd<'a>> {
     Ok(cmd!(sh, "python3").env("PYTHONPATH", std::env::join_paths(folders)?).quiet())
 }
 
-/// Runs ruff and mypy on the peers' scripts, which are all the Python there is.
+/// Runs ruff and mypy on the peers' scripts and the Spark job, which are all the Python there is.
 pub fn lint() -> Result<()> {
     let tools = install_modules("python-lint", &["ruff==0.14.*", "mypy==1.18.*"], "about 30 MB")?;
     let sh = Shell::new()?;
@@ -62,5 +62,5 @@ pub fn lint() -> Result<()> {
     let ruff = tools.join("bin/ruff");
     cmd!(sh, "{ruff} check .").run()?;
     cmd!(sh, "{ruff} format --check .").run()?;
-    Ok(python(&sh, &[&tools])?.args(["-m", "mypy", "benches/peers"]).run()?)
+    Ok(python(&sh, &[&tools])?.args(["-m", "mypy", "benches/peers", "spark"]).run()?)
 }

@@ -53,6 +53,9 @@ pub enum Error {
         /// The step within it, from 1.
         step: usize,
     },
+    /// The ranks of an MPI job cannot train together.
+    #[error("{0}")]
+    Ranks(String),
     /// CUDA refused.
     #[error("CUDA: {0}")]
     Cuda(String),

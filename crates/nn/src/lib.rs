@@ -59,5 +59,5 @@ pub use optimizer::{Adam, Optimizer, Sgd};
 pub use precision::Precision;
 pub use rng::Rng;
 pub use schedule::Schedule;
-pub use train::{Epoch, Event, History, Objective, Pass, Trainer};
+pub use train::{Epoch, Event, History, Objective, Pass, Ranks, Trainer};
 pub use {ndarray, tch};

@@ -7,6 +7,7 @@ use tch::{Kind, Tensor};
 
 use crate::Result;
 use crate::cuda::{self, Gpu};
+use crate::train::Share;
 
 /// A seeded generator of tensors, and of whatever `rand` draws.
 ///
@@ -17,12 +18,14 @@ pub struct Rng {
     host: Xoshiro256PlusPlus,
     /// A counter on the GPU that goes into each tensor drawn there.
     step: Option<Tensor>,
+    /// The rows of a batch that its tensors are for, where other ranks have the rest.
+    share: Option<Share>,
 }
 
 impl Rng {
     /// The generator for `seed`.
     pub fn new(seed: u64) -> Self {
-        Self { host: Xoshiro256PlusPlus::seed_from_u64(seed), step: None }
+        Self { host: Xoshiro256PlusPlus::seed_from_u64(seed), step: None, share: None }
     }
 
     /// An f32 tensor, uniform on (0, 1).
@@ -47,7 +50,21 @@ impl Rng {
         Self { step: Some(step.shallow_clone()), ..self }
     }
 
+    /// Makes each tensor the `share` of one that is drawn for the whole batch. Its rows then get
+    /// the numbers that they would in one process, and no two ranks get the same.
+    pub(crate) fn sharing(self, share: &Share) -> Self {
+        Self { share: (share.rows.len() < share.batch_size).then(|| share.clone()), ..self }
+    }
+
     fn draw(&mut self, shape: &[i64], device: tch::Device, normal: bool) -> Result<Tensor> {
+        let Some(share) = &self.share else { return self.draw_whole(shape, device, normal) };
+        let count: i64 = shape.iter().product();
+        let [before, after] = share.around(count.max(0) as usize).map(|count| count as i64);
+        let whole = self.draw_whole(&[before + count + after], device, normal)?;
+        Ok(whole.f_narrow(0, before, count)?.f_view(shape)?)
+    }
+
+    fn draw_whole(&mut self, shape: &[i64], device: tch::Device, normal: bool) -> Result<Tensor> {
         let out = Tensor::f_empty(shape, (Kind::Float, device))?;
         let Some(gpu) = Gpu::of(device)? else {
             // SAFETY: the tensor is new.

@@ -114,11 +114,11 @@ fn a_shard_that_was_counted_on_a_lost_executor_counts_once() {
 fn a_shard_that_was_half_filtered_on_a_lost_executor_loses_no_document() {
     let corpus = corpus();
     let folder = corpus.path();
-    let line = "filter whole.lm crawl --max-perplexity 20 -o kept --rejected rest";
+    let line = "filter whole.lm crawl --max-perplexity 27 -o kept --rejected rest";
     // The limit on a file's size ends the program in mid-write.
     let totals = submit(folder, line, r#"ulimit -c 0; ulimit -f 1; "$lm" "$@""#, 0);
     let totals: Value = serde_json::from_str(&totals).unwrap();
-    lm(folder, "filter whole.lm crawl.jsonl --max-perplexity 20 -o kept.1 --rejected rest.1", &[]);
+    lm(folder, "filter whole.lm crawl.jsonl --max-perplexity 27 -o kept.1 --rejected rest.1", &[]);
     for (pile, total) in [("kept", "kept"), ("rest", "rejected")] {
         let files = files(folder.join(pile));
         assert_eq!(files.len(), SHARDS, "{files:?}");
@@ -139,7 +139,7 @@ fn a_job_that_fails_names_the_cause_and_leaves_no_output() {
         ("count text text/0 --order 3 -o out", "is among the inputs 2 times"),
         ("count text --order 3 -o crawl", "crawl exists"),
         ("count text --order 99 -o out", "99"),
-        ("filter whole.lm crawl/0 broken.jsonl --max-perplexity 20 -o out", "broken.jsonl, line 2"),
+        ("filter whole.lm crawl/0 broken.jsonl --max-perplexity 20 -o out", "broken.jsonl:2"),
     ] {
         let errors = submit(folder, line, "true", 1);
         assert!(errors.contains(cause), "{errors}");

@@ -123,6 +123,17 @@ fn nn_gives_coefficients_and_residuals() {
 }
 
 #[test]
+#[cfg(not(feature = "mpi"))]
+fn a_program_without_mpi_refuses_to_be_one_of_several_ranks() {
+    let data = fruit();
+    let mut nn = Command::new(cargo_bin!("nn"));
+    nn.current_dir(&data).args("train fruit.csv --target kind -o m".split(' '));
+    let errors = nn.env("OMPI_COMM_WORLD_SIZE", "2").assert().code(1).get_output().stderr.clone();
+    assert!(String::from_utf8_lossy(&errors).contains("built without the feature `mpi`"));
+    assert!(!data.path().join("m").exists());
+}
+
+#[test]
 fn a_training_that_diverges_leaves_its_last_good_weights() {
     let data = fruit();
     let line = "nn train fruit.csv --target price --optimizer sgd --learning-rate 50 -o m";

@@ -13,6 +13,9 @@ pub struct Training {
     pub(super) seed: u64,
 }
 
+/// A linear model should reach its optimum, which the noise of small batches would blur.
+const LINEAR_BATCH: usize = 1024;
+
 impl Training {
     /// What was decided about the target, each column and the network, a line for each.
     /// Training may add more.
@@ -29,9 +32,8 @@ impl Training {
     /// out, it stops once a quarter of those epochs bring no gain, and keeps the best weights.
     pub fn trainer<'a>(&self) -> Trainer<'a> {
         let rows = self.data.rows();
-        // A linear model should reach its optimum, which the noise of small batches would blur.
         let batch_size = match (self.model.mlp.layers().len(), rows) {
-            (1, _) => 1024,
+            (1, _) => LINEAR_BATCH,
             (_, ..10_000) => 32,
             _ => 128,
         };
@@ -41,23 +43,30 @@ impl Training {
         match &self.held_out {
             Some(data) => {
                 let epochs = epochs.min(400);
-                trainer.epochs(epochs).validation(data.clone()).early_stopping((epochs / 4).max(10))
+                trainer
+                    .suggest_epochs(epochs)
+                    .validation(data.clone())
+                    .early_stopping((epochs / 4).max(10))
             }
-            None => trainer.epochs(epochs),
+            None => trainer.suggest_epochs(epochs),
         }
     }
 
     /// Trains the model. One of a table with no hidden layer, held-out rows or weight decay is then
-    /// taken to its exact optimum.
+    /// taken to its exact optimum, after about 100 steps unless the epochs were set.
     pub fn fit(mut self, trainer: Trainer) -> Result<Model> {
         self.fit_in_place(trainer).map(|()| self.model)
     }
 
     /// The same, but [`model`](Self::model) keeps the last good weights if training diverges.
-    pub fn fit_in_place(&mut self, trainer: Trainer) -> Result<()> {
+    pub fn fit_in_place(&mut self, mut trainer: Trainer) -> Result<()> {
         let Model { mlp, description: Description { inputs, loss, history, .. } } = &mut self.model;
         let is_linear = matches!(inputs, Inputs::Columns(_)) && mlp.layers().len() == 1;
         let settles = is_linear && self.held_out.is_none() && trainer.is_unpenalised();
+        if settles {
+            trainer =
+                trainer.suggest_epochs((100 / self.data.rows().div_ceil(LINEAR_BATCH)).max(1));
+        }
         *history = trainer.fit(mlp, *loss, &self.data)?;
         if let Some(last) = history.epochs.last_mut().filter(|_| settles && !history.interrupted) {
             let ended;

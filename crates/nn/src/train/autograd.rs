@@ -6,8 +6,10 @@ use rayon::prelude::*;
 use tch::Tensor;
 
 use super::Settings;
+use super::native::Native;
 use super::objective::{Objective, Pass};
 use super::plan::Plan;
+use super::ranks::Share;
 use super::state::State;
 use super::stepper::Stepper;
 use crate::convert::memory;
@@ -32,21 +34,34 @@ enum Replay {
 struct Step<'a> {
     objective: &'a Objective<'a>,
     settings: Settings,
+    /// Gives the gradient of a plain MLP on the CPU, in autograd's place.
+    native: Option<Native>,
+    /// The gradients and then the loss, so that the ranks pool both at once.
+    means: Tensor,
+    scratch: Vec<f32>,
     gradients: Tensor,
     gradient_views: Vec<Tensor>,
     update: Option<Kernel>,
 }
 
 impl<'a> Autograd<'a> {
-    pub fn new(objective: &'a Objective, settings: Settings, state: &State) -> Result<Self> {
+    pub fn new(
+        objective: &'a Objective,
+        settings: Settings,
+        state: &State,
+        native: Option<Native>,
+    ) -> Result<Self> {
         let gpu = Gpu::of(state.device())?;
-        let update = gpu.map(|gpu| gpu.kernel(cuda::UPDATE, "update"));
-        let gradients = state.weights.f_zeros_like()?;
+        let update = gpu.map(|gpu| gpu.kernel(cuda::UPDATE, "update")).transpose()?;
+        let count = state.weights.numel() as i64;
+        let means = Tensor::f_zeros(count + 1, (tch::Kind::Float, state.device()))?;
+        let (gradients, scratch) = (means.narrow(0, 0, count), Vec::new());
         let gradient_views = state.views(&gradients);
         let step =
-            Step { objective, settings, gradients, gradient_views, update: update.transpose()? };
-        let replay =
-            gpu.filter(|_| settings.graphs).map_or(Replay::Off, |g| Replay::WarmingUp(g, 2));
+            Step { objective, settings, native, means, scratch, gradients, gradient_views, update };
+        // Pooling waits for the GPU, which a recording cannot.
+        let graphs = settings.graphs && settings.ranks.count() == 1;
+        let replay = gpu.filter(|_| graphs).map_or(Replay::Off, |g| Replay::WarmingUp(g, 2));
         Ok(Self { step, replay, notice: None })
     }
 }
@@ -86,7 +101,7 @@ impl Stepper for Autograd<'_> {
     fn method(&self) -> &'static str {
         match self.replay {
             Replay::On(_) => "CUDA graph",
-            _ if self.step.has_own_gradient() => "own kernels",
+            _ if self.step.native.is_some() || self.step.has_own_gradient() => "own kernels",
             _ => "autograd",
         }
     }
@@ -100,34 +115,60 @@ impl Step<'_> {
     /// On a GPU, a full batch's step goes by the plan's cursor and not by `index`, so that one
     /// recording serves for all.
     fn take(&mut self, state: &State, plan: &Plan, index: usize) -> Result<()> {
-        let (in_epoch, in_training) = (plan.cursor.narrow(0, 0, 1), plan.cursor.narrow(0, 1, 1));
-        let (rows, size) = (plan.rows_of(index), plan.batch_size as i64);
-        let rows = if self.update.is_some() && rows.len() == plan.batch_size {
-            plan.order.unfold(0, size, size).index_select(0, &in_epoch).view(-1)
-        } else {
-            plan.order.narrow(0, rows.start as i64, rows.len() as i64)
+        let (ranks, in_epoch) = (self.settings.ranks, plan.cursor.narrow(0, 0, 1));
+        let share = ranks.share(plan.rows_of(index).len());
+        let loss = match share.rows.is_empty() {
+            true => self.means.f_zero_().map(|_| 0f32.into())?,
+            false => self.loss_and_gradient(state, plan, index, &share)?,
         };
-        let batch: Vec<Tensor> = plan.data.iter().map(|all| all.index_select(0, &rows)).collect();
-        let rng = match self.update {
-            Some(_) => Rng::stream(self.settings.seed, Purpose::Step, 0).following(&in_training),
-            None => Rng::stream(self.settings.seed, Purpose::Step, plan.first_step + index),
-        };
-        let loss = if self.has_own_gradient() {
-            // SAFETY: the gradients have a buffer of their own.
-            let gradients = unsafe { memory(&self.gradients) };
-            self.objective.by_cpu_loss(&batch, Some(gradients))?.into()
-        } else {
-            let forward = || (self.objective.loss)(&batch, &mut Pass { training: true, rng });
-            let loss = self.settings.precision.around_forward(forward)?;
-            self.differentiate(state, &loss)?;
-            loss
-        };
+        let mut loss = loss.detach().to_kind(tch::Kind::Float).view(1);
+        if ranks.count() > 1 {
+            let mut last = self.means.narrow(0, -1, 1);
+            last.f_copy_(&loss)?;
+            ranks.pool(&self.means, &share, &mut self.scratch)?;
+            loss = last;
+        }
         self.clip();
-        let loss = loss.detach().to_kind(tch::Kind::Float).view(1);
         let _ = plan.losses.shallow_clone().f_index_copy_(0, &in_epoch, &loss)?;
         self.update(state, plan, index)?;
         let _ = plan.cursor.shallow_clone().f_add_scalar_(1)?;
         Ok(())
+    }
+
+    /// Gives the mean loss over `share`, and leaves its gradient in `gradients`.
+    fn loss_and_gradient(
+        &mut self,
+        state: &State,
+        plan: &Plan,
+        index: usize,
+        share: &Share,
+    ) -> Result<Tensor> {
+        if let Some(native) = &mut self.native {
+            // SAFETY: the gradients have a buffer of their own.
+            let gradients = unsafe { memory(&self.gradients) };
+            return Ok(native.differentiate(state, plan, index, share, gradients).into());
+        }
+        let (in_epoch, in_training) = (plan.cursor.narrow(0, 0, 1), plan.cursor.narrow(0, 1, 1));
+        let (first, size) = (plan.rows_of(index).start + share.rows.start, plan.batch_size as i64);
+        let rows = if self.update.is_some() && share.rows.len() == plan.batch_size {
+            plan.order.unfold(0, size, size).index_select(0, &in_epoch).view(-1)
+        } else {
+            plan.order.narrow(0, first as i64, share.rows.len() as i64)
+        };
+        let batch: Vec<Tensor> = plan.data.iter().map(|all| all.index_select(0, &rows)).collect();
+        if self.has_own_gradient() {
+            // SAFETY: the gradients have a buffer of their own.
+            let gradients = unsafe { memory(&self.gradients) };
+            return Ok(self.objective.by_cpu_loss(&batch, Some(gradients))?.into());
+        }
+        let rng = match self.update {
+            Some(_) => Rng::stream(self.settings.seed, Purpose::Step, 0).following(&in_training),
+            None => Rng::stream(self.settings.seed, Purpose::Step, plan.first_step + index),
+        };
+        let mut pass = Pass { training: true, rng: rng.sharing(share) };
+        let forward = || (self.objective.loss)(&batch, &mut pass);
+        let loss = self.settings.precision.around_forward(forward)?;
+        self.differentiate(state, &loss).map(|()| loss)
     }
 
     fn has_own_gradient(&self) -> bool {

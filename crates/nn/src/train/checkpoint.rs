@@ -89,7 +89,7 @@ fn named_views(state: &State, position: &Position) -> Vec<(String, Tensor)> {
     named
 }
 
-fn checksum(data: &Dataset) -> u32 {
+pub(super) fn checksum(data: &Dataset) -> u32 {
     let mut crc = crc32fast::Hasher::new();
     for tensor in data.tensors() {
         let bytes = tensor.to(tch::Device::Cpu).view(-1).view_dtype(Kind::Uint8);

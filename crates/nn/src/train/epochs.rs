@@ -11,7 +11,7 @@ use super::plan::{Plan, copy_to_front};
 use super::rule::Rule;
 use super::state::State;
 use super::stepper::{self, Stepper};
-use super::{Epoch, Event, History, Objective, Settings, Trainer};
+use super::{Epoch, Event, History, Objective, Settings, Trainer, agreement};
 use crate::convert::to_vec;
 use crate::rng::Purpose;
 use crate::{Dataset, Error, Result, Rng};
@@ -34,7 +34,7 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
     let state =
         State::adopt(&objective.parameters, Rule::new(&settings.optimizer, 0, 1.0).moments())?;
     let mut checkpoint = None;
-    if let Some(path) = trainer.checkpoint.clone() {
+    if let Some(path) = trainer.checkpoint.clone().filter(|_| settings.ranks.is_first()) {
         // The first draw stands for all of them.
         let data = match &mut source {
             Source::Fixed(data) => data.clone(),
@@ -46,8 +46,13 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
         checkpoint = Some(Checkpoint::new(path, &settings, objective, length.steps, &data));
     }
     let resumed = checkpoint.as_ref().map(|file| file.resume(&state)).transpose()?.flatten();
+    let mut position = resumed.unwrap_or_default();
+    if settings.ranks.count() > 1 {
+        let data = if let Source::Fixed(data) = source { Some(data) } else { None };
+        agreement::check(&settings, objective, &state, length.steps, data)?;
+        position = agreement::start(&settings, &state, position)?;
+    }
     let good_weights = on_host(&state.weights);
-    let position = resumed.unwrap_or_default();
     let mut run =
         Run { trainer, objective, length, state, position, good_weights, stride: 1, ahead: None };
 
@@ -201,18 +206,23 @@ impl Run<'_, '_> {
 
     /// Gives how many of the epoch's steps have now been taken or queued.
     fn take_steps(&mut self, stepper: &mut dyn Stepper, plan: &Plan) -> Result<usize> {
-        let mut next = self.position.losses.len();
+        let (ranks, mut next) = (self.trainer.settings.ranks, self.position.losses.len());
         while next < plan.steps() {
-            if self.trainer.stop.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            if ranks.any(self.trainer.stop.is_some_and(|flag| flag.load(Ordering::Relaxed))) {
                 self.position.history.interrupted = true;
                 break;
             }
             let start = Instant::now();
-            let steps = plan.stage(next..plan.steps().min(next + self.stride))?;
-            stepper.run(&self.state, plan, steps.clone())?;
+            // All ranks must look at the flag after the same step, however their data is staged.
+            let steps = next..plan.steps().min(next + self.stride);
+            while next < steps.end {
+                let staged = plan.stage(next..steps.end)?;
+                next = staged.end;
+                stepper.run(&self.state, plan, staged)?;
+            }
             let fitting = BETWEEN_REPORTS.div_duration_f64(start.elapsed()) * steps.len() as f64;
-            self.stride = (fitting as usize).clamp(1, (4 * self.stride).min(plan.steps()));
-            next = steps.end;
+            let stride = (fitting as usize).clamp(1, (4 * self.stride).min(plan.steps()));
+            self.stride = ranks.of_first(stride);
             if let Some(notice) = stepper.take_notice() {
                 self.tell(Event::Notice(&notice));
                 self.position.history.notices.push(notice);
@@ -240,12 +250,15 @@ impl Run<'_, '_> {
     }
 
     fn end_epoch(&mut self, plan: &Plan) -> Result<()> {
-        let Settings { batch_size, seed, patience, .. } = self.trainer.settings;
+        let Settings { batch_size, seed, patience, ranks, .. } = self.trainer.settings;
         let score = |data| self.objective.score(data, batch_size, seed);
-        let validation = self.trainer.validation.as_ref().map(score).transpose()?;
-        if validation.is_some_and(|score| !score.loss.is_finite()) {
+        // One rank's score decides for all, so that they stop after the same epoch.
+        let data = self.trainer.validation.as_ref().filter(|_| ranks.is_first());
+        let validation = data.map(score).transpose()?;
+        if ranks.any(validation.is_some_and(|score| !score.loss.is_finite())) {
             return self.diverge(plan.steps());
         }
+        let validation = ranks.of_first(validation);
         self.good_weights.f_copy_(&self.state.weights)?;
 
         let losses = self.position.losses.drain(..).enumerate();

@@ -1,5 +1,6 @@
 //! The trainer: its settings, and the ways to start it.
 
+mod agreement;
 mod autograd;
 mod checkpoint;
 mod epochs;
@@ -8,6 +9,7 @@ mod history;
 mod native;
 mod objective;
 mod plan;
+mod ranks;
 mod rule;
 mod state;
 mod stepper;
@@ -19,6 +21,8 @@ use serde::Serialize;
 
 pub use history::{Epoch, Event, History};
 pub use objective::{Objective, Pass};
+pub use ranks::Ranks;
+pub(crate) use ranks::Share;
 
 use crate::{Adam, Dataset, Error, Loss, Mlp, Optimizer, Precision, Result, Rng, Schedule, Sgd};
 use epochs::Source;
@@ -33,6 +37,8 @@ use epochs::Source;
 #[must_use]
 pub struct Trainer<'a> {
     settings: Settings,
+    /// Whether the caller has set the epoch count, which no suggestion then replaces.
+    has_epochs: bool,
     validation: Option<Dataset>,
     checkpoint: Option<PathBuf>,
     stop: Option<&'a AtomicBool>,
@@ -62,6 +68,8 @@ struct Settings {
     fused: bool,
     #[serde(skip)]
     data_budget: Option<usize>,
+    #[serde(skip)]
+    ranks: Ranks,
 }
 
 impl<'a> Trainer<'a> {
@@ -82,8 +90,16 @@ impl<'a> Trainer<'a> {
             fused: true,
             precision: Precision::F32,
             data_budget: None,
+            ranks: Ranks::default(),
         };
-        Self { settings, validation: None, checkpoint: None, stop: None, listeners: Vec::new() }
+        Self {
+            settings,
+            has_epochs: false,
+            validation: None,
+            checkpoint: None,
+            stop: None,
+            listeners: Vec::new(),
+        }
     }
 
     /// Replaces the optimizer.
@@ -94,7 +110,7 @@ impl<'a> Trainer<'a> {
 
     /// Sets how many passes over the data there are at most.
     pub fn epochs(mut self, epochs: usize) -> Self {
-        self.settings.epochs = epochs;
+        (self.settings.epochs, self.has_epochs) = (epochs, true);
         self
     }
 
@@ -193,6 +209,18 @@ impl<'a> Trainer<'a> {
         self
     }
 
+    /// Shares each batch out among `ranks`, which must all have the same settings and data. They
+    /// start from the first rank's weights, and end with those that one process would reach, up to
+    /// rounding. The first rank alone scores the validation data, and reads and writes the
+    /// checkpoint. A stop flag on any rank stops them all.
+    ///
+    /// After an error other than [`Error::Diverged`] the others are left waiting, so end the
+    /// process, or call [`Ranks::abort`].
+    pub fn ranks(mut self, ranks: Ranks) -> Self {
+        self.settings.ranks = ranks;
+        self
+    }
+
     /// Calls `listener` at each [`Event`].
     pub fn on_event(mut self, listener: impl FnMut(Event) + 'a) -> Self {
         self.listeners.push(Box::new(listener));
@@ -233,6 +261,14 @@ impl<'a> Trainer<'a> {
         self.check()?;
         Error::check(steps > 0, "the step count", steps, "at least 1")?;
         epochs::run(self, objective, Source::Drawn { steps, draw: &mut draw })
+    }
+
+    /// Sets the epoch count, unless the caller sets or has set it.
+    pub(crate) fn suggest_epochs(mut self, epochs: usize) -> Self {
+        if !self.has_epochs {
+            self.settings.epochs = epochs;
+        }
+        self
     }
 
     /// Whether it minimises the loss alone, with no weight decay.

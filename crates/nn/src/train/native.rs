@@ -1,5 +1,5 @@
-//! Steps for a plain MLP on the CPU, with the backward pass written out. No gradient of the
-//! weights is ever stored: the optimizer takes each piece straight from its product.
+//! Steps for a plain MLP on the CPU, with the backward pass written out. A process that is alone
+//! stores no gradient of the weights: the optimizer takes each piece straight from its product.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use ndarray_rand::rand::Rng as _;
 use ndarray_rand::rand_distr::Open01;
 
 use super::plan::Plan;
+use super::ranks::Share;
 use super::rule::{Block, Rule};
 use super::state::State;
 use super::stepper::Stepper;
@@ -37,6 +38,13 @@ enum Batch {
     Sparse { rows: Sparse, columns: Sparse },
 }
 
+/// Where the gradient of the weights goes.
+enum Sink<'a> {
+    Update(Rule),
+    /// Into the `weights` of blocks that are laid out like the parameters.
+    Store(Vec<[Block<'a>; 2]>),
+}
+
 /// The plan's tensors.
 #[derive(Clone, Copy)]
 struct Data<'a> {
@@ -61,22 +69,43 @@ impl Native {
         let network = Network { architecture: architecture.clone(), loss, seed, outputs };
         Self { network, sparse, batches }
     }
+
+    /// Gives the mean loss over a `share` of the batch of `step`, and stores its `gradient`.
+    pub fn differentiate(
+        &mut self,
+        state: &State,
+        plan: &Plan,
+        step: usize,
+        share: &Share,
+        gradient: &mut [f32],
+    ) -> f32 {
+        let Self { network, sparse, batches: [batch, _] } = self;
+        // SAFETY: these are separate tensors, which nothing else uses in this call.
+        let (data, order, all) =
+            unsafe { (Data::of(plan, network.loss), &*memory::<i64>(&plan.order), state.block()) };
+        let rows = &order[plan.rows_of(step)][share.rows.clone()];
+        let mut parameters = network.layers(all);
+        let sink = Sink::Store(network.layers(Block { weights: gradient, ..Block::default() }));
+        let step = plan.first_step + step;
+        rayon::scope(|_| {
+            batch.gather(data, sparse.as_ref(), rows);
+            network.forward(&parameters, batch, share, step);
+            let loss = network.compare(data, rows);
+            network.backward(&mut parameters, batch, rows.len(), sink);
+            loss
+        })
+    }
 }
 
 impl Stepper for Native {
     fn run(&mut self, state: &State, plan: &Plan, steps: Range<usize>) -> Result<()> {
         let Self { network, sparse, batches } = self;
         // SAFETY: these are separate tensors, which nothing else uses until the steps are over.
-        let (data, order, losses, mut all) = unsafe {
+        let (data, order, losses, all) = unsafe {
             let data = Data::of(plan, network.loss);
             (data, &*memory::<i64>(&plan.order), memory(&plan.losses), state.block())
         };
-        let Architecture { sizes, bias, .. } = &network.architecture;
-        let mut parameters: Vec<[Block; 2]> = Vec::new();
-        for pair in sizes.windows(2) {
-            let rows = [pair[0], usize::from(*bias)];
-            parameters.push(rows.map(|rows| all.take_front(rows * padded(pair[1]))));
-        }
+        let mut parameters = network.layers(all);
         let rows: Vec<&[i64]> = steps.clone().map(|step| &order[plan.rows_of(step)]).collect();
         let (rules, first_step, sparse) = (&plan.rules.0, plan.first_step, sparse.as_ref());
 
@@ -86,9 +115,11 @@ impl Stepper for Native {
             batch.gather(data, sparse, rows[0]);
             for (index, step) in steps.enumerate() {
                 let mut take = || {
-                    network.forward(&parameters, batch, rows[index].len(), first_step + step);
+                    let count = rows[index].len();
+                    let whole = Share { rows: 0..count, batch_size: count };
+                    network.forward(&parameters, batch, &whole, first_step + step);
                     losses[step] = network.compare(data, rows[index]);
-                    network.backward(&mut parameters, batch, rows[index].len(), rules[step]);
+                    network.backward(&mut parameters, batch, count, Sink::Update(rules[step]));
                 };
                 let mut gather = || rows.get(index + 1).map(|rows| next.gather(data, sparse, rows));
                 match rows[index].len() * data.inputs.ncols() {
@@ -107,7 +138,17 @@ impl Stepper for Native {
 }
 
 impl Network {
-    fn forward(&mut self, parameters: &[[Block; 2]], batch: &Batch, rows: usize, step: usize) {
+    /// Each layer's weights and biases in `all`.
+    fn layers<'a>(&self, mut all: Block<'a>) -> Vec<[Block<'a>; 2]> {
+        let Architecture { sizes, bias, .. } = &self.architecture;
+        let layer = |pair: &[usize]| {
+            [pair[0], usize::from(*bias)].map(|rows| all.take_front(rows * padded(pair[1])))
+        };
+        sizes.windows(2).map(layer).collect()
+    }
+
+    fn forward(&mut self, parameters: &[[Block; 2]], batch: &Batch, share: &Share, step: usize) {
+        let rows = share.rows.len();
         let Architecture { ref sizes, dropout, .. } = self.architecture;
         let mut rng = Rng::stream(self.seed, Purpose::Step, step);
         for (index, [weights, biases]) in parameters.iter().enumerate() {
@@ -117,7 +158,7 @@ impl Network {
             let weights = matrix(weights.weights, sizes[index]);
             Layer { weights, biases: biases.weights, activation }.forward(inputs, rows, outputs);
             if activation.is_some() && dropout > 0.0 {
-                drop_out(outputs, rows, dropout, &mut rng);
+                drop_out(outputs, share, dropout, &mut rng);
             }
         }
     }
@@ -140,7 +181,13 @@ impl Network {
         )
     }
 
-    fn backward(&mut self, parameters: &mut [[Block; 2]], batch: &Batch, rows: usize, rule: Rule) {
+    fn backward(
+        &mut self,
+        parameters: &mut [[Block; 2]],
+        batch: &Batch,
+        rows: usize,
+        mut sink: Sink,
+    ) {
         for (index, [weights, biases]) in parameters.iter_mut().enumerate().rev() {
             let (before, [outputs, ..]) = self.outputs.split_at_mut(index) else { unreachable!() };
             let (gradient, inputs) = (outputs.slopes.view(rows), self.architecture.sizes[index]);
@@ -155,14 +202,21 @@ impl Network {
                 );
                 columns = Left::Dense(before.view(rows).reversed_axes());
             }
-            update(weights, inputs, columns, gradient, rule);
-            if !biases.weights.is_empty() {
-                let sums = gradient.sum_axis(Axis(0));
-                let sums = sums.as_slice().expect("a new array is contiguous");
-                pulp::Arch::new().dispatch(
-                    #[inline(always)]
-                    || rule.apply(biases.reborrow(), sums),
-                );
+            let sums = (!biases.weights.is_empty()).then(|| gradient.sum_axis(Axis(0)));
+            let sums = sums.as_ref().and_then(|sums| sums.as_slice()).unwrap_or_default();
+            match sink {
+                Sink::Update(rule) => {
+                    update(weights, inputs, columns, gradient, rule);
+                    pulp::Arch::new().dispatch(
+                        #[inline(always)]
+                        || rule.apply(biases.reborrow(), sums),
+                    );
+                }
+                Sink::Store(ref mut layers) => {
+                    let [weights, biases] = &mut layers[index];
+                    store(weights.weights, inputs, columns, gradient);
+                    biases.weights.copy_from_slice(sums);
+                }
             }
         }
     }
@@ -181,15 +235,30 @@ fn update(block: &mut Block, inputs: usize, columns: Left, gradient: ArrayView2<
     );
 }
 
+/// Writes `columns` times `gradient` to `place`.
+fn store(place: &mut [f32], inputs: usize, columns: Left, gradient: ArrayView2<f32>) {
+    multiply(
+        columns,
+        gradient,
+        [ArrayViewMut2::from_shape((inputs, gradient.ncols()), place).ok()],
+        #[inline(always)]
+        |_, sums, [place]| place.copy_from_slice(sums),
+    );
+}
+
 /// Draws as [`Mlp::forward_train`](crate::Mlp::forward_train) does, so both drop the same units.
-fn drop_out(outputs: &mut Outputs, rows: usize, probability: f64, rng: &mut Rng) {
+fn drop_out(outputs: &mut Outputs, share: &Share, probability: f64, rng: &mut Rng) {
     let (least, scale) = (probability as f32, (1.0 - probability).recip() as f32);
+    let (rows, mut draw) = (share.rows.len(), || rng.sample::<f32, _>(Open01));
+    let [before, after] = share.around(rows * outputs.width);
+    (0..before).for_each(|_| _ = draw());
     for (values, slopes) in outputs.values.rows_mut().zip(outputs.slopes.rows_mut()).take(rows) {
         for (value, slope) in values[..outputs.width].iter_mut().zip(slopes) {
-            let factor = f32::from(rng.sample::<f32, _>(Open01) >= least) * scale;
+            let factor = f32::from(draw() >= least) * scale;
             (*value, *slope) = (*value * factor, *slope * factor);
         }
     }
+    (0..after).for_each(|_| _ = draw());
 }
 
 fn matrix(floats: &[f32], rows: usize) -> ArrayView2<'_, f32> {

@@ -39,13 +39,18 @@ pub(super) fn choose<'a>(
         && mlp.is_plain()
         && state.parameters.len() == objective.parameters.len()
     {
+        // Several ranks must pool their gradients before the update.
+        let (network, alone) = (mlp.architecture(), settings.ranks.count() == 1);
         let Some(gpu) = Gpu::of(state.device())? else {
-            return Ok(Box::new(Native::new(mlp.architecture(), loss, settings.seed, plan)));
+            let native = Native::new(network, loss, settings.seed, plan);
+            return Ok(match alone {
+                true => Box::new(native),
+                false => Box::new(Autograd::new(objective, settings, state, Some(native))?),
+            });
         };
-        if let Some(fused) = Fused::new(gpu, mlp.architecture(), loss, &settings, plan.batch_size)?
-        {
+        if alone && let Some(fused) = Fused::new(gpu, network, loss, &settings, plan.batch_size)? {
             return Ok(Box::new(fused));
         }
     }
-    Ok(Box::new(Autograd::new(objective, settings, state)?))
+    Ok(Box::new(Autograd::new(objective, settings, state, None)?))
 }

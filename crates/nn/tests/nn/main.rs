@@ -9,6 +9,7 @@ mod fused;
 mod gpu;
 mod optimizers;
 mod resuming;
+mod stored;
 mod tables;
 mod training;
 

@@ -54,6 +54,7 @@ fn linear_regression_gives_its_coefficients_in_the_datas_units() {
     let files = Files::new();
     for device in Device::available() {
         let model = fit(Model::builder().hidden([]).device(device), &files.rents(), "rent");
+        assert_eq!(model.history().epochs.len(), 100, "L-BFGS does the rest");
         let found = model.coefficients().unwrap().unwrap();
         assert_eq!(
             found.terms,

@@ -65,7 +65,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
-    credence_cli::run(|| run(command, &common.apply()?))
+    common.run(matches!(command, Command::Train { .. }), |common| run(command, common))
 }
 
 fn run(command: Command, common: &Common) -> Result<()> {

@@ -44,9 +44,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
-    credence_cli::run(|| match (command, &common.apply()?) {
-        (Command::Train(args), common) => train::run(&args, common),
-        (Command::Eval(args), common) => eval::run(&args, common),
-        (Command::Predict(args), common) => predict::run(&args, common),
+    common.run(matches!(command, Command::Train(_)), |common| match command {
+        Command::Train(args) => train::run(&args, common),
+        Command::Eval(args) => eval::run(&args, common),
+        Command::Predict(args) => predict::run(&args, common),
     })
 }

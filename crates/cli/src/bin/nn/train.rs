@@ -11,7 +11,7 @@ use nn::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::training::{Common, Destination, print_figures, significant};
+use crate::training::{Common, Destination, note, print_figures, significant};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,7 +78,8 @@ struct Network {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Training")]
 struct Steps {
-    /// The most passes over the data [default: about 10,000 steps, and at least 15]
+    /// The most passes over the data [default: about 10,000 steps, and at least 15; about 100 steps
+    /// where L-BFGS finishes a linear model]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     /// The rows of a step [default: 32; 128 from 10,000 rows on; 1,024 with no hidden layer]
@@ -143,12 +144,12 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         }
     };
     let trainer = destination.watch(steps.trainer(&training), common)?;
-    training.notes().iter().for_each(|note| eprintln!("{note}"));
+    training.notes().iter().for_each(note);
     let said = training.notes().len();
     let (outcome, model) = (training.fit_in_place(trainer), training.model());
     let save = |path: &Path| Ok(model.save(path)?);
     outcome.or_else(|error| destination.rescue(error, save))?;
-    training.notes()[said..].iter().for_each(|note| eprintln!("note: {note}"));
+    training.notes()[said..].iter().for_each(|line| note(format_args!("note: {line}")));
     destination.finish(model.history(), save)?;
     report(model, common)
 }

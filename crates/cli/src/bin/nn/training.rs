@@ -1,8 +1,15 @@
 //! What the programs `nn` and `cnp` share. It is no part of the library, which `prob` and `lm`
 //! must be able to link without libtorch.
 
+#[path = "ranks.rs"]
+mod ranks;
+
+use std::fmt::Display;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use credence_cli::arguments::{check_output, is_standard_stream, usage};
@@ -29,13 +36,25 @@ pub struct Common {
 }
 
 impl Common {
+    /// Runs a command with these options in force. Under `mpirun`, one that `trains` does so on all
+    /// ranks together. Until [`Destination::finish`], it must then print only through [`note`].
+    pub fn run(self, trains: bool, command: impl FnOnce(&Self) -> Result<()>) -> ExitCode {
+        let body = || command(&self.apply()?);
+        if trains { ranks::run(body) } else { credence_cli::run(body) }
+    }
+
     /// Sets the thread count, and refuses a GPU that is not there before any work is done.
-    pub fn apply(self) -> Result<Self> {
+    fn apply(mut self) -> Result<Self> {
+        let ranks = ranks::current();
+        if ranks.local_count() > 1 && self.threads.threads.is_none() {
+            let cores = std::thread::available_parallelism()?.get();
+            self.threads.threads = NonZeroUsize::new((cores / ranks.local_count()).max(1));
+        }
         self.threads.apply()?;
         if let Some(threads) = self.threads.threads {
             nn::tch::set_num_threads(threads.get().try_into()?);
         }
-        Ok(Self { device: self.device.resolve()?.into(), ..self })
+        Ok(Self { device: ranks.device(self.device)?, ..self })
     }
 }
 
@@ -51,6 +70,8 @@ pub struct Destination {
     plot: Option<PathBuf>,
 }
 
+const BETWEEN_LINES: Duration = Duration::from_secs(5);
+
 impl Destination {
     /// Refuses, before any work is done, a path that cannot be written or that is in use.
     pub fn check(&self, data: &PathBuf) -> Result<()> {
@@ -59,6 +80,9 @@ impl Destination {
             return Err(usage("standard output is for the figures; name a file"));
         }
         check_outputs(&outputs, &[data])?;
+        if !ranks::current().is_first() {
+            return Ok(());
+        }
         outputs.into_iter().try_for_each(|path| Ok(credence_files::Output::create(path).map(drop)?))
     }
 
@@ -66,7 +90,11 @@ impl Destination {
     pub fn watch<'a>(&self, trainer: Trainer<'a>, common: &Common) -> Result<Trainer<'a>> {
         static STOP: AtomicBool = AtomicBool::new(false);
         ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
-        let mut trainer = trainer.seed(common.seed).stop_flag(&STOP);
+        let ranks = ranks::current();
+        let mut trainer = trainer.seed(common.seed).stop_flag(&STOP).ranks(ranks);
+        if !ranks.is_first() {
+            return Ok(trainer);
+        }
         if let Some(checkpoint) = self.checkpoint() {
             if checkpoint.exists() {
                 eprintln!("Resuming from {}.", checkpoint.display());
@@ -74,16 +102,24 @@ impl Destination {
             trainer = trainer.checkpoint(checkpoint);
         }
         let bar = progress::steps(&format!("training on {}", common.device), 0);
+        let mut said = Instant::now();
         Ok(trainer.on_event(move |event| match event {
             Event::Steps { done, total } => progress::set(&bar, done, total),
+            // `mpirun` gives a rank no terminal for the bar.
+            Event::Epoch(epoch) if ranks.count() > 1 && said.elapsed() >= BETWEEN_LINES => {
+                said = Instant::now();
+                bar.suspend(|| eprintln!("{epoch}, on {} ranks", ranks.count()));
+            }
             Event::Epoch(epoch) => bar.set_message(epoch.to_string()),
             Event::Notice(notice) => bar.suspend(|| eprintln!("note: {notice}")),
             _ => {}
         }))
     }
 
-    /// Writes the model with `save`, unless the training was interrupted.
+    /// Writes the model with `save`, unless the training was interrupted. Ranks other than the
+    /// first end here.
     pub fn finish(&self, history: &History, save: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        ranks::part();
         ensure!(!history.interrupted, "stopped and saved; run the same command again to go on");
         save(&self.output)?;
         self.checkpoint().map_or(Ok(()), std::fs::remove_file)?;
@@ -95,6 +131,7 @@ impl Destination {
         let (nn::Error::Diverged { .. }, Some(checkpoint)) = (&error, self.checkpoint()) else {
             return Err(error.into());
         };
+        ranks::part();
         let path = self.output.with_added_extension("last-good");
         save(&path)?;
         // Resuming would only diverge again, and other settings would be refused.
@@ -108,6 +145,14 @@ impl Destination {
     fn checkpoint(&self) -> Option<PathBuf> {
         let is_device = self.output.exists() && !self.output.is_file();
         (!is_device).then(|| self.output.with_added_extension("checkpoint"))
+    }
+}
+
+/// Prints a line on standard error, once however many ranks there are.
+#[allow(dead_code, reason = "not every program has notes")]
+pub fn note(line: impl Display) {
+    if ranks::current().is_first() {
+        eprintln!("{line}");
     }
 }
 

@@ -1,0 +1,65 @@
+//! A file of each kind, as the first release of format 1 wrote it. They must never change.
+
+use std::path::{Path, PathBuf};
+
+use nn::ndarray::array;
+use nn::tch::{Tensor, kind::FLOAT_CPU};
+use nn::{Adam, Cell, Dataset, Device, History, Loss, Mlp, Model, Prediction, Trainer};
+
+fn stored(kind: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/nn/format-1/{kind}.safetensors"))
+}
+
+/// Processors round f32 sums differently.
+#[track_caller]
+fn check(found: impl Into<f64>, expected: f64) {
+    let found = found.into();
+    assert!((found - expected).abs() < 1e-5 * expected.abs().max(1.0), "{found}, not {expected}");
+}
+
+#[test]
+fn an_mlp_gives_the_same_outputs() {
+    let mlp = Mlp::load(stored("mlp"), Device::Cpu).unwrap();
+    let layers = "Linear(2, 3), layer norm, gelu, dropout(0.1), Linear(3, 2)";
+    assert_eq!(mlp.to_string(), layers);
+    let outputs = mlp.predict(&array![[0.5, -1.0]]).unwrap();
+    check(outputs[[0, 0]], -0.023_829_8);
+    check(outputs[[0, 1]], -0.239_287);
+}
+
+#[test]
+fn a_model_gives_the_same_predictions() {
+    let model = Model::load(stored("model"), Device::Cpu).unwrap();
+    assert_eq!((model.target(), model.history().epochs.len()), ("rent", 2));
+    for (area, side, rent) in [(30.0.into(), "north", 560.9938), (Cell::Missing, "east", 550.5068)]
+    {
+        let predicted = model.predict_row(&[("area", area), ("side", side.into())]).unwrap();
+        let Prediction::Number { mean, .. } = predicted else { panic!("{predicted:?}") };
+        check(mean, rent);
+    }
+}
+
+#[test]
+fn parameters_have_the_same_values() {
+    let parameters = [Tensor::zeros([2, 2], FLOAT_CPU), Tensor::zeros(1, FLOAT_CPU)];
+    nn::dist::load(&parameters, stored("parameters")).unwrap();
+    assert_eq!(crate::flatten(&parameters), Tensor::from_slice(&[1f32, 2.0, 3.0, 4.0, -0.5]));
+}
+
+fn train(checkpoint: &Path, epochs: usize, seed: u64) -> History {
+    let data = Dataset::values(&array![[0.0], [1.0], [2.0]], &array![[1.0], [0.0], [3.0]]).unwrap();
+    let mut mlp =
+        Mlp::builder([1, 3, 1]).dropout(0.2).device(Device::Cpu).seed(seed).build().unwrap();
+    let trainer = Trainer::new(Adam::new(0.05)).batch_size(2).epochs(epochs).checkpoint(checkpoint);
+    let trainer = trainer.validation(data.clone()).early_stopping(9);
+    trainer.fit(&mut mlp, Loss::SquaredError, &data).unwrap()
+}
+
+#[test]
+fn a_checkpoint_resumes_to_the_same_loss() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("checkpoint");
+    std::fs::copy(stored("checkpoint"), &path).unwrap();
+    // The file holds two epochs from other first weights, so only resuming gives this.
+    check(train(&path, 5, 2).last_loss(), 0.965_626_2);
+}
