@@ -37,7 +37,9 @@ def arguments() -> argparse.Namespace:
         action.set_defaults(model=None, rejected=None, field="text")
         if name == "filter":
             action.add_argument("model", type=Path)
-            action.add_argument("--rejected", type=Path, help="a new folder for the other documents")
+            action.add_argument(
+                "--rejected", type=Path, help="a new folder for the other documents"
+            )
         action.add_argument("inputs", type=Path, nargs="+", help="files, or folders of them")
         action.add_argument("-o", "--output", type=Path, required=True, help="a new folder")
         action.add_argument("--program", default="lm", help="the lm to send [default: on PATH]")
