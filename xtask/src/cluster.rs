@@ -51,13 +51,15 @@ pub fn can_leave_network() -> bool {
 fn missing() -> Result<Vec<&'static str>> {
     let sh = Shell::new()?;
     let libraries = cmd!(sh, "/sbin/ldconfig -p").ignore_stderr().read().unwrap_or_default();
+    // It is named libclang.so or libclang-14.so; libclang-cpp.so is another library.
+    let has_libclang = libraries.replace("libclang-cpp", "").contains("libclang");
     let found = [
         (JAVA, works(&sh, "java --version")),
         ("openmpi-bin", works(&sh, "mpirun --version")),
         // Debian's mpicc comes with mpirun, and fails until the headers are there too.
         ("libopenmpi-dev", works(&sh, "mpicc -E -include mpi.h -x c /dev/null")),
         // The `mpi` crate reads those headers with it.
-        ("libclang-dev", libraries.contains("libclang-") || sh.var_os("LIBCLANG_PATH").is_some()),
+        ("libclang-dev", has_libclang || sh.var_os("LIBCLANG_PATH").is_some()),
     ];
     Ok(found.into_iter().filter(|(_, found)| !found).map(|(package, _)| package).collect())
 }

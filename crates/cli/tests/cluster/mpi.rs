@@ -215,6 +215,12 @@ fn one_rank_of_two_objectives() -> nn::Result<()> {
     Ok(())
 }
 
+fn finished_epochs(checkpoint: &Path) -> usize {
+    let stored = nn::store::Stored::read(checkpoint).unwrap();
+    let (_, position): (Value, Value) = stored.description("checkpoint").unwrap();
+    position["history"]["epochs"].as_array().unwrap().len()
+}
+
 #[test]
 fn a_rank_that_dies_ends_the_job_which_resumes_on_other_ranks() {
     let data = data();
@@ -229,9 +235,7 @@ fn a_rank_that_dies_ends_the_job_which_resumes_on_other_ranks() {
     job.end(false);
     assert!(!folder.join("many").exists());
 
-    let checkpoint = nn::store::Stored::read(&folder.join("many.checkpoint")).unwrap();
-    let (_, position): (Value, Value) = checkpoint.description("checkpoint").unwrap();
-    let epochs = position["history"]["epochs"].as_array().unwrap().len() + 20;
+    let epochs = finished_epochs(&folder.join("many.checkpoint")) + 20;
     fs::copy(folder.join("many.checkpoint"), folder.join("one.checkpoint")).unwrap();
     run(folder, 1, &format!("{line} one --epochs {epochs}"));
     let [figures, errors] = run(folder, 3, &format!("{line} many --epochs {epochs} --json"));
@@ -244,10 +248,9 @@ fn a_rank_that_dies_ends_the_job_which_resumes_on_other_ranks() {
 fn an_interrupt_on_one_rank_stops_all_and_loses_nothing() {
     let data = data();
     let folder = data.path();
-    let line = format!("{UNEVEN} --target price --hold-out 0 --dropout 0.1 --epochs 1500 -o");
-    run(folder, 2, &format!("{line} unbroken"));
-    let line = format!("{line} broken");
-    let mut job = Job::start(folder, &[&line, &line]);
+    let line = format!("{UNEVEN} --target price --hold-out 0 --dropout 0.1 --schedule constant");
+    let endless = format!("{line} --epochs 100000000 -o broken");
+    let mut job = Job::start(folder, &[&endless, &endless]);
     // The mask of caught signals has SIGINT as its second bit.
     job.wait_for(|job| {
         let process = job.read("errors").contains("rows train").then(|| job.read("pid.1"));
@@ -258,7 +261,10 @@ fn an_interrupt_on_one_rank_stops_all_and_loses_nothing() {
     job.signal(1, "-INT");
     let [_, errors] = job.end(false);
     assert_eq!(errors.matches("stopped and saved").count(), 1, "{errors}");
-    run(folder, 2, &line);
+    let epochs = finished_epochs(&folder.join("broken.checkpoint")) + 3;
+    for name in ["broken", "unbroken"] {
+        run(folder, 2, &format!("{line} --epochs {epochs} -o {name}"));
+    }
     assert!(fs::read(folder.join("broken")).unwrap() == fs::read(folder.join("unbroken")).unwrap());
 }
 
