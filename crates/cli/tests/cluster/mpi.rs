@@ -225,9 +225,8 @@ fn finished_epochs(checkpoint: &Path) -> usize {
 fn a_rank_that_dies_ends_the_job_which_resumes_on_other_ranks() {
     let data = data();
     let folder = data.path();
-    // Smooth and slow, so that rounding does not grow over the thousands of epochs.
-    let options = "--activation tanh --optimizer sgd --lr 0.0001 --schedule constant --dropout 0.1";
-    let line = format!("{UNEVEN} --target price --patience 1000000 {options} -o");
+    let options = "--activation tanh --optimizer sgd --lr 0.01 --schedule constant --dropout 0.1";
+    let line = format!("{UNEVEN} --target price --hold-out 0 {options} -o");
     let endless = format!("{line} many --epochs 100000000");
     let mut job = Job::start(folder, &[&endless, &endless]);
     job.wait_for(|_| folder.join("many.checkpoint").exists());
@@ -248,7 +247,7 @@ fn a_rank_that_dies_ends_the_job_which_resumes_on_other_ranks() {
 fn an_interrupt_on_one_rank_stops_all_and_loses_nothing() {
     let data = data();
     let folder = data.path();
-    let line = format!("{UNEVEN} --target price --hold-out 0 --dropout 0.1 --schedule constant");
+    let line = format!("{UNEVEN} --target price --patience 1000000 --schedule constant");
     let endless = format!("{line} --epochs 100000000 -o broken");
     let mut job = Job::start(folder, &[&endless, &endless]);
     // The mask of caught signals has SIGINT as its second bit.
