@@ -18,18 +18,17 @@ const SAMPLE: usize = 512;
 const CALIBRATION: usize = 2_000;
 
 impl Cnp {
-    /// A trainer that suits these models: batches of 16 tasks, and Adam at 2e-3 with a warm-up
-    /// and a cosine decay.
+    /// A trainer that suits these models: batches of 16 tasks, Adam with Muon at 2e-3 with a
+    /// warm-up and a cosine decay, and clipping.
     pub fn trainer<'a>() -> Trainer<'a> {
-        Trainer::new(
-            Adam::new(crate::knob("LR", 2e-3))
-                .betas(0.9, crate::knob("B2", 0.99))
-                .decoupled_weight_decay(crate::knob("WD", 0.01)),
-        )
-        .batch_size(crate::knob("BATCH", 16.0) as usize)
-        .warm_up(100)
-        .schedule(Schedule::Cosine)
-        .clip_norm(crate::knob("CLIP", 1.0))
+        let adam = Adam::new(crate::knob("LR", 2e-3))
+            .betas(0.95, 0.99)
+            .decoupled_weight_decay(crate::knob("WD", 0.01));
+        Trainer::new(if crate::knob("MUON", 1.0) > 0.0 { adam.muon() } else { adam })
+            .batch_size(16)
+            .warm_up(100)
+            .schedule(Schedule::Cosine)
+            .clip_norm(1.0)
     }
 
     /// About as many steps on `source` as two cores take in a minute, and at most 10,000. It
@@ -60,10 +59,13 @@ impl Cnp {
         let loss = Loss { network: &self.network, space: &space, min_std_dev, beta };
         let weights = Tensor::from_slice(self.weights.floats()).f_to(self.device)?;
         let (weights, frequencies) = (weights.set_requires_grad(true), space.on(self.device)?);
-        let spare = Mutex::default();
+        let (width, spare) = (self.network.shape.width, Mutex::default());
+        let layers = self.network.layout.layers();
+        let square = layers.filter(|layer| [layer.inputs, layer.outputs] == [width; 2]);
         let objective = Objective::new([weights.shallow_clone()], |batch, _| {
             Ok(loss.by_torch(&weights, &frequencies, batch))
         })
+        .with_square_layers(width, square.map(|layer| layer.weights().start))
         .with_cpu_loss(|batch, weights, gradient| loss.by_tape(weights, batch, gradient, &spare));
         let draw = |count, rng: &mut Rng| {
             self.rows(source, count, rng).map_err(|error| nn::Error::Data(error.to_string()))

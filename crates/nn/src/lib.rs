@@ -41,7 +41,7 @@ mod train;
 /// What an objective's [own CPU loss](Objective::with_cpu_loss) can be built from. The formulas
 /// are written so that the compiler vectorises a loop over them.
 pub mod kernels {
-    pub use crate::native::{Product, Start, exp, sigmoid, softplus};
+    pub use crate::native::{Product, Start, exp, sigmoid, softplus, vectorised};
 }
 
 pub use activation::Activation;
@@ -59,5 +59,5 @@ pub use optimizer::{Adam, Optimizer, Sgd};
 pub use precision::Precision;
 pub use rng::Rng;
 pub use schedule::Schedule;
-pub use train::{Epoch, Event, History, Objective, Pass, Trainer};
+pub use train::{Epoch, Event, History, Objective, Pass, Ranks, Trainer};
 pub use {ndarray, tch};

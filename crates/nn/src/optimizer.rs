@@ -23,6 +23,8 @@ pub struct Adam {
     pub(crate) epsilon: f64,
     pub(crate) weight_decay: f64,
     pub(crate) decoupled: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) muon: bool,
 }
 
 /// Either optimizer. Both convert into it.
@@ -61,7 +63,14 @@ impl Adam {
     /// Adam with betas of 0.9 and 0.999, an epsilon of 1e-8 and no weight decay.
     pub fn new(learning_rate: f64) -> Self {
         let betas = [0.9, 0.999];
-        Self { learning_rate, betas, epsilon: 1e-8, weight_decay: 0.0, decoupled: false }
+        Self {
+            learning_rate,
+            betas,
+            epsilon: 1e-8,
+            weight_decay: 0.0,
+            decoupled: false,
+            muon: false,
+        }
     }
 
     /// Sets how slowly, in [0, 1), the means of the gradient and of its square move.
@@ -82,6 +91,13 @@ impl Adam {
     /// AdamW: each step shrinks each parameter by this share times the learning rate.
     pub fn decoupled_weight_decay(self, weight_decay: f64) -> Self {
         Self { weight_decay, decoupled: true, ..self }
+    }
+
+    /// Moves the objective's [square layers](crate::Objective::with_square_layers) by Muon (Jordan
+    /// et al., 2024), with the same learning rate, first beta and decoupled decay. A step costs
+    /// nine more products for each such layer, and far fewer steps may do.
+    pub fn muon(self) -> Self {
+        Self { muon: true, ..self }
     }
 }
 
@@ -113,6 +129,8 @@ impl Optimizer {
             Self::Sgd(sgd) => share("momentum", sgd.momentum).map(|()| sgd.weight_decay)?,
             Self::Adam(adam) => {
                 adam.betas.iter().try_for_each(|&beta| share("a beta", beta))?;
+                let suits = !adam.muon || adam.decoupled || adam.weight_decay == 0.0;
+                Error::check(suits, "weight decay", adam.weight_decay, "decoupled, for Muon")?;
                 positive("epsilon", adam.epsilon).map(|()| adam.weight_decay)?
             }
         };

@@ -1,7 +1,7 @@
 //! Training: our kernels against autograd, and what is learnt.
 
 use cnp::ndarray::{Array2, array};
-use cnp::nn::{Sgd, Trainer};
+use cnp::nn::{Adam, Optimizer, Sgd, Trainer};
 use cnp::{Cnp, Curves, Device, Kind, Result, Rng, Score, Task, TaskSource};
 use ndarray_rand::rand::Rng as _;
 
@@ -42,8 +42,11 @@ fn our_kernels_take_the_steps_that_autograd_takes() {
         let (source, builder) = (Waves { inputs }, Cnp::builder(inputs, 2).kind(kind).beta(beta));
         let task = source.draw(&mut Rng::new(5)).unwrap();
         let train = |device, own: bool, rate: f64| {
+            // Adam's own steps would magnify the rounding of tiny gradients, but for its epsilon.
+            let muon = Adam::new(rate / 10.0).epsilon(0.1).decoupled_weight_decay(0.1).muon();
+            let optimizer: Optimizer = if beta > 0.0 { muon.into() } else { Sgd::new(rate).into() };
             let mut model = builder.clone().width(width).layers(3).device(device).build().unwrap();
-            let trainer = Trainer::new(Sgd::new(rate)).batch_size(5).fused_kernels(own);
+            let trainer = Trainer::new(optimizer).batch_size(5).fused_kernels(own);
             let history = model.fit(&source, 4, trainer).unwrap();
             assert_eq!(history.notices, [""; 0]);
             assert_eq!(history.method == "own kernels", own);

@@ -37,6 +37,15 @@ macro_rules! for_strips {
 }
 use for_strips;
 
+/// Runs `body`, which should be marked `#[inline(always)]`, compiled for the widest vectors that
+/// the CPU has.
+// A closure that could run twice would be called through a wrapper, which is not inlined and so
+// keeps the narrowest vectors. The bound makes it one that cannot.
+#[inline(always)]
+pub fn vectorised<T>(body: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(body)
+}
+
 /// A linear layer, and the activation after it.
 #[derive(Clone, Copy)]
 pub(crate) struct Layer<'a> {

@@ -13,6 +13,8 @@ pub struct Objective<'a> {
     /// Set where the loss is just this MLP's.
     pub(super) mlp: Option<(&'a Mlp, Loss)>,
     cpu_loss: Option<Box<CpuLossFn<'a>>>,
+    /// Their size, and where each begins.
+    pub(super) square_layers: (usize, Vec<usize>),
 }
 
 type LossFn<'a> = dyn Fn(&[Tensor], &mut Pass) -> Result<Tensor> + 'a;
@@ -41,7 +43,13 @@ impl<'a> Objective<'a> {
         loss: impl Fn(&[Tensor], &mut Pass) -> Result<Tensor> + 'a,
     ) -> Self {
         let parameters = parameters.into_iter().collect();
-        Self { parameters, loss: Box::new(loss), mlp: None, cpu_loss: None }
+        Self {
+            parameters,
+            loss: Box::new(loss),
+            mlp: None,
+            cpu_loss: None,
+            square_layers: (0, Vec::new()),
+        }
     }
 
     /// Gives an objective of one contiguous parameter a faster way to the same loss on the CPU.
@@ -53,6 +61,13 @@ impl<'a> Objective<'a> {
         loss: impl Fn(&[Tensor], &[f32], Option<&mut [f32]>) -> Result<f32> + 'a,
     ) -> Self {
         Self { cpu_loss: Some(Box::new(loss)), ..self }
+    }
+
+    /// Says where, in an objective of one contiguous parameter, the layers of `size` by `size`
+    /// weights begin, for [`Adam::muon`](crate::Adam::muon). `size` is a multiple of 16.
+    #[must_use]
+    pub fn with_square_layers(self, size: usize, offsets: impl IntoIterator<Item = usize>) -> Self {
+        Self { square_layers: (size, offsets.into_iter().collect()), ..self }
     }
 
     /// Whether [`by_cpu_loss`](Self::by_cpu_loss) can be called.

@@ -1,5 +1,6 @@
 //! All that an epoch's steps read, put on the device beforehand so that none waits for the host.
 
+use std::mem::offset_of;
 use std::ops::Range;
 
 use tch::{Kind, Tensor};
@@ -146,6 +147,14 @@ impl Plan {
             window.narrow(0, at, count).f_copy_(&all.f_index_select(0, &rows.to(all.device()))?)?;
         }
         Ok(steps.start..end)
+    }
+
+    /// On the device, those two numbers of the rule at the cursor.
+    pub fn rate_and_shrink(&self) -> [Tensor; 2] {
+        let floats = |bytes: usize| (bytes / size_of::<f32>()) as i64;
+        let rules = self.rules.1.view([-1, floats(size_of::<Rule>())]);
+        let rule = rules.index_select(0, &self.cursor.narrow(0, 0, 1));
+        [offset_of!(Rule, rate), offset_of!(Rule, shrink)].map(|at| rule.select(1, floats(at)))
     }
 
     /// Whether `data` is a window, whose rows change.

@@ -9,11 +9,11 @@ use crate::Optimizer;
 #[repr(C)]
 pub(crate) struct Rule {
     /// The learning rate, with Adam's correction of the mean.
-    rate: f32,
+    pub rate: f32,
     /// The multiple of the weight that is added to its gradient.
     l2: f32,
     /// What decoupled decay multiplies the weight by.
-    shrink: f32,
+    pub shrink: f32,
     /// SGD's momentum, or 1 - beta1.
     first: f32,
     /// 1 - beta2.

@@ -8,8 +8,8 @@ use super::native::Native;
 use super::plan::Plan;
 use super::state::State;
 use super::{Objective, Settings};
-use crate::Result;
 use crate::cuda::Gpu;
+use crate::{Adam, Optimizer, Result};
 
 /// A way to take steps. The loop around it is the same for all.
 pub(super) trait Stepper {
@@ -35,17 +35,23 @@ pub(super) fn choose<'a>(
     // Our kernels update each weight as soon as they have its gradient, so they cannot clip.
     if let Some((mlp, loss)) = objective.mlp
         && settings.fused
+        && !matches!(settings.optimizer, Optimizer::Adam(Adam { muon: true, .. }))
         && settings.clip_norm.is_none()
         && mlp.is_plain()
         && state.parameters.len() == objective.parameters.len()
     {
+        // Several ranks must pool their gradients before the update.
+        let (network, alone) = (mlp.architecture(), settings.ranks.count() == 1);
         let Some(gpu) = Gpu::of(state.device())? else {
-            return Ok(Box::new(Native::new(mlp.architecture(), loss, settings.seed, plan)));
+            let native = Native::new(network, loss, settings.seed, plan);
+            return Ok(match alone {
+                true => Box::new(native),
+                false => Box::new(Autograd::new(objective, settings, state, Some(native))?),
+            });
         };
-        if let Some(fused) = Fused::new(gpu, mlp.architecture(), loss, &settings, plan.batch_size)?
-        {
+        if alone && let Some(fused) = Fused::new(gpu, network, loss, &settings, plan.batch_size)? {
             return Ok(Box::new(fused));
         }
     }
-    Ok(Box::new(Autograd::new(objective, settings, state)?))
+    Ok(Box::new(Autograd::new(objective, settings, state, None)?))
 }

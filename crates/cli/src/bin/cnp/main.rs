@@ -20,7 +20,7 @@ use cnp::{Columns, Images, Series, Split};
 use credence_cli::progress;
 use credence_files::input_name;
 
-use training::Common;
+use training::{Common, note};
 
 const EXAMPLE: &str =
     "Example: cnp train data.csv --series country --x year --y life_exp -o life.safetensors";
@@ -61,15 +61,12 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
-    credence_cli::run(|| {
-        let common = &common.apply()?;
-        match command {
-            Command::Train(args) => train::run(&args, common),
-            Command::Eval(args) => eval::run(&args, common),
-            Command::Predict(args) => predict::run(&args, common),
-            Command::Sample(args) => sample::run(&args, common),
-            Command::Complete(args) => complete::run(&args, common),
-        }
+    common.run(matches!(command, Command::Train(_)), |common| match command {
+        Command::Train(args) => train::run(&args, common),
+        Command::Eval(args) => eval::run(&args, common),
+        Command::Predict(args) => predict::run(&args, common),
+        Command::Sample(args) => sample::run(&args, common),
+        Command::Complete(args) => complete::run(&args, common),
     })
 }
 
@@ -81,7 +78,8 @@ fn read_images(folder: &Path, split: Split) -> Result<Images> {
 fn read_series(path: &Path, columns: &Columns) -> Result<Series> {
     let series = Series::read(path, columns)?;
     if let count @ 1.. = series.skipped_rows() {
-        eprintln!("note: rows of {} left out for lack of an x or a y: {count}", input_name(path));
+        let name = input_name(path);
+        note(format!("note: rows of {name} left out for lack of an x or a y: {count}"));
     }
     Ok(series)
 }

@@ -10,7 +10,7 @@ use credence_cli::{print, table};
 use serde_json::json;
 
 use crate::eval::{figures, score_figures};
-use crate::training::{Common, Destination, print_figures};
+use crate::training::{Common, Destination, note, print_figures};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -113,7 +113,7 @@ fn on_series(args: &Args, common: &Common) -> Result<()> {
     };
     if held_out.members().len() < 10 {
         let count = held_out.members().len();
-        eprintln!("warning: the intervals and the scores rest on only {count} held-out series");
+        note(format!("warning: the intervals and scores rest on only {count} held-out series"));
     }
     let mut model = args.build(series.builder().log_y(*log_y), common)?;
     let trainer = args.destination.watch(Cnp::trainer(), common)?;

@@ -3,7 +3,7 @@
 /// Compiles a block for the widest vectors that the CPU turns out to have.
 macro_rules! vectorised {
     ($body:expr) => {
-        $crate::ops::tape::dispatch(
+        nn::kernels::vectorised(
             #[inline(always)]
             || $body,
         )
@@ -113,13 +113,6 @@ impl<'g> Gradient<'g> {
             None => {}
         }
     }
-}
-
-/// The bound matters. A closure that could run twice would be called through a wrapper, which is
-/// not inlined and so keeps the narrowest vectors.
-#[inline(always)]
-fn dispatch<T>(body: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(body)
 }
 
 /// Adds `factor` times `terms` to `sums`.
