@@ -53,6 +53,11 @@ class Network:
         self.spacing = axis["gap"] / 3
         cells = np.arange(-2, round((high - low) / self.spacing) + 3)
         self.cells = library.constant(low + self.spacing * cells)
+        distances = abs(cells[:, None] - cells)
+        # Subnormal numbers would slow the products.
+        blurs = [(fade**distances).round(15) for fade in (0.0, 0.35, 0.7, 0.9)]
+        self.blurs = [library.constant(blur) for blur in blurs]
+        self.priors = library.constant(np.array([0.01, 1]))
 
     def loss(self, weights: dict[str, Array], context: Array, targets: Array) -> Array:
         """A context's row is x, y and 1, and a target's is x and y."""
@@ -128,8 +133,10 @@ class Network:
         return self.library.relu(1 - abs(points[..., :1] - self.cells) / self.spacing)
 
     def convolutional(self, context: Array, x: Array) -> Array:
-        sums = self.shares(context).mT @ context[..., 1:]
-        cells = self.linear("embedding", sums / (1 + sums[..., 1:]))
+        spread = self.shares(context).mT @ context[..., 1:]
+        blurred = [blur @ spread for blur in self.blurs]
+        features = [sums / (self.priors + sums[..., 1:]) for sums in blurred]
+        cells = self.linear("embedding", self.library.arrays.concatenate(features, 2))
         for index in range(self.shape["layers"]):
             name = f"block.{index}"
             rows = self.library.relu(self.linear(f"{name}.before", cells))

@@ -29,6 +29,8 @@ pub(crate) struct Axis {
 
 /// The most cells of a lattice.
 const MOST_CELLS: usize = 1 << 14;
+/// The least gap, which an f32 of about 1 still gives to a hundredth.
+const FINEST: f32 = 1e-5;
 
 impl Extent {
     /// For a model that has seen no data.
@@ -38,7 +40,7 @@ impl Extent {
     }
 
     /// From some of the `tasks` of `source`.
-    pub fn learn(source: &dyn TaskSource, tasks: &[Task], units: &Units) -> Self {
+    pub fn learn(source: &dyn TaskSource, tasks: &[Task], units: &Units) -> Result<Self> {
         let typical = |mut values: Vec<f32>| {
             values.sort_by(f32::total_cmp);
             values[values.len() * 9 / 10]
@@ -59,9 +61,16 @@ impl Extent {
                 .find(|&span| span > 0.0);
             let span = span.unwrap_or(1.0);
             let gap = span / (points.powf((units.x.len() as f32).recip()) - 1.0).max(2.0);
+            if gap < FINEST {
+                return Err(Error::Points(format!(
+                    "along input {}, a series' points lie too close together beside the distance \
+                     between series; measure x from the start of each",
+                    input + 1
+                )));
+            }
             axes.push(Axis { range: [low, high], span, gap });
         }
-        Self { axes, context: source.largest()[0], image_size: source.image_size() }
+        Ok(Self { axes, context: source.largest()[0], image_size: source.image_size() })
     }
 
     /// Whether it is usable for this many inputs.
@@ -78,16 +87,8 @@ impl Extent {
     pub fn space(&self, shape: Shape, units: &Units, points: &[f32]) -> Result<Space> {
         // Nothing turns faster than the training points could show, so predictions are smooth
         // between them.
-        let periods: Vec<_> = self
-            .axes
-            .iter()
-            .map(|axis| {
-                [
-                    crate::knob("LONG", 2.0) as f32 * axis.span,
-                    crate::knob("SHORT", 2.5) as f32 * axis.gap,
-                ]
-            })
-            .collect();
+        let periods: Vec<_> =
+            self.axes.iter().map(|axis| [2.0 * axis.span, 2.5 * axis.gap]).collect();
         let mut lattice = Lattice::default();
         if shape.kind == Kind::Convolutional {
             for (input, scale) in units.x.iter().enumerate() {
@@ -99,11 +100,8 @@ impl Extent {
                     }
                     None => {
                         let seen = points.iter().copied().skip(input).step_by(shape.point());
-                        self.axes[input].ticks(
-                            *scale,
-                            if shape.inputs == 1 { crate::knob("FINE", 3.0) as f32 } else { 1.0 },
-                            seen,
-                        )?
+                        let fineness = if shape.inputs == 1 { 3.0 } else { 1.0 };
+                        self.axes[input].ticks(*scale, fineness, seen)?
                     }
                 });
             }

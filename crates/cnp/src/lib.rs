@@ -6,16 +6,17 @@
 //! use cnp::{Cnp, Curves};
 //!
 //! let mut model = Cnp::builder(1, 1).width(32).build()?;
-//! model.fit(&Curves::fixed(), 100, Cnp::trainer())?; // 20,000 steps make a good one
+//! model.fit(&Curves::fixed(), 20, Cnp::trainer())?; // 2,000 steps make a good one
 //!
-//! let mut context = model.condition(&array![[-1.0], [0.5]], &array![[0.3], [-0.8]])?;
-//! context.add(&array![[1.5]], &array![[0.1]])?; // the first two are not encoded again
+//! let context = model.condition(&array![[-1.0], [0.5]], &array![[0.3], [-0.8]])?;
 //! let (low, high) = context.predict(&array![[0.0], [1.0]])?.interval(0.9)?;
 //! assert!(low[[0, 0]] < high[[0, 0]]);
 //! # Ok::<(), cnp::Error>(())
 //! ```
 //!
-//! - [`Cnp`] is the model, and a [`TaskSource`] such as [`Curves`] or [`Images`] feeds it.
+//! - [`Cnp`] is the model, of any of four [`Kind`]s. A [`Context`] answers its questions.
+//! - [`Series`] reads a table for [`Cnp::fit_series`], and a [`Forecaster`] predicts a table's rows.
+//! - [`Cnp::fit`] takes any [`TaskSource`], such as [`Curves`] or [`Images`].
 //! - [`Gp`] is the exact Gaussian process to compare with.
 
 mod builder;
@@ -54,13 +55,3 @@ pub use series::{
     Series,
 };
 pub use task::{Task, TaskSource};
-
-#[doc(hidden)]
-pub fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|p| p.0 == name).map_or(default, |p| p.1)
-}

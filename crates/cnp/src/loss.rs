@@ -129,9 +129,7 @@ impl Loss<'_> {
     ) -> f32 {
         let mut gradient = sums.map(Gradient::new);
         let rows: usize = tasks.iter().map(|sets| self.rows(sets)).sum();
-        let tapes = (rows * self.network.shape.width)
-            .div_ceil(crate::knob("TAPE", FLOATS_OF_A_TAPE as f64) as usize)
-            .max(1);
+        let tapes = (rows * self.network.shape.width).div_ceil(FLOATS_OF_A_TAPE).max(1);
         let point = self.network.shape.point();
         let mut loss = 0.0;
         for tasks in tasks.chunks(tasks.len().div_ceil(tapes).max(1)) {

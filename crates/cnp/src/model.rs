@@ -88,6 +88,11 @@ impl Cnp {
         self.description.extent.axes.iter().map(|axis| axis.range[0]..=axis.range[1]).collect()
     }
 
+    /// The most points that a context had in training.
+    pub fn training_context(&self) -> usize {
+        self.description.extent.context
+    }
+
     /// The first of `x`, `[points, inputs]`, that lies outside the training range by more than a
     /// tenth of its length, as the input and its value. Predictions there deserve no trust.
     pub fn far_outside(&self, x: &ArrayRef2<f64>) -> Option<(usize, f64)> {

@@ -77,7 +77,7 @@ impl Context<'_> {
             (0..x.nrows()).filter(|&row| y.row(row).iter().any(|value| value.is_nan())),
         );
         order.shuffle(rng);
-        let room = self.model.description.extent.context.saturating_sub(self.points());
+        let room = self.model.training_context().saturating_sub(self.points());
         let (in_turn, rest) = order.split_at(room.max(FEWEST_IN_TURN).min(order.len()));
         let (mut context, mut curve) = (self.clone(), y.to_owned());
         for rows in in_turn.chunks(1).chain([rest]) {

@@ -29,6 +29,11 @@ pub trait TaskSource: Sync {
     /// these, so that it can replay one step whatever the sizes.
     fn largest(&self) -> [usize; 2];
 
+    /// How many different functions there are, unless each task has a new one.
+    fn functions(&self) -> Option<usize> {
+        None
+    }
+
     /// If the tasks are pixels of images, their height and width. The model remembers it.
     fn image_size(&self) -> Option<[usize; 2]> {
         None

@@ -21,10 +21,8 @@ impl Cnp {
     /// A trainer that suits these models: batches of 16 tasks, Adam with Muon at 2e-3 with a
     /// warm-up and a cosine decay, and clipping.
     pub fn trainer<'a>() -> Trainer<'a> {
-        let adam = Adam::new(crate::knob("LR", 2e-3))
-            .betas(0.95, 0.99)
-            .decoupled_weight_decay(crate::knob("WD", 0.01));
-        Trainer::new(if crate::knob("MUON", 1.0) > 0.0 { adam.muon() } else { adam })
+        let adam = Adam::new(2e-3).betas(0.95, 0.99).decoupled_weight_decay(0.1);
+        Trainer::new(adam.muon())
             .batch_size(16)
             .warm_up(100)
             .schedule(Schedule::Cosine)
@@ -91,9 +89,7 @@ impl Cnp {
     ) -> Result<History> {
         self.learn_scales(source)?;
         let validation = self.rows(held_out, SAMPLE, &mut Rng::new(1))?;
-        let trainer = trainer
-            .validation(validation)
-            .early_stopping(steps.div_ceil(crate::knob("PAT", 200.0) as usize));
+        let trainer = trainer.validation(validation).early_stopping(steps.div_ceil(200));
         let history = self.fit(source, steps, trainer)?;
         if !history.interrupted {
             self.calibrate(held_out)?;
@@ -102,16 +98,21 @@ impl Cnp {
     }
 
     /// Scales each output's standard deviations so that the 95% intervals hold 95% of the targets
-    /// of `held_out`, which it should not have been trained on.
+    /// of `held_out`, which it should not have been trained on; or a little more, if it has few
+    /// functions.
     pub fn calibrate(&mut self, held_out: &dyn TaskSource) -> Result<()> {
         let tasks = draw_many(held_out, CALIBRATION, self.columns(), &mut Rng::new(2))?;
         let errors = |task: &Task| self.predict(task)?.standard_errors(&task.target_y);
         let errors = tasks.par_iter().map(errors).collect::<Result<Vec<_>>>()?;
+        // A quantile of n independent errors covers about 1/n less of new ones than of themselves.
+        // A function's errors count as three such.
+        let margin = held_out.functions().map_or(0.0, |count| (3.0 * count as f64).recip());
+        let level = (0.95 + margin).min(0.98);
         for (output, factor) in self.description.calibration.iter_mut().enumerate() {
             let all = errors.iter().flat_map(|errors| errors.column(output));
             let mut sizes: Vec<f64> = all.map(|z| z.abs()).filter(|z| !z.is_nan()).collect();
             sizes.sort_by(f64::total_cmp);
-            if let Some(size) = sizes.get(sizes.len() * 95 / 100) {
+            if let Some(size) = sizes.get((sizes.len() as f64 * level) as usize) {
                 // A few easy series must not shrink the intervals to nothing.
                 *factor = (*factor * size / normal_quantile(0.975)?).max(0.5);
             }
@@ -125,7 +126,7 @@ impl Cnp {
             let tasks = draw_many(source, SAMPLE, self.columns(), &mut Rng::new(0))?;
             let description = &mut self.description;
             description.units.learn(&tasks, description.shape.kind.attends())?;
-            description.extent = Extent::learn(source, &tasks, &description.units);
+            description.extent = Extent::learn(source, &tasks, &description.units)?;
             description.is_scaled = true;
         }
         Ok(())

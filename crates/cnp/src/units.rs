@@ -53,8 +53,7 @@ impl Units {
             self.y[output] = scale;
         }
         let within = Array1::from_vec(within).mean().filter(|&mean| centres && mean > 1e-20);
-        self.zoom = within
-            .map_or(1.0, |mean| mean.sqrt().recip().clamp(1.0, crate::knob("ZOOM", MOST_ZOOM)));
+        self.zoom = within.map_or(1.0, |mean| mean.sqrt().recip().clamp(1.0, MOST_ZOOM));
         self.y.iter_mut().for_each(|scale| scale.spread /= self.zoom);
         Ok(())
     }

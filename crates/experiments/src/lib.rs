@@ -79,10 +79,10 @@ pub const EXPERIMENTS: &[Experiment] = &[
     },
     #[cfg(feature = "torch")]
     Experiment {
-        name: "np-series",
-        title: "neural processes on real series",
+        name: "np-real",
+        title: "neural processes on real series and images",
         runs: Runs::WhenNamed,
-        run: neural::series::run,
+        run: neural::real,
     },
     #[cfg(feature = "torch")]
     Experiment {

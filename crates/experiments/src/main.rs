@@ -14,7 +14,7 @@ use experiments::{EXPERIMENTS, Figure, MissingData, Runs, Section, Setting};
 #[derive(Parser)]
 #[command(after_help = "Example: cargo xtask reproduce mnist cnp --device cpu")]
 struct Args {
-    /// Which to run [default: all but np-series and np-benchmark]
+    /// Which to run [default: all but np-real and np-benchmark]
     #[arg(value_parser = PossibleValuesParser::new(EXPERIMENTS.iter().map(|e| e.name)))]
     names: Vec<String>,
 

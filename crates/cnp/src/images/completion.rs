@@ -5,7 +5,7 @@ use ndarray_rand::rand::seq::index;
 use nn::Rng;
 
 use super::{Image, Images, positions};
-use crate::{Cnp, CnpBuilder, Error, Kind, Result};
+use crate::{Cnp, CnpBuilder, Error, Result};
 
 /// A model's belief about each pixel.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,7 +29,7 @@ impl Images {
     /// Starts a model of these images. It has a [beta](CnpBuilder::beta), since it would otherwise
     /// spend itself on being ever surer of a flat background.
     pub fn builder(&self) -> CnpBuilder {
-        Cnp::builder(2, self.shape()[2]).kind(Kind::Convolutional).beta(crate::knob("BETA", 0.5))
+        Cnp::builder(2, self.shape()[2]).beta(0.5)
     }
 }
 

@@ -131,6 +131,10 @@ impl TaskSource for Images {
         [(pixels - targets).min(896), targets]
     }
 
+    fn functions(&self) -> Option<usize> {
+        Some(self.count())
+    }
+
     fn image_size(&self) -> Option<[usize; 2]> {
         Some([self.shape()[0], self.shape()[1]])
     }

@@ -87,20 +87,19 @@ impl Embedding {
 
 impl Block {
     pub fn new(shape: Shape, layout: &mut Layout, name: &str) -> Self {
-        let (width, hidden) = (shape.width, (shape.width * crate::knob("HID", 1.0) as usize));
+        let width = shape.width;
         // What the layers add up to starts at about the size of their input.
         let quiet = (2.0 * shape.layers as f32).sqrt().recip();
-        let gate = layout.rectified(format!("{name}.gate"), [width, hidden]);
-        let mut add =
-            |part: &str, sizes, gain| layout.linear(format!("{name}.{part}"), sizes, gain);
+        let gate = layout.rectified(format!("{name}.gate"), [width; 2]);
+        let mut add = |part: &str, gain| layout.linear(format!("{name}.{part}"), [width; 2], gain);
         Self {
-            query: add("query", [width; 2], 1.0),
-            key: add("key", [width; 2], 1.0),
-            value: add("value", [width; 2], 1.0),
-            heard: add("heard", [width; 2], quiet),
+            query: add("query", 1.0),
+            key: add("key", 1.0),
+            value: add("value", 1.0),
+            heard: add("heard", quiet),
             gate,
-            widen: add("widen", [width, hidden], 1.0),
-            narrow: add("narrow", [hidden, width], quiet),
+            widen: add("widen", 1.0),
+            narrow: add("narrow", quiet),
         }
     }
 
@@ -140,12 +139,11 @@ const TURNING: usize = 6;
 pub(crate) fn frequencies(periods: &[[f32; 2]], width: usize) -> Matrix {
     let mut all = Matrix::zeros(periods.len(), width);
     let heads = width / HEAD;
-    let turning = crate::knob("TURN", TURNING as f64) as usize;
-    for (head, pair) in (0..heads).flat_map(|head| (0..turning).map(move |pair| (head, pair))) {
+    for (head, pair) in (0..heads).flat_map(|head| (0..TURNING).map(move |pair| (head, pair))) {
         let input = (head + pair) % periods.len();
         let ([longest, shortest], rank) = (periods[input], pair * heads + head);
         let period =
-            longest * (shortest / longest).powf(rank as f32 / (turning * heads - 1) as f32);
+            longest * (shortest / longest).powf(rank as f32 / (TURNING * heads - 1) as f32);
         all.row_mut(input)[head * HEAD + 2 * pair..][..2].fill(period.recip());
     }
     all

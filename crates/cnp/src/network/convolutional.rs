@@ -4,7 +4,7 @@
 //! The lattice never depends on the targets, so neither does a prediction.
 
 use super::{Shape, Space, rectified, through};
-use crate::ops::{Layer, Layout, Ops, TAPS};
+use crate::ops::{FADES, Layer, Layout, Ops, TAPS};
 
 #[derive(Debug, Clone)]
 pub(super) struct Convolutional {
@@ -26,7 +26,7 @@ struct Block {
 impl Convolutional {
     pub fn new(shape: Shape, layout: &mut Layout) -> Self {
         let Shape { inputs, outputs, width, layers, .. } = shape;
-        let embedding = layout.linear("embedding".into(), [2 * outputs, width], 2.0);
+        let embedding = layout.linear("embedding".into(), [FADES.len() * 2 * outputs, width], 1.0);
         // The steps double until a layer reaches across much of the lattice, and then start again.
         let doublings = if inputs == 1 { 6 } else { 4 };
         let (taps, quiet) = (TAPS.pow(inputs as u32), (layers as f32).sqrt().recip());

@@ -19,6 +19,10 @@ pub(crate) use torch::Torch;
 pub(crate) const HEAD: usize = LANES;
 /// How many taps a convolution has along an axis.
 pub(crate) const TAPS: usize = 5;
+/// For each blur of [`Ops::spread`], what a weight is multiplied by from one cell to the next.
+pub(crate) const FADES: [f32; 4] = [0.0, 0.35, 0.7, 0.9];
+/// The weight of a zero that goes into each of its means, so that they fade far from any point.
+const PRIOR: f32 = 0.01;
 /// What keeps [`Ops::normalise`] from dividing by zero.
 const EPSILON: f32 = 1e-6;
 
@@ -61,7 +65,8 @@ pub(crate) trait Ops {
     fn attend(&mut self, queries: &Self::Rows, keys_and_values: &[Self::Rows; 2]) -> Self::Rows;
 
     /// A row for each cell. A point's y and its marks are shared among the cells around it, and
-    /// their sums are divided by 1 plus that of the marks, so that they stay bounded.
+    /// blurred by each of [`FADES`]. For each, the row has every output's weighted mean, and then
+    /// every output's weight over 1 plus that weight. So no context is too large for it.
     fn spread(&mut self, points: &Self::Rows, outputs: usize, lattice: &Lattice) -> Self::Rows;
 
     /// The cells' rows, interpolated linearly at the `points`.

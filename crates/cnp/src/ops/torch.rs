@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tch::{Kind, Tensor};
 
-use super::{EPSILON, HEAD, Lattice, Layer, Layout, Matrix, Ops, TAPS};
+use super::{EPSILON, FADES, HEAD, Lattice, Layer, Layout, Matrix, Ops, PRIOR, TAPS};
 
 /// Runs the operations with these weights.
 pub(crate) struct Torch<'a> {
@@ -156,9 +156,20 @@ impl Ops for Torch<'_> {
 
     fn spread(&mut self, points: &Rows, outputs: usize, lattice: &Lattice) -> Rows {
         let values = points.values.narrow(2, lattice.0.len() as i64, 2 * outputs as i64);
-        let sums = points.shares(lattice).transpose(1, 2).matmul(&values);
-        let marks = sums.narrow(2, outputs as i64, outputs as i64);
-        self.input(&sums / (marks + 1.0).repeat([1, 1, 2]))
+        let cells = points.shares(lattice).transpose(1, 2).matmul(&values);
+        let size = lattice.size().map(|size| size as i64);
+        let distances = size.map(|count| {
+            let places = Tensor::arange(count, (Kind::Float, cells.device()));
+            (places.unsqueeze(1) - places).abs()
+        });
+        let features = FADES.map(|fade| {
+            let [down, across] =
+                distances.each_ref().map(|all| Tensor::pow_scalar(f64::from(fade), all));
+            let sums = down.matmul(&across.matmul(&cells.unflatten(1, size)).flatten(2, 3));
+            let [sums, marks] = &sums.view_as(&cells).chunk(2, 2)[..] else { unreachable!() };
+            [sums / (marks + f64::from(PRIOR)), marks / (marks + 1.0)]
+        });
+        self.input(Tensor::cat(features.as_flattened(), 2))
     }
 
     fn read(&mut self, cells: &Rows, points: &Rows, lattice: &Lattice) -> Rows {

@@ -123,9 +123,7 @@ impl Series {
             )));
         }
         groups.shuffle(&mut Rng::new(seed));
-        let held = BTreeSet::from_iter(
-            &groups[..groups.len().div_ceil(crate::knob("HOLD", 6.0) as usize).min(1_000)],
-        );
+        let held = BTreeSet::from_iter(&groups[..groups.len().div_ceil(6).min(1_000)]);
         Ok(self.partition(|_, member| !held.contains(&&member.group)))
     }
 

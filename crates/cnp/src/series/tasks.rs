@@ -11,7 +11,7 @@ use crate::task::few_or_many;
 use crate::{Error, Result, Task, TaskSource};
 
 /// The most context points and targets of a task.
-const LARGEST: [usize; 2] = [64, 32];
+const LARGEST: [usize; 2] = [256, 32];
 
 /// Tasks as users bring them: mostly a few points, anywhere or at the start of a series.
 pub(super) struct Tasks<'a> {
@@ -34,8 +34,8 @@ impl<'a> Tasks<'a> {
         Ok(Self { members, longest, blends: None })
     }
 
-    /// A hundred series are soon learnt by heart, so each task gets a random share of the
-    /// difference between two others added to it. That varies the series as they really vary.
+    /// A hundred series are soon learnt by heart, so most tasks get a random share of the
+    /// difference between two others added. That varies the series as they really vary.
     pub fn blended(self, log_y: bool) -> Self {
         Self { blends: Some(log_y), ..self }
     }
@@ -47,28 +47,16 @@ impl<'a> Tasks<'a> {
     }
 
     fn blend(&self, task: &mut Task, log_y: bool, rng: &mut Rng) {
-        let strength = crate::knob("MIX", 0.3) * rng.random::<f64>().powf(crate::knob("MIXP", 0.0));
-        let pairs = crate::knob("PAIRS", 1.0) as usize;
-        let mut terms: Vec<(&Member, f64)> = Vec::new();
-        for _ in 0..pairs {
-            let share = strength * rng.sample::<f64, _>(StandardNormal) / (pairs as f64).sqrt();
-            for sign in [1.0, -1.0] {
-                terms.push((*self.members.choose(rng).expect("it has some"), sign * share));
-            }
-        }
-        let warp = |y: f64| if log_y { y.ln() } else { y };
-        let means: Vec<f64> =
-            terms.iter().map(|t| t.0.y.mean().unwrap() * crate::knob("DEMEAN", 0.0)).collect();
+        // As a kernel density's width does, it shrinks with the number of series.
+        let usual = 1.5 * (self.members.len() as f64).powf(-0.2);
+        let share = usual * rng.sample::<f64, _>(StandardNormal);
+        let [first, second] = [(); 2].map(|()| self.members.choose(rng).expect("it has some"));
         let shift = |x: &Array2<f64>, y: &mut Array2<f64>| {
             for ((row, output), y) in y.indexed_iter_mut() {
-                let change: f64 = terms
-                    .iter()
-                    .zip(&means)
-                    .map(|((member, share), mean)| {
-                        share * (warp(member.near(x[[row, 0]], output)) - mean)
-                    })
-                    .sum();
-                *y = if log_y { *y * change.exp() } else { *y + change };
+                let x = x[[row, 0]];
+                if let Some((a, b)) = first.near(x, output).zip(second.near(x, output)) {
+                    *y = if log_y { *y * (a / b).powf(share) } else { *y + share * (a - b) };
+                }
             }
         };
         shift(&task.context_x, &mut task.context_y);
@@ -83,14 +71,18 @@ impl TaskSource for Tasks<'_> {
         let context = few_or_many((points - 1).min(LARGEST[0]), rng);
         let count = points.min(context + LARGEST[1]);
         let mut chosen = index::sample(rng, points, count).into_vec();
-        if inputs == 1 && rng.random_bool(crate::knob("FORE", 0.2)) {
+        if inputs == 1 && rng.random_bool(0.2) {
             chosen.sort_unstable();
         }
         let mut task = Task::of(&member.x, &member.y, chosen.split_at(context));
-        if let Some(log_y) = self.blends.filter(|_| inputs == 1) {
+        if let Some(log_y) = self.blends.filter(|_| inputs == 1 && rng.random_bool(0.7)) {
             self.blend(&mut task, log_y, rng);
         }
         Ok(task)
+    }
+
+    fn functions(&self) -> Option<usize> {
+        Some(self.members.len())
     }
 
     fn largest(&self) -> [usize; 2] {
@@ -100,7 +92,7 @@ impl TaskSource for Tasks<'_> {
 
 impl Member {
     /// One output at `x`, interpolated linearly, and constant past the ends.
-    fn near(&self, x: f64, output: usize) -> f64 {
+    fn near(&self, x: f64, output: usize) -> Option<f64> {
         let places = self.x.as_slice().expect("one input is contiguous");
         let after = places.partition_point(|&place| place < x);
         let known = |row: &usize| !self.y[[*row, output]].is_nan();
@@ -108,10 +100,9 @@ impl Member {
         match ends {
             (Some(a), Some(b)) => {
                 let share = (x - places[a]) / (places[b] - places[a]);
-                (1.0 - share) * self.y[[a, output]] + share * self.y[[b, output]]
+                Some((1.0 - share) * self.y[[a, output]] + share * self.y[[b, output]])
             }
-            (Some(only), None) | (None, Some(only)) => self.y[[only, output]],
-            (None, None) => f64::NAN,
+            (before, after) => before.or(after).map(|only| self.y[[only, output]]),
         }
     }
 }

@@ -25,7 +25,7 @@ pub struct Report {
 impl Series {
     /// Starts a model of these series, with the settings that did best on real ones.
     pub fn builder(&self) -> CnpBuilder {
-        Cnp::builder(self.columns.x.len(), self.columns.y.len()).beta(crate::knob("BETA", 0.0))
+        Cnp::builder(self.columns.x.len(), self.columns.y.len()).beta(0.5)
     }
 }
 

@@ -159,6 +159,8 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
     let positive = Columns::new("id", ["x"], ["y"]).positive(true);
     check_error(read_as("id,x,y\na,1,0\n", &positive), "`0` in column `y` has no logarithm");
     check_error(read("id,x,y\na,1,1\na,2,2\n").unwrap().hold_out(0), "by column `id` there is 1");
+    let bursts = read("id,x,y\na,0,1\na,1,1\nb,1e9,1\nb,1000000001,2\nc,2e9,1\nc,2000000001,2\n");
+    check_error(train(&bursts.unwrap(), Kind::Plain, 1), "measure x from the start of each");
     let two = Columns::new("id", ["x"], ["y", "z"]);
     let series = read_as("id,x,y,z\na,1,1,\na,2,2,\nb,1,1,\nb,2,3,\n", &two).unwrap();
     check_error(train(&series, Kind::Plain, 1), "column `z` has no value");

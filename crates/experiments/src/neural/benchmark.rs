@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use cnp::{Cnp, Curves, Gp, Kernel, Kind, Rng, Task, TaskSource};
+use nn::Adam;
 
 use super::curves::{by_gp, ln_likelihood};
 use crate::{Section, Setting};
@@ -11,12 +12,13 @@ use crate::{Section, Setting};
 const KERNELS: [(&str, Kernel); 2] =
     [("RBF", Kernel::SquaredExponential), ("Matérn", Kernel::Matern52)];
 
-/// Each model's steps, and what the authors' code scores on the two kernels after 100,000.
-const MODELS: [(Kind, usize, Option<[f64; 2]>); 4] = [
-    (Kind::Plain, 100_000, Some([0.26, 0.04])),
-    (Kind::Attentive, 10_000, Some([0.79, 0.61])),
-    (Kind::Convolutional, 10_000, None),
-    (Kind::Transformer, 100_000, Some([1.38, 0.96])),
+/// Each model's layers and steps, and what the authors' code scores on the two kernels after
+/// 100,000 steps.
+const MODELS: [(Kind, usize, usize, Option<[f64; 2]>); 4] = [
+    (Kind::Plain, 8, 60_000, Some([0.26, 0.04])),
+    (Kind::Attentive, 3, 10_000, Some([0.79, 0.61])),
+    (Kind::Convolutional, 6, 10_000, None),
+    (Kind::Transformer, 6, 50_000, Some([1.38, 0.96])),
 ];
 
 pub fn run(setting: &Setting) -> Result<Section> {
@@ -32,10 +34,14 @@ pub fn run(setting: &Setting) -> Result<Section> {
     }
 
     let mut best = f64::NEG_INFINITY;
-    for (kind, steps, theirs) in MODELS {
+    for (kind, layers, steps, theirs) in MODELS {
         let (steps, start) = (setting.size(steps, steps / 100), Instant::now());
-        let mut model = Cnp::builder(1, 1).kind(kind).device(device).seed(setting.seed).build()?;
-        let trainer = super::watched(Cnp::trainer(), &format!("benchmark, {kind}"), setting);
+        let builder = Cnp::builder(1, 1).kind(kind).layers(layers);
+        let mut model = builder.device(device).seed(setting.seed).build()?;
+        // No curve comes twice, so the weights need little decay.
+        let adam = Adam::new(1.5e-3).betas(0.95, 0.99).decoupled_weight_decay(0.01).muon();
+        let trainer =
+            super::watched(Cnp::trainer().optimizer(adam), &format!("benchmark, {kind}"), setting);
         model.fit(&Curves::benchmark(), steps, trainer)?;
         let minutes = format!("{:.1}", start.elapsed().as_secs_f64() / 60.0);
         section.report(&format!("{kind}: minutes for {steps} steps"), "", minutes);

@@ -59,7 +59,11 @@ fn complete(
     // With a lower floor the paper's model spends itself on being ever surer of flat backgrounds.
     let builder = Cnp::builder(2, train.shape()[2]).kind(Kind::Plain).min_std_dev(0.3);
     let mut model = builder.device(setting.device).seed(setting.seed).build()?;
-    model.fit(train, steps, super::watched(Cnp::trainer(), &format!("cnp, {name}"), setting))?;
+    model.fit(
+        train,
+        steps,
+        super::watched(super::with_adam(), &format!("cnp, {name}"), setting),
+    )?;
 
     let images: Vec<Image> = test.iter().take(setting.size(1_000, 200)).collect();
     let mut rng = Rng::new(!setting.seed);

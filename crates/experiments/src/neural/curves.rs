@@ -66,7 +66,7 @@ pub fn switching(setting: &Setting, section: &mut Section) -> Result<()> {
 fn train(setting: &Setting, curves: &Curves, label: &str, steps: usize) -> Result<Cnp> {
     let mut model =
         Cnp::builder(1, 1).kind(Kind::Plain).device(setting.device).seed(setting.seed).build()?;
-    model.fit(curves, steps, super::watched(Cnp::trainer(), label, setting))?;
+    model.fit(curves, steps, super::watched(super::with_adam(), label, setting))?;
     Ok(model)
 }
 

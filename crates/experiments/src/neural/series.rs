@@ -8,24 +8,14 @@ use ndarray::{Array1, Array2, Axis};
 
 use crate::{Section, Setting};
 
-pub fn run(setting: &Setting) -> Result<Section> {
-    let (folder, device) = (setting.data("series")?, cnp::Device::from(setting.device.resolve()?));
-    let mut section = Section::new(format!(
-        "On {device}. Free data from Gapminder.org, and New York's weather from nycflights13. \
-         Three random points of each test series are given, 100 times over."
-    ));
-
+/// Three random points of each test series are given, 100 times over.
+pub fn run(setting: &Setting, section: &mut Section) -> Result<()> {
+    let folder = setting.data("series")?;
     let columns = Columns::new("country", ["year"], ["life_exp"]);
     let (test, known) =
         Series::read(folder.join("gapminder.csv"), &columns)?.partition(|at, _| at % 5 == 4);
     let split = known.hold_out(setting.seed)?;
-    compare(
-        setting,
-        &mut section,
-        "gapminder",
-        [&known, &split.0, &split.1, &test],
-        [-2.20, 2.37],
-    )?;
+    compare(setting, section, "gapminder", [&known, &split.0, &split.1, &test], [-2.20, 2.37])?;
 
     // The three stations see nearly the same weather, so whole days are held out.
     let day =
@@ -34,8 +24,8 @@ pub fn run(setting: &Setting) -> Result<Section> {
     let all = Series::read(folder.join("nyc_weather.csv"), &columns)?;
     let (test, known) = all.partition(|_, member| day(member) >= Some(25));
     let split = known.partition(|_, member| day(member).is_some_and(|day| day % 6 > 0));
-    compare(setting, &mut section, "weather", [&known, &split.0, &split.1, &test], [-2.29, 3.02])?;
-    Ok(section)
+    compare(setting, section, "weather", [&known, &split.0, &split.1, &test], [-2.29, 3.02])?;
+    Ok(())
 }
 
 fn compare(

@@ -76,6 +76,14 @@ impl Query {
         let mut reader = PointReader::open(&self.context, columns)?.keep(own)?;
         let (known, mut has_series) = (reader.read(usize::MAX)?, reader.has_series());
         let (forecaster, seen) = (Forecaster::new(model, &known)?, known.x.clone());
+        let longest = forecaster.members().iter().map(|one| one.x.nrows()).max().unwrap_or(0);
+        if longest > 2 * model.training_context() {
+            eprintln!(
+                "warning: a series has {longest} known points, but training contexts had at most \
+                 {}; the intervals may be off",
+                model.training_context()
+            );
+        }
         let places = match &self.at {
             Some(path) => {
                 let reader = PointReader::open_x(path, columns)?.keep(keep)?;

@@ -21,8 +21,7 @@ pub struct Args {
     #[command(flatten)]
     table: Table,
 
-    /// plain, attentive, convolutional or transformer [default: transformer for a table,
-    /// convolutional for images]
+    /// plain, attentive, convolutional or transformer [default: transformer]
     #[arg(long, value_name = "KIND")]
     model: Option<Kind>,
 

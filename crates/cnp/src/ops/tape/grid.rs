@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Rows, Tape, add_to};
 use crate::ops::matrix::Line;
-use crate::ops::{LANES, Lattice, Layer, Matrix, TAPS};
+use crate::ops::{FADES, LANES, Lattice, Layer, Matrix, PRIOR, TAPS};
 
 pub(super) fn spread(tape: &Tape, points: &Rows, outputs: usize, lattice: &Lattice) -> Rows {
     let mut cells = Matrix::zeros(points.tasks.len() * lattice.cells(), 2 * outputs);
@@ -12,13 +12,46 @@ pub(super) fn spread(tape: &Tape, points: &Rows, outputs: usize, lattice: &Latti
         let values = &points.matrix.row(row)[lattice.0.len()..][..2 * outputs];
         add_to(cells.row_mut(cell), values, weight);
     }
-    for cell in cells.each_mut() {
-        let (sums, marks) = cell.as_flattened_mut().split_at_mut(outputs);
-        for (sum, marks) in sums.iter_mut().zip(marks) {
-            (*sum, *marks) = (*sum / (1.0 + *marks), *marks / (1.0 + *marks));
+    let mut result = Matrix::zeros(cells.rows(), FADES.len() * 2 * outputs);
+    for (index, fade) in FADES.into_iter().enumerate() {
+        let [height, width] = lattice.size();
+        let across = blurred(&cells, fade, 1, width);
+        let both = blurred(&across, fade, width, height);
+        for (result, cell) in result.each_mut().zip(both.each()) {
+            let result = &mut result.as_flattened_mut()[index * 2 * outputs..];
+            let (sums, marks) = cell.as_flattened().split_at(outputs);
+            for (output, (sum, marks)) in sums.iter().zip(marks).enumerate() {
+                result[output] = sum / (PRIOR + marks);
+                result[outputs + output] = marks / (1.0 + marks);
+            }
         }
     }
-    tape.input(Arc::new(cells), points.tasks.iter().map(|_| lattice.cells()))
+    tape.input(Arc::new(result), points.tasks.iter().map(|_| lattice.cells()))
+}
+
+/// Each cell's sum of all along an axis of `count` cells, `stride` rows apart, weighed by `fade` to
+/// the power of their distance. A running sum from each end makes that linear in the cells.
+fn blurred(cells: &Matrix, fade: f32, stride: usize, count: usize) -> Matrix {
+    let (mut sums, slice) = (cells.clone(), stride * cells.columns());
+    let mut running = vec![0.0; slice];
+    let runs =
+        sums.floats_mut().chunks_mut(count * slice).zip(cells.floats().chunks(count * slice));
+    vectorised!(for (sums, cells) in runs {
+        for backward in [false, true] {
+            running.fill(0.0);
+            for at in (0..count).map(|at| slice * if backward { count - 1 - at } else { at }) {
+                for ((running, sum), cell) in
+                    running.iter_mut().zip(&mut sums[at..]).zip(&cells[at..])
+                {
+                    *sum += *running;
+                    // Subnormal numbers are slow.
+                    let next = fade * (*running + cell);
+                    *running = if next.abs() < 1e-15 { 0.0 } else { next };
+                }
+            }
+        }
+    });
+    sums
 }
 
 pub(super) fn read(tape: &mut Tape, cells: &Rows, points: &Rows, lattice: &Lattice) -> Rows {
