@@ -20,7 +20,7 @@ from pyspark import SparkConf, SparkContext, SparkFiles, TaskContext
 
 # The options that go to `lm` as they are, and the figures of its report that add up.
 OPTIONS = {
-    "count": ["order", "tokenizer", "memory", "temp-dir"],
+    "count": ["order", "tokenizer", "memory"],
     "filter": ["min-perplexity", "max-perplexity", "max-unknown", "unseen-words", "field"],
 }
 SWITCHES = {"count": "no-markers", "filter": "no-verify"}
@@ -34,12 +34,14 @@ def arguments() -> argparse.Namespace:
     actions = parser.add_subparsers(dest="action", required=True)
     for name, options in OPTIONS.items():
         action = actions.add_parser(name, epilog=f"`lm {name} --help` explains the other options.")
-        action.set_defaults(model=None, rejected=None, field="text")
+        action.set_defaults(model=None, rejected=None, temp_dir=None, field="text")
         if name == "filter":
             action.add_argument("model", type=Path)
             action.add_argument(
                 "--rejected", type=Path, help="a new folder for the other documents"
             )
+        else:
+            action.add_argument("--temp-dir", type=Path, help="a folder that each executor has")
         action.add_argument("inputs", type=Path, nargs="+", help="files, or folders of them")
         action.add_argument("-o", "--output", type=Path, required=True, help="a new folder")
         action.add_argument("--program", default="lm", help="the lm to send [default: on PATH]")
@@ -82,26 +84,36 @@ def main(args: argparse.Namespace) -> None:
         sys.exit(f"error: {commonest} is among the inputs {times} times")
     named = {"--output": args.output, "--rejected": args.rejected}
     outputs = {option: folder.resolve() for option, folder in named.items() if folder}
+    folders = [*outputs.values(), *(path.resolve() for path in args.inputs)]
     for folder in outputs.values():
-        if folder.exists() or sum(folder.is_relative_to(other) for other in outputs.values()) > 1:
-            sys.exit(f"error: {folder} exists or lies in the other output; name a new folder")
+        if folder.exists():
+            sys.exit(f"error: {folder} exists; name a new folder")
+        # The next job on those inputs would read this one's output as well.
+        if sum(folder.is_relative_to(other) for other in folders) > 1:
+            sys.exit(f"error: {folder} lies in an input or the other output; name one outside")
     program = shutil.which(args.program)
     if program is None:
         sys.exit(f"error: the program {args.program} was not found; name it with --program")
+    # Spark follows links, and puts what it sends in one folder, under the names that it ends at.
+    sent = [Path(file).resolve() for file in (program, args.model) if file]
+    if len({file.name for file in sent}) < len(sent):
+        sys.exit(f"error: the program and the model are both named {sent[0].name}; rename one")
 
     # A trial on no text finds a wrong option or a damaged model before the cluster starts.
-    model = [str(args.model.absolute())] if args.model else []
+    program, *model = map(str, sent)
     options = passed_on(args)
     try:
         run_lm([program, args.action, *model, os.devnull, *options, "--output", os.devnull])
     except RuntimeError as error:
         sys.exit(str(error))
+    # The trial goes without it, since the driver's machine need not have that folder.
+    if args.temp_dir:
+        options.append(f"--temp-dir={args.temp_dir.absolute()}")
 
     conf = SparkConf().setIfMissing("spark.app.name", f"lm {args.action}")
     with SparkContext(conf=conf) as spark:
-        sent = [os.path.abspath(program), *model]
         for file in sent:
-            spark.addFile(file)
+            spark.addFile(file.as_uri())
         # An output takes its name only when it is whole, so a failed job cannot pass for done.
         drafts = {
             option: folder.with_name(f".{folder.name}.{spark.applicationId}")
@@ -112,7 +124,7 @@ def main(args: argparse.Namespace) -> None:
             # `lm` renames a whole file into place, so a second attempt replaces the first.
             name = f"{number:06}-{shard.name}" + (".part" if args.action == "count" else "")
             places = [f"{option}={draft / name}" for option, draft in drafts.items()]
-            program, *model = (SparkFiles.get(Path(file).name) for file in sent)
+            program, *model = (SparkFiles.get(file.name) for file in sent)
             threads = f"--threads={TaskContext.get().cpus()}"
             return run_lm([program, args.action, *model, str(shard), *options, *places, threads])
 

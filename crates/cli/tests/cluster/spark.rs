@@ -1,7 +1,7 @@
 //! The Spark job on two executors, one of which is killed in mid-job.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -45,6 +45,17 @@ fn lm(folder: &Path, line: &str, files: &[PathBuf]) {
     lm.current_dir(folder).args(line.split(' ')).args(files).assert().success();
 }
 
+/// Executors work in a folder of Spark's home that is named by the second, so two jobs that start
+/// together would share it, unless each has its own home.
+fn spark_home() -> TempDir {
+    let installed = PathBuf::from(std::env::var_os("SPARK_HOME").expect("xtask sets SPARK_HOME"));
+    let home = tempfile::tempdir().unwrap();
+    for name in ["bin", "jars", "python"] {
+        symlink(installed.join(name), home.path().join(name)).unwrap();
+    }
+    home
+}
+
 /// Runs the job, and gives its output, or its errors if `code` is not 0. The program that it sends
 /// is `lm`, except that the first attempt at shard 3 runs `first` and kills its own executor.
 #[track_caller]
@@ -72,11 +83,12 @@ exec "$lm" "$@"
     fs::write(folder.join("lm"), script).unwrap();
     fs::set_permissions(folder.join("lm"), fs::Permissions::from_mode(0o755)).unwrap();
 
-    let home = PathBuf::from(std::env::var_os("SPARK_HOME").expect("xtask sets SPARK_HOME"));
-    let mut command = Command::new(home.join("bin/spark-submit"));
+    let home = spark_home();
+    let mut command = Command::new(home.path().join("bin/spark-submit"));
     command.current_dir(folder).timeout(Duration::from_secs(300));
+    command.env("SPARK_HOME", home.path()).env("SPARK_LOCAL_DIRS", home.path());
     command.env("SPARK_LOCAL_IP", "127.0.0.1").env("SPARK_LOCAL_HOSTNAME", "127.0.0.1");
-    command.env("SPARK_SCALA_VERSION", "2.13").env("SPARK_LOCAL_DIRS", folder);
+    command.env("SPARK_SCALA_VERSION", "2.13");
     // Without the optimising compiler, a short-lived JVM needs half the processor time.
     command.env("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
     command.args(["--master", "local-cluster[2,1,1024]", "--conf", "spark.ui.enabled=false"]);
@@ -102,8 +114,12 @@ fn files(folder: PathBuf) -> Vec<PathBuf> {
 fn a_shard_that_was_counted_on_a_lost_executor_counts_once() {
     let corpus = corpus();
     let folder = corpus.path();
-    let totals = submit(folder, "count text --order 3 -o parts", r#""$lm" "$@""#, 0);
-    let expected = json!({"files": SHARDS, "sentences": 3000, "words": 36_000});
+    fs::write(folder.join("text/empty"), "").unwrap();
+    // The executors work in another folder than the driver, and must still find this one.
+    fs::create_dir(folder.join("spill")).unwrap();
+    let line = "count text --order 3 --temp-dir spill -o parts";
+    let totals = submit(folder, line, r#""$lm" "$@""#, 0);
+    let expected = json!({"files": SHARDS + 1, "sentences": 3000, "words": 36_000});
     assert_eq!(serde_json::from_str::<Value>(&totals).unwrap(), expected);
     lm(folder, "train -o merged.lm --counts", &files(folder.join("parts")));
     let [merged, whole] = ["merged.lm", "whole.lm"].map(|name| fs::read(folder.join(name)));
@@ -114,7 +130,10 @@ fn a_shard_that_was_counted_on_a_lost_executor_counts_once() {
 fn a_shard_that_was_half_filtered_on_a_lost_executor_loses_no_document() {
     let corpus = corpus();
     let folder = corpus.path();
-    let line = "filter whole.lm crawl --max-perplexity 27 -o kept --rejected rest";
+    // Spark follows a link, and reads a path as a URL.
+    fs::copy(folder.join("whole.lm"), folder.join("model #2 100%.lm")).unwrap();
+    symlink("model #2 100%.lm", folder.join("latest.lm")).unwrap();
+    let line = "filter latest.lm crawl --max-perplexity 27 -o kept --rejected rest";
     // The limit on a file's size ends the program in mid-write.
     let totals = submit(folder, line, r#"ulimit -c 0; ulimit -f 1; "$lm" "$@""#, 0);
     let totals: Value = serde_json::from_str(&totals).unwrap();
@@ -138,6 +157,8 @@ fn a_job_that_fails_names_the_cause_and_leaves_no_output() {
     for (line, cause) in [
         ("count text text/0 --order 3 -o out", "is among the inputs 2 times"),
         ("count text --order 3 -o crawl", "crawl exists"),
+        ("filter whole.lm crawl --max-perplexity 20 -o crawl/kept", "lies in"),
+        ("filter lm crawl --max-perplexity 20 -o out", "are both named lm"),
         ("count text --order 99 -o out", "99"),
         ("filter whole.lm crawl/0 broken.jsonl --max-perplexity 20 -o out", "broken.jsonl:2"),
     ] {
