@@ -277,6 +277,7 @@ fn a_failure_on_any_rank_ends_the_job_and_is_named_once() {
     let diverging = "table.csv --target price --optimizer sgd --lr 50";
     for (lines, cause) in [
         ([good, "absent.csv --target price"], "rank 1: cannot read absent.csv"),
+        ([".", "absent"], "error: rank 1: DATA must be"),
         ([good, "other.csv --target price"], "differs from rank 0's in `data`"),
         (["table.csv --target prise"; 2], "mean `price`"),
         ([diverging; 2], "Those weights are in m.last-good"),

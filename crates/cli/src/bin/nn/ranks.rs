@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Error, Result, anyhow};
 use nn::Ranks;
 
 /// The job that this process is in, until it has left.
@@ -15,20 +15,25 @@ static JOINED: Mutex<Option<Ranks>> = Mutex::new(None);
 pub fn run(body: impl FnOnce() -> Result<()>) -> ExitCode {
     let code = credence_cli::run(|| {
         *JOINED.lock().expect("no holder panics") = Some(Ranks::join()?);
-        body().map_err(|error| match current().index() {
-            0 => error,
-            index => {
-                // Most errors strike every rank. The first then ends the job, and says it once.
-                std::thread::sleep(Duration::from_secs(3));
-                error.context(format!("rank {index}"))
-            }
-        })
+        body().map_err(|error| if current().count() > 1 { of_the_job(error) } else { error })
     });
     if code != ExitCode::SUCCESS && current().count() > 1 {
         current().abort();
     }
     part();
     code
+}
+
+/// `error` as plain text. Wrong usage would else end this rank alone, and not say which it is.
+fn of_the_job(error: Error) -> Error {
+    let cause = format!("{error:#}");
+    let cause = cause.trim_start_matches("error: ").trim_end();
+    if current().is_first() {
+        return anyhow!("{cause}");
+    }
+    // Most errors strike every rank. The first then ends the job, and says it once.
+    std::thread::sleep(Duration::from_secs(3));
+    anyhow!("rank {}: {cause}", current().index())
 }
 
 /// This process's place: alone, unless it is within [`run`] and has not parted.
