@@ -15,9 +15,9 @@ pub fn ensure() -> Result<PathBuf> {
     let may_install = cmd!(sh, "id -u").read()? == "0" && works(&sh, "apt-get --version");
     if may_install && !packages.is_empty() {
         let _no_questions = sh.push_env("DEBIAN_FRONTEND", "noninteractive");
-        let installed = cmd!(sh, "apt-get update -qq").run().and_then(|()| {
-            cmd!(sh, "apt-get install -qq --no-install-recommends {packages...}").run()
-        });
+        // One source that is out of reach fails the update, though Debian's own may have come.
+        cmd!(sh, "apt-get update -qq").ignore_status().run()?;
+        let installed = cmd!(sh, "apt-get install -qq --no-install-recommends {packages...}").run();
         installed.context("apt-get could not install what the cluster tests need")?;
     }
     let packages = missing()?.join(" ");
