@@ -1,0 +1,15 @@
+//! `lm`'s binary models, behind their checksums.
+
+#![no_main]
+
+use credence_fuzz::{file_of, ngrams, start};
+
+fn seeds() -> Vec<Vec<u8>> {
+    ngrams::seeds("seed.lm", |trainer, text, path| trainer.fit_and_save(text, path))
+}
+
+libfuzzer_sys::fuzz_target!(init: start("binary", seeds), |bytes: &[u8]| {
+    if let Ok(model) = lm::Model::open(file_of(&ngrams::with_checksums(bytes, false))) {
+        ngrams::exercise(&model);
+    }
+});

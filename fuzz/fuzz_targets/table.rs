@@ -1,0 +1,50 @@
+//! CSV tables: as cells, as data to learn from, and as cases.
+
+#![no_main]
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use credence_files::{TableReader, TableWriter};
+use credence_fuzz::{file_of, networks, scratch, start, written};
+use prob::{Cases, Data, FactorGraph};
+
+static GRAPH: LazyLock<FactorGraph> = LazyLock::new(networks::network);
+
+fn seeds() -> Vec<Vec<u8>> {
+    let drawn = GRAPH.query().sample(5, 1).unwrap();
+    let numbers: String = (0..14).map(|row| format!("{row},5;'=low\r\n")).collect();
+    let titled = format!("Tides\r\n\r\nwind;tide\r\n{numbers}1.234,5;\"a\nb\"\r\nNA;?");
+    let utf16 = "\u{feff}wind\ttide\n6\tlow".encode_utf16().flat_map(u16::to_le_bytes);
+    vec![written("seed", |path| drawn.save(path)), titled.into(), utf16.collect()]
+}
+
+/// The header and the rows.
+fn cells(path: &Path) -> credence_files::Result<Vec<Vec<String>>> {
+    let mut table = TableReader::open(path)?;
+    let mut rows = vec![table.columns().to_vec()];
+    while let Some(row) = table.next_row()? {
+        let columns = 0..rows[0].len();
+        let numbers = columns.clone().filter_map(|column| row.parse(column).ok()?);
+        numbers.for_each(|number| assert!(number.is_finite()));
+        rows.push(columns.map(|column| row.text(column).into()).collect());
+    }
+    Ok(rows)
+}
+
+libfuzzer_sys::fuzz_target!(init: start("table", seeds), |bytes: &[u8]| {
+    let input = file_of(bytes);
+    let Ok(rows) = cells(&input) else { return };
+    _ = Data::load(&input);
+    if let Ok(cases) = Cases::open(&GRAPH, &input, None) {
+        cases.map_while(Result::ok).for_each(drop);
+    }
+
+    let mut writer = TableWriter::create(scratch("copy"), &rows[0]).unwrap();
+    for row in &rows[1..] {
+        row.iter().for_each(|cell| writer.text(cell));
+        writer.end_row().unwrap();
+    }
+    writer.commit().unwrap();
+    assert_eq!(cells(&scratch("copy")).unwrap(), rows, "what we write reads back unchanged");
+});
