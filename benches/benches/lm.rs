@@ -3,11 +3,12 @@
 use std::hint::black_box;
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use lm::{Documents, Model, Sampler, Smoothing, Text, Tokenizer, Trainer};
+use lm::{Converter, Documents, Model, Sampler, Smoothing, Text, Tokenizer, Trainer};
 use ndarray_rand::rand::rngs::StdRng;
 use ndarray_rand::rand::{Rng, SeedableRng};
 
 const WORDS: usize = 500_000;
+const CAPS: [(&str, usize); 2] = [("in memory", lm::DEFAULT_MEMORY), ("spilling", lm::MIN_MEMORY)];
 
 /// Training and test text of `WORDS` each, with Zipf's frequencies and recurring phrases.
 fn prose() -> (String, String) {
@@ -55,9 +56,13 @@ fn train(criterion: &mut Criterion) {
             bencher.iter(|| trainer.estimate(&counts).unwrap())
         });
     }
-    for (name, memory) in [("in memory", lm::DEFAULT_MEMORY), ("spilling", lm::MIN_MEMORY)] {
+    for (name, memory) in CAPS {
         let trainer = Trainer::new(5).memory(memory);
         group.bench_function(BenchmarkId::new("fit", name), |bencher| {
+            bencher.iter(|| trainer.fit(&text).unwrap())
+        });
+        let trainer = trainer.tune_on(Text::new(&test));
+        group.bench_function(BenchmarkId::new("fit and tune", name), |bencher| {
             bencher.iter(|| trainer.fit(&text).unwrap())
         });
     }
@@ -69,7 +74,7 @@ fn files(criterion: &mut Criterion) {
     let folder = tempfile::tempdir().unwrap();
     let mut group = criterion.benchmark_group("lm/files");
     group.sample_size(10).throughput(Throughput::Elements(estimate.info().ngrams.iter().sum()));
-    for format in ["arpa", "binary"] {
+    for format in ["arpa", "arpa.gz", "arpa.zst", "binary"] {
         let path = folder.path().join(format!("model.{format}"));
         estimate.save(&path).unwrap();
         group.bench_function(BenchmarkId::new("save", format), |bencher| {
@@ -79,6 +84,16 @@ fn files(criterion: &mut Criterion) {
             bencher.iter(|| Model::open(&path).unwrap())
         });
     }
+    let [arpa, binary] = ["model.arpa", "model.binary"].map(|name| folder.path().join(name));
+    for (name, memory) in CAPS {
+        let converter = Converter::new().memory(memory);
+        group.bench_function(BenchmarkId::new("convert to binary", name), |bencher| {
+            bencher.iter(|| converter.convert(&arpa, &binary).unwrap())
+        });
+    }
+    group.bench_function("convert to ARPA", |bencher| {
+        bencher.iter(|| Converter::new().convert(&binary, &arpa).unwrap())
+    });
 }
 
 fn score(criterion: &mut Criterion) {
@@ -115,9 +130,20 @@ fn score(criterion: &mut Criterion) {
     group.bench_function("ten likeliest words", |bencher| {
         bencher.iter(|| model.top_next(state, 10))
     });
-    group.bench_function("draw a word", |bencher| {
-        bencher.iter(|| Sampler::new(&model).next(state, &mut rng))
-    });
+    // A new sampler each time, since it gains by what it has met.
+    for (name, top_k) in [("generate", None), ("generate from the top 40", Some(40))] {
+        for sentences in [1, 1000] {
+            group.throughput(Throughput::Elements(sentences));
+            group.bench_function(BenchmarkId::new(name, sentences), |bencher| {
+                bencher.iter(|| {
+                    let sampler =
+                        top_k.into_iter().try_fold(Sampler::new(&model), Sampler::top_k).unwrap();
+                    (0..sentences)
+                        .for_each(|_| _ = black_box(sampler.sentence(state, 50, &mut rng)));
+                })
+            });
+        }
+    }
 }
 
 criterion_group!(benches, train, files, score);

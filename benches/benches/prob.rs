@@ -80,6 +80,45 @@ fn approximations(criterion: &mut Criterion) {
     group.bench_function("exact batch", |b| b.iter(|| engine.query().batch(&cases)));
 }
 
+/// Each job on a model and on one ten times its size, so that the two throughputs should be alike.
+fn growth(criterion: &mut Criterion) {
+    let (mut group, folder) =
+        (criterion.benchmark_group("prob/growth"), tempfile::tempdir().unwrap());
+    for variables in [1000, 10_000] {
+        let graph = network(variables, 3, 5);
+        let (query, first) =
+            (graph.query().observe_all(every_tenth(&graph)), graph.ids().next().unwrap());
+        let (data, posterior) = (graph.query().sample(200, 0).unwrap(), query.exact().unwrap());
+        let file = |ending| folder.path().join("file").with_extension(ending);
+        let jobs: [(&str, &dyn Fn() -> prob::Result<()>); 12] = [
+            ("most informative", &|| query.most_informative(first).map(drop)),
+            ("posterior samples", &|| query.sample(200, 0).map(drop)),
+            ("belief propagation", &|| query.belief_propagation(20).map(drop)),
+            ("weighting", &|| query.likelihood_weighting(1000, 0).map(drop)),
+            ("gibbs", &|| query.gibbs(64, 0).map(drop)),
+            ("fit", &|| graph.fit(&data, Prior::None).map(drop)),
+            ("draw", &|| graph.drawing().marginals(&posterior).to_svg().map(drop)),
+            ("save bif", &|| graph.save(file("bif"))),
+            ("save xml", &|| graph.save(file("xml"))),
+            ("save net", &|| graph.save(file("net"))),
+            ("save uai", &|| graph.save(file("uai"))),
+            ("save csv", &|| data.save(file("csv"))),
+        ];
+        group.sample_size(10).throughput(Throughput::Elements(variables as u64));
+        for (name, job) in jobs {
+            group.bench_function(BenchmarkId::new(name, variables), |b| b.iter(|| job().unwrap()));
+        }
+    }
+    // A search weighs each pair of variables.
+    for variables in [50, 500] {
+        let data = network(variables, 3, 5).query().sample(1000, 0).unwrap();
+        group.throughput(Throughput::Elements((variables * variables) as u64));
+        group.bench_function(BenchmarkId::new("structure", variables), |b| {
+            b.iter(|| Learner::new().learn(&data).unwrap())
+        });
+    }
+}
+
 fn files(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("prob/reading");
     let (graph, folder) = (network(200, 4, 20), tempfile::tempdir().unwrap());
@@ -141,5 +180,5 @@ fn distributions(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, inference, approximations, files, learning, distributions);
+criterion_group!(benches, inference, approximations, growth, files, learning, distributions);
 criterion_main!(benches);

@@ -24,6 +24,16 @@ pub fn print(line: impl Display) -> io::Result<()> {
     writeln!(io::stdout().lock(), "{line}")
 }
 
+/// Prints figures as [`facts`](crate::facts) lays them out.
+pub fn print_facts(facts: &[(&str, String)]) -> anyhow::Result<()> {
+    Ok(print(crate::facts(facts))?)
+}
+
+/// A number for JSON, which has no infinity: that becomes `"inf"` or `"-inf"`, and NaN becomes null.
+pub fn json_number(value: f64) -> serde_json::Value {
+    if value.is_infinite() { value.to_string().into() } else { value.into() }
+}
+
 /// The `--threads` option.
 #[derive(Debug, Clone, Copy, clap::Args)]
 pub struct Threads {

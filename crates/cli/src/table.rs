@@ -6,3 +6,10 @@ use comfy_table::{Row, Table, presets};
 pub fn table(header: impl Into<Row>, rows: impl IntoIterator<Item: Into<Row>>) -> String {
     Table::new().load_style(presets::ASCII_MARKDOWN).set_header(header).add_rows(rows).to_string()
 }
+
+/// Lays out `name: value` lines, with the values under one another.
+pub fn facts(facts: &[(&str, String)]) -> String {
+    let width = facts.iter().map(|(name, _)| name.len() + 1).max().unwrap_or(0);
+    let line = |(name, value): &(&str, String)| format!("{:width$} {value}", format!("{name}:"));
+    facts.iter().map(line).collect::<Vec<_>>().join("\n")
+}

@@ -28,6 +28,18 @@ pub fn read(path: impl AsRef<Path>) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Whether these first 512 bytes are those of bzip2, xz, LZ4, zip, 7z, tar or Parquet, which
+/// [`open`] does not unpack.
+pub fn is_archive(start: &[u8]) -> bool {
+    // "BZh" could start a word, but not with the mark of a block or of the end after its level.
+    let is_bzip2 =
+        start.starts_with(b"BZh") && matches!(start.get(4..10), Some(b"1AY&SY" | b"\x17rE8P\x90"));
+    let is_tar = matches!(start.get(257..265), Some(b"ustar\x0000" | b"ustar  \0"));
+    let others: [&[u8]; 5] =
+        [b"\xfd7zXZ\0", b"\x04\x22\x4d\x18", b"PK\x03\x04", b"7z\xbc\xaf\x27\x1c", b"PAR1\x15"];
+    is_bzip2 || is_tar || others.iter().any(|magic| start.starts_with(magic))
+}
+
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// Like [`open`], for bytes that come from elsewhere.

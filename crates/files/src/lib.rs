@@ -19,11 +19,12 @@ mod input;
 mod names;
 mod output;
 mod table;
+mod temporary;
 mod text;
 
 pub use error::{Error, Result, input_name};
 pub use idx::{Idx, LabelledImages, Split};
-pub use input::{Input, open, read, unpack};
+pub use input::{Input, is_archive, open, read, unpack};
 pub use names::{composed, did_you_mean, find_name, nearest};
 pub use output::{Output, write};
 pub use table::{

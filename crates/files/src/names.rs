@@ -20,16 +20,39 @@ pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect() }
 }
 
-/// The candidate that is most like `name`, ignoring letter case.
+/// The candidate that is most like `name`, ignoring letter case, if any is near enough to be meant:
+/// a third of the letters may differ, or one name may be part of the other.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
-    let distance = |candidate: &&str| strsim::osa_distance(&name, &candidate.to_lowercase());
-    candidates.into_iter().min_by_key(distance)
+    /// Comparing takes time in proportion to both lengths.
+    const LONGEST: usize = 200;
+    let name = (name.len() <= LONGEST).then(|| name.to_lowercase())?;
+    let distance = |candidate: &'a str| {
+        let other = (candidate.len() <= LONGEST).then(|| candidate.to_lowercase())?;
+        let [ours, theirs] = [&name, &other].map(|text| text.chars().count());
+        let (distance, longer) = (strsim::osa_distance(&name, &other), ours.max(theirs));
+        let is_part = ours.min(theirs) >= 3 && (name.contains(&other) || other.contains(&name));
+        (is_part || (distance <= longer.div_ceil(3) && distance < longer)).then_some(distance)
+    };
+    let near =
+        candidates.into_iter().filter_map(|candidate| Some((distance(candidate)?, candidate)));
+    near.min_by_key(|near| near.0).map(|near| near.1)
 }
 
-/// The end of an error message, such as ``; did you mean `pump`?``. Empty with no candidates.
+/// The end of an error message, such as ``; did you mean `pump`?``. If no candidate is
+/// [near](nearest), it lists the first few. Empty with no candidates.
 pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(name, candidates).map(|best| format!("; did you mean `{best}`?")).unwrap_or_default()
+    const LISTED: usize = 12;
+    let candidates: Vec<_> = candidates.into_iter().collect();
+    if let Some(best) = nearest(name, candidates.iter().copied()) {
+        return format!("; did you mean `{best}`?");
+    }
+    let listed: Vec<_> =
+        candidates.iter().take(LISTED).map(|name| format!("`{name:.40}`")).collect();
+    match candidates.len() {
+        0 => String::new(),
+        1..=LISTED => format!("; choose from {}", listed.join(", ")),
+        all => format!("; choose from {} and {} more", listed.join(", "), all - LISTED),
+    }
 }
 
 fn are_alike(a: &str, b: &str) -> bool {
@@ -38,4 +61,20 @@ fn are_alike(a: &str, b: &str) -> bool {
     }
     let [a, b] = [a, b].map(|name| name.trim().nfkc().flat_map(char::to_lowercase));
     a.eq(b)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_near_name_is_suggested() {
+        let hint = |name: &str| did_you_mean(name, ["y", "kneser-ney", "Katz"]);
+        assert_eq!(hint("kats"), "; did you mean `Katz`?");
+        assert_eq!(hint("KNESER"), "; did you mean `kneser-ney`?");
+        for far in ["x", "", "penguin", &"katz".repeat(1 << 20)] {
+            assert_eq!(hint(far), "; choose from `y`, `kneser-ney`, `Katz`");
+        }
+        assert!(did_you_mean("x", ["y"; 20]).ends_with("`y` and 8 more"));
+    }
 }

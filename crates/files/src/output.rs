@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::write::GzEncoder;
-use tempfile::NamedTempFile;
 
+use crate::temporary::Temporary;
 use crate::{Error, Result};
 
 /// Writes `bytes` through an [`Output`].
@@ -19,8 +19,8 @@ pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
 
 /// A buffered file that takes its name only at [`commit`](Self::commit).
 ///
-/// A name that ends in `.gz` or `.zst` is compressed. `-` is standard output, and a device or
-/// pipe is written in place.
+/// A name that ends in `.gz` or `.zst` is compressed, and one that asks for another packing, such
+/// as `.xz`, is refused. `-` is standard output, and a device or pipe is written in place.
 pub struct Output {
     path: PathBuf,
     writer: BufWriter<Encoder>,
@@ -66,11 +66,16 @@ enum Encoder {
 
 impl Encoder {
     fn create(path: &Path) -> io::Result<Self> {
-        let sink = Sink::create(path)?;
-        Ok(match path.extension().and_then(|extension| extension.to_str()) {
-            Some("gz") => Self::Gzip(Box::new(GzEncoder::new(sink, Default::default()))),
-            Some("zst") => Self::Zstd(zstd::Encoder::new(sink, 0)?),
-            _ => Self::Plain(sink),
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        Ok(match &ending[..] {
+            "gz" => Self::Gzip(Box::new(GzEncoder::new(Sink::create(path)?, Default::default()))),
+            "zst" => Self::Zstd(zstd::Encoder::new(Sink::create(path)?, 0)?),
+            "7z" | "br" | "bz2" | "gzip" | "lz4" | "lzma" | "parquet" | "tar" | "tgz" | "xlsx"
+            | "xz" | "zip" | "zstd" => {
+                let problem = format!(".{ending} is not supported; to compress, use .gz or .zst");
+                return Err(io::Error::new(io::ErrorKind::Unsupported, problem));
+            }
+            _ => Self::Plain(Sink::create(path)?),
         })
     }
 
@@ -103,7 +108,7 @@ impl Write for Encoder {
 
 enum Sink {
     Stream(Box<dyn Write + Send>),
-    Temporary { file: NamedTempFile, target: PathBuf },
+    Temporary(Temporary),
 }
 
 impl Sink {
@@ -117,30 +122,24 @@ impl Sink {
         }
         // Renaming onto a link would replace the link, not the file that it names.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().unwrap_or(&target);
-        // `create_new` follows the umask, where tempfile's own files are private.
-        let file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        let temporary = Temporary::beside(target)?;
         if let Some(old) = old {
-            file.as_file().set_permissions(old.permissions())?;
+            temporary.file.set_permissions(old.permissions())?;
         }
-        Ok(Self::Temporary { file, target })
+        Ok(Self::Temporary(temporary))
     }
 
     fn commit(self) -> io::Result<()> {
         match self {
             Self::Stream(mut stream) => stream.flush(),
-            Self::Temporary { file, target } => {
-                file.as_file().sync_all()?;
-                file.persist(target)?;
-                Ok(())
-            }
+            Self::Temporary(temporary) => temporary.persist(),
         }
     }
 
     fn writer(&mut self) -> &mut dyn Write {
         match self {
             Self::Stream(stream) => stream,
-            Self::Temporary { file, .. } => file.as_file_mut(),
+            Self::Temporary(temporary) => &mut temporary.file,
         }
     }
 }
@@ -162,7 +161,7 @@ mod tests {
     #[test]
     fn the_old_file_stays_until_the_new_one_is_committed() {
         let folder = tempfile::tempdir().unwrap();
-        for name in ["plain", "packed.gz", "packed.zst"] {
+        for name in ["plain", "packed.gz", "packed.ZST"] {
             let path = folder.path().join(name);
             write(&path, "old").unwrap();
             let mut abandoned = Output::create(&path).unwrap();
@@ -170,6 +169,8 @@ mod tests {
             assert_eq!(crate::read(&path).unwrap(), b"old");
             assert_eq!(fs::read(&path).unwrap() == b"old", name == "plain");
         }
+        let refused = write(folder.path().join("packed.xz"), "new").unwrap_err();
+        assert!(refused.to_string().ends_with("use .gz or .zst"));
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
     }
 

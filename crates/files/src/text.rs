@@ -7,13 +7,30 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::{Error, Input, Result, open};
+use crate::{Error, Input, Result, is_archive, open};
 
 /// Like [`open`], but as UTF-8. A byte-order mark names the encoding, or else chardetng guesses it.
 ///
 /// A file that starts as UTF-8 and goes on as something else is handed over as it is.
 pub fn open_text(path: impl AsRef<Path>) -> Result<impl Read + Send + 'static> {
-    Ok(Text::Ascii(open(path)?))
+    let path = path.as_ref();
+    let (mut input, mut start) = (open(path)?, Vec::new());
+    let failed = |cause| Error::read(path, cause);
+    input.by_ref().take(512).read_to_end(&mut start).map_err(failed)?;
+    if is_archive(&start) {
+        let problem = "it is a workbook, or is packed and not with gzip or zstd alone; \
+                       unpack it, or save it as CSV";
+        return Err(Error::format(path, problem));
+    }
+    let is_marked = Encoding::for_bom(&start).is_some();
+    let input: Input = Box::new(Cursor::new(start).chain(input));
+    if is_marked {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        return Ok(Text::Decoded(Box::new(
+            decoder.utf8_passthru(true).strip_bom(true).build(input),
+        )));
+    }
+    Ok(Text::Ascii(input))
 }
 
 /// All that [`open_text`] would stream. Fails for more than `limit` bytes.
@@ -69,6 +86,7 @@ fn decoded(mut input: Input) -> io::Result<Box<dyn Read + Send>> {
     let guess = detector.guess(Some(b"uk"), Utf8Detection::Allow);
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.encoding(Some(guess).filter(|&guess| guess != UTF_8));
-    decoder.utf8_passthru(true).bom_override(true).strip_bom(true);
+    // This may be the middle of the file, where the bytes of a byte-order mark are text.
+    decoder.bom_sniffing(false);
     Ok(Box::new(decoder.build(Cursor::new(sample).chain(input))))
 }

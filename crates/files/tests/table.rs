@@ -117,6 +117,7 @@ fn faults_name_their_line_and_cause() {
     check_failure("5.1,3.5\n4.9,3.0\n", "add a header");
     check_failure("\n\n", "empty");
     check_failure(b"PK\x03\x04\x14\x00", "save it as CSV");
+    check_failure(b"BZh91AY&SY", "unpack it");
 }
 
 #[test]
@@ -175,5 +176,21 @@ fn two_stray_quotation_marks_swallow_no_rows() {
         check_failure(stray.join(end), "line 3: a quotation mark opens here, and closes");
         let whole = format!("a,b{end}\"{word}{end}7\"\" wide\" ,\"c{end}d \"{end}8,9");
         check(whole, &format!("a|b/{word}{end}7\" wide|c{end}d/8|9"));
+    }
+}
+
+#[test]
+fn only_the_start_of_a_file_can_be_a_byte_order_mark() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    // The first accent falls on every place in and between the reader's buffers.
+    for length in 1..1100 {
+        let line = "x".repeat(length);
+        let marked = format!("{line}\u{feff}.");
+        let western = format!("{line}ÿþ à côté, café, crème, déjà");
+        let encoded = encoding_rs::WINDOWS_1252.encode(&western).0;
+        std::fs::write(&file, &marked).unwrap();
+        assert_eq!(credence_files::read_text(&file, 2000).unwrap(), marked);
+        std::fs::write(&file, encoded).unwrap();
+        assert!(credence_files::read_text(&file, 2000).unwrap().contains("caf"), "{length}");
     }
 }

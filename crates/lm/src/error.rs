@@ -10,19 +10,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file could not be read or written, or is not of the kind expected.
+    /// A file could not be read or written, or breaks its format.
     #[error(transparent)]
     File(#[from] credence_files::Error),
-    /// One line of a text, an ARPA model or a JSON Lines file is at fault.
-    #[error("{}:{line}: {problem}", path.display())]
-    Line {
-        /// The file.
-        path: PathBuf,
-        /// The line, counted from 1.
-        line: u64,
-        /// What is wrong, and the remedy.
-        problem: String,
-    },
     /// A setting is out of range, or does not go with another.
     #[error("{0}")]
     Setting(String),
@@ -74,7 +64,7 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn line(path: &Path, line: u64, problem: impl Into<String>) -> Self {
-        Self::Line { path: path.into(), line, problem: problem.into() }
+        credence_files::Error::at_line(path, line, problem).into()
     }
 
     pub(crate) fn read(path: &Path, cause: io::Error) -> Self {

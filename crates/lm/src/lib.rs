@@ -32,6 +32,7 @@
 //! | choose or tune a method | [`Smoothing`], [`Trainer::tune_on`] |
 //! | train on more text than fits in memory | [`Trainer::memory`], [`Trainer::fit_and_save`] |
 //! | count shards apart, and merge them | [`Part`] |
+//! | convert an ARPA file that is larger than memory | [`Converter`] |
 //! | look at the counts | [`Trainer::count`], [`Counts`] |
 //! | guide a decoder | [`Model::score`], [`State`] |
 //! | score many sentences | [`Model::score_ids`], [`Model::score_sentences`] |
@@ -39,11 +40,13 @@
 //! | generate text | [`Sampler`] |
 
 mod arpa;
+mod converter;
 mod count;
 mod documents;
 mod error;
 mod estimate;
 mod info;
+mod links;
 mod model;
 mod names;
 mod parallel;
@@ -55,6 +58,7 @@ mod trainer;
 mod trie;
 mod vocabulary;
 
+pub use converter::Converter;
 pub use count::{Counts, Part};
 pub use documents::{Bounds, DEFAULT_UNSEEN_WORDS, Document, Documents, Percentiles};
 pub use error::{Error, Result};

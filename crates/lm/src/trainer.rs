@@ -10,8 +10,8 @@ use crate::progress::Observer;
 use crate::storage::Budget;
 use crate::text::is_word;
 use crate::{
-    Counts, Error, Estimate, MAX_ORDER, MIN_MEMORY, Model, Part, Progress, Result, Smoothing, Text,
-    Tokenizer, arpa,
+    Counts, Error, Estimate, MAX_ORDER, Model, Part, Progress, Result, Smoothing, Text, Tokenizer,
+    arpa,
 };
 
 /// The memory cap that a [`Trainer`] starts with, in bytes.
@@ -113,7 +113,7 @@ impl<'a> Trainer<'a> {
         self
     }
 
-    /// Caps the working memory at `bytes`, at least [`MIN_MEMORY`]. What does not fit goes to
+    /// Caps the working memory at `bytes`, at least [`MIN_MEMORY`](crate::MIN_MEMORY). What does not fit goes to
     /// temporary files. The default is [`DEFAULT_MEMORY`].
     pub fn memory(mut self, bytes: usize) -> Self {
         self.memory = bytes;
@@ -203,8 +203,7 @@ impl<'a> Trainer<'a> {
             plan.limits.min_count =
                 plan.limits.min_count.max(self.recipe.threshold(0).saturating_add(1));
         }
-        let folder = self.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
-        Ok((plan, Budget::new(self.memory, folder)))
+        Ok((plan, Budget::checked(self.memory, self.temp_dir.as_ref())?))
     }
 
     fn save_from(&self, count: impl FnOnce() -> Result<Counts>, path: &Path) -> Result<Estimate> {
@@ -235,18 +234,6 @@ impl<'a> Trainer<'a> {
                 excerpt(word)
             );
             return Err(Error::Setting(problem));
-        }
-        require(self.memory >= MIN_MEMORY, || {
-            format!(
-                "the memory cap is {} bytes; it must be at least {} MB",
-                self.memory,
-                MIN_MEMORY / 1_000_000
-            )
-        })?;
-        if let Some(folder) = &self.temp_dir {
-            require(folder.is_dir(), || {
-                format!("{} is not a folder for temporary files", folder.display())
-            })?;
         }
         method.check()?;
         if let Some(discount) = *discount {

@@ -1,6 +1,5 @@
 //! What can go wrong.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::number;
@@ -140,17 +139,7 @@ pub enum Error {
         /// The budget, in bytes.
         budget: u64,
     },
-    /// A model or evidence file breaks its format.
-    #[error("{}, line {line}: {problem}", credence_files::input_name(path))]
-    Parse {
-        /// The file.
-        path: PathBuf,
-        /// The line, counting from 1.
-        line: usize,
-        /// What is wrong, and the remedy.
-        problem: String,
-    },
-    /// A file cannot be read or written.
+    /// A file cannot be read or written, or breaks its format.
     #[error(transparent)]
     File(Arc<credence_files::Error>),
 }

@@ -183,7 +183,7 @@ fn filter_splits_its_input_byte_for_byte() {
     );
 
     folder.write("in.jsonl", [good, "{\"text\":"].concat());
-    folder.fails("filter m.lm in.jsonl --max 100 -o rest", 1, "in.jsonl:2: ");
+    folder.fails("filter m.lm in.jsonl --max 100 -o rest", 1, "in.jsonl, line 2: ");
     assert_eq!(folder.read("rest"), bad.repeat(2).as_bytes());
 }
 

@@ -4,5 +4,12 @@ mod lm;
 
 mod prob;
 
+#[cfg(unix)]
+mod manual;
+#[cfg(unix)]
+mod shell;
+#[cfg(unix)]
+mod writing;
+
 #[cfg(feature = "torch")]
 mod neural;

@@ -75,6 +75,7 @@ fn dist_gives_figures() {
     assert_near(&json(&mut prob("dist Normal --at -1e0"))["cdf"], 0.158655);
     assert_near(&json(&mut prob("dist gamma shape=2 scale=3"))["mean"], 6.0);
     assert!(json(&mut prob("dist student-t dof=1"))["mean"].is_null());
+    assert_eq!(json(&mut prob("dist normal --quantile 1"))["quantile"], "inf");
 }
 
 #[test]
@@ -173,6 +174,20 @@ fn cases_go_on_past_an_impossible_row() {
 }
 
 #[test]
+fn a_code_can_be_named_as_missing() {
+    let folder = Folder::new();
+    folder.write("data.csv", "rain,sprinkler,grass\n-999,None,\n");
+    let rain = |more: &str| {
+        let answer = json(&mut folder.prob(&format!("query garden.bif --cases data.csv{more}")));
+        answer["marginals"]["rain"]["<5"].clone()
+    };
+    assert_near(&rain(""), 1.0);
+    assert_near(&rain(" --missing -999"), 0.8);
+    let fit = "fit garden.bif data.csv --missing -999 --missing None -o m.bif";
+    assert_eq!(json(&mut folder.prob(fit))["missing"], 3);
+}
+
+#[test]
 fn joint_map_independent_next_and_info() {
     let folder = Folder::new();
     let ask = |arguments| json(&mut folder.prob(arguments));
@@ -244,6 +259,7 @@ fn convert_and_draw_write_files() {
 fn mistakes_are_named_and_lose_nothing() {
     let folder = Folder::new();
     folder.write("data.csv", "rain\n3\n");
+    folder.write("twice.json", r#"{"rain": "<5", "rain": ">=5"}"#);
     for (arguments, code, expected) in [
         ("query garden.bif -e rian=<5", 1, "did you mean `rain`?"),
         ("query garden.bif -e rain", 2, "needs a `=`"),
@@ -253,7 +269,11 @@ fn mistakes_are_named_and_lose_nothing() {
         ("sample garden.bif -o garden.bif", 2, "would be overwritten"),
         ("learn data.csv -o data.csv --format bif", 2, "would be overwritten"),
         ("learn data.csv -o model.txt", 2, "names no format"),
-        ("fit garden.bif data.csv -o garden.bif", 1, "no column `sprinkler`"),
+        ("fit garden.bif data.csv -o garden.bif", 2, "would be overwritten"),
+        ("fit garden.bif data.csv -o m.bif", 1, "no column `sprinkler`"),
+        ("query garden.bif --evidence-file twice.json", 1, "rain=<5 together with rain=>=5"),
+        ("query garden.bif --missing x", 2, "--missing goes with --cases"),
+        ("sample garden.bif -o rows.csv.xz", 1, "use .gz or .zst"),
         ("draw garden.bif -o g.png", 2, ".svg or .dot"),
     ] {
         check_failure(&mut folder.prob(arguments), code, expected);

@@ -61,8 +61,7 @@ impl TableReader {
         let mut text = BufReader::with_capacity(1 << 16, open_text(path)?);
         let (head, whole_lines) = read_head(&mut text).map_err(|cause| Error::read(path, cause))?;
         let layout = Layout::of(&head[..whole_lines]);
-        let start = &head[..head.len().min(8)];
-        if start.starts_with(b"PK\x03\x04") || start.contains(&0) {
+        if head[..head.len().min(8)].contains(&0) {
             return Err(Error::format(path, "it is not a text table; save it as CSV in UTF-8"));
         }
         let input: Input = Box::new(Cursor::new(head).chain(text));

@@ -4,6 +4,7 @@ mod entries;
 mod lines;
 mod read;
 mod rows;
+mod spilled;
 mod write;
 
 use std::path::Path;

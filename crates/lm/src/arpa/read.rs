@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::entries::Entries;
 use super::lines::Lines;
 use super::rows::{self, Orphans, Row, row};
+use super::spilled::Spilled;
 use super::{NEVER, NO_MARKERS_COMMENT, TOKENIZER_COMMENT};
 use crate::error::excerpt;
 use crate::estimate::Layer;
@@ -16,26 +17,50 @@ use crate::storage::{Budget, Column};
 use crate::text::Block;
 use crate::trie::{self, Edge, NONE, check_size};
 use crate::vocabulary::{END, Lexicon, START, UNKNOWN, Word};
-use crate::{Error, Estimate, Info, MAX_NGRAMS, MAX_ORDER, Result, Tokenizer, Vocabulary, WordId};
+use crate::{
+    Error, Estimate, Info, MAX_NGRAMS, MAX_ORDER, MIN_MEMORY, Result, Tokenizer, Vocabulary, WordId,
+};
 
 /// What CMU's tools call the unknown word.
 const UNKNOWN_IN_CAPITALS: &[u8] = b"<UNK>";
 /// The log10 probability of `<unk>` where the file has none, as in KenLM.
 const UNLISTED: f32 = -100.0;
+/// About what a word takes while the unigrams are read.
+const WORD_BYTES: usize = 96;
+/// About what a block and its parsed entries take.
+const BLOCK_WORK_BYTES: usize = 2 << 20;
 
-pub(crate) fn read(input: impl Read + Send, path: &Path) -> Result<Estimate> {
+/// Reads the model into memory if it fits under `cap`, which is faster, and otherwise onto disk.
+pub(crate) fn read(input: impl Read + Send, path: &Path, cap: &Arc<Budget>) -> Result<Estimate> {
     let mut reader =
         Reader { lines: Lines::new(input, path), budget: Budget::unlimited(), heading: None };
     let mut info = reader.header()?;
+    let fits = ample_bytes(&info) <= cap.cap() as u64;
+    if !fits {
+        reader.budget = cap.clone();
+        cap.require(info.ngrams[0] as usize * WORD_BYTES, "the vocabulary")?;
+    }
     let (vocabulary, unigrams) = reader.unigrams(&info)?;
     info.sentence_markers = vocabulary.start_marker().is_some();
+    reader.budget.hold_vocabulary(vocabulary.len(), vocabulary.lexicon.size_in_bytes())?;
     let mut layers = vec![unigrams];
     while layers.len() < info.order() {
-        let layer = reader.ngrams(&info, &vocabulary, &mut layers)?;
+        let layer = if fits {
+            reader.ngrams(&info, &vocabulary, &mut layers)?
+        } else {
+            reader.spilled_ngrams(&info, &vocabulary, &layers)?
+        };
         layers.push(layer);
     }
     reader.expect("\\end\\")?;
     Ok(Estimate::from_layers(info, vocabulary, layers, reader.budget))
+}
+
+/// Enough to read the model into memory.
+fn ample_bytes(info: &Info) -> u64 {
+    const NGRAM_BYTES: u64 = 32;
+    let ngrams: u64 = info.ngrams.iter().sum();
+    MIN_MEMORY as u64 + info.ngrams[0] * WORD_BYTES as u64 + ngrams * NGRAM_BYTES
 }
 
 struct Reader<'a> {
@@ -131,7 +156,7 @@ impl Reader<'_> {
         heading?;
         let mut found = 0;
         in_order(
-            rayon::current_num_threads(),
+            self.budget.threads_holding(BLOCK_WORK_BYTES),
             self.lines.section(),
             |block| parse(block?),
             |parsed| {
@@ -227,21 +252,42 @@ impl Reader<'_> {
             all.append(&adopted)?;
         }
         let rows = all.in_memory();
-        if let Some(edge) = rows::sort(rows) {
-            let ngram = excerpt(&spell(edge, vocabulary, layers)?);
-            return Err(self.lines.error(format!("the section that ends here has {ngram} twice")));
-        }
+        self.sort(rows, vocabulary, layers)?;
         rows::layer(rows, layers[order - 2].level.len(), order == info.order(), &self.budget)
+    }
+
+    /// Reads the order after `layers` under the cap.
+    fn spilled_ngrams(
+        &mut self,
+        info: &Info,
+        vocabulary: &Vocabulary,
+        layers: &[Layer],
+    ) -> Result<Layer> {
+        let order = layers.len() + 1;
+        let mut all = Spilled::new(order, ample_bytes(info), &self.budget)?;
+        self.section(
+            order,
+            info.ngrams[order - 1],
+            |block| parse(&block, vocabulary, order),
+            |(keys, weights)| all.append(&keys, &weights).map(|()| weights.len()),
+        )?;
+        all.into_layer(layers, order == info.order(), |rows| self.sort(rows, vocabulary, layers))
+    }
+
+    /// Sorts rows of the section that has just been read, which must all differ.
+    fn sort(&self, rows: &mut [Row], vocabulary: &Vocabulary, layers: &[Layer]) -> Result<()> {
+        let Some(edge) = rows::sort(rows) else { return Ok(()) };
+        let ngram = excerpt(&spell(edge, vocabulary, layers)?);
+        Err(self.lines.error(format!("the section that ends here has {ngram} twice")))
     }
 }
 
-/// The entries of `block` as rows under `layers`, apart from those whose context is not there.
-fn resolve(
+/// The keys of the entries of `block`, end to end, and their weights.
+fn parse(
     block: &Block,
     vocabulary: &Vocabulary,
-    layers: &[Layer],
-) -> Result<(Vec<Row>, Orphans)> {
-    let order = layers.len() + 1;
+    order: usize,
+) -> Result<(Vec<u32>, Vec<[f32; 2]>)> {
     let entries = Entries::parse(block, order)?;
     let (mut keys, mut unlisted) = (Vec::with_capacity(entries.words.len()), None);
     vocabulary.lexicon.find_all(&entries.words, |index, id| {
@@ -254,9 +300,20 @@ fn resolve(
         let word = excerpt(entries.words[index].bytes());
         return Err(entries.error(index / order, format!("has {word}, which is no unigram")));
     }
-    let (mut found, mut orphans) = (Vec::with_capacity(entries.weights.len()), Orphans::default());
+    Ok((keys, entries.weights))
+}
+
+/// The entries of `block` as rows under `layers`, apart from those whose context is not there.
+fn resolve(
+    block: &Block,
+    vocabulary: &Vocabulary,
+    layers: &[Layer],
+) -> Result<(Vec<Row>, Orphans)> {
+    let order = layers.len() + 1;
+    let (keys, weights) = parse(block, vocabulary, order)?;
+    let (mut found, mut orphans) = (Vec::with_capacity(weights.len()), Orphans::default());
     let contexts = rows::contexts(layers, &keys)?;
-    for ((keys, parent), weights) in keys.chunks_exact(order).zip(contexts).zip(entries.weights) {
+    for ((keys, parent), weights) in keys.chunks_exact(order).zip(contexts).zip(weights) {
         if parent == NONE {
             orphans.keys.extend(keys);
             orphans.weights.push(weights);

@@ -1,11 +1,12 @@
 //! Putting ARPA entries, which come in any order, into the levels of a trie.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::estimate::Layer;
+use crate::estimate::{Layer, LayerBuilder};
 use crate::parallel::pieces;
 use crate::storage::Budget;
 use crate::trie::{Edge, NONE, find_children};
@@ -46,8 +47,20 @@ pub(super) fn layer(
     budget: &Arc<Budget>,
 ) -> Result<Layer> {
     let mut layer = Layer::builder(budget, parents, rows.len())?;
+    append(&mut layer, rows, 0..parents, is_top, budget)?;
+    Ok(layer.finish())
+}
+
+/// Adds the next `parents` to `layer`, with the sorted `rows` that are their children.
+pub(super) fn append(
+    layer: &mut LayerBuilder,
+    rows: &[Row],
+    parents: Range<usize>,
+    is_top: bool,
+    budget: &Budget,
+) -> Result<()> {
     let mut rest = rows;
-    for parents in pieces(0..parents, budget.piece_items()) {
+    for parents in pieces(parents, budget.piece_items()) {
         let rows;
         (rows, rest) = rest.split_at(rest.partition_point(|row| (row[0] as usize) < parents.end));
         let mut fanouts = vec![0; parents.len()];
@@ -66,7 +79,7 @@ pub(super) fn layer(
             )?;
         }
     }
-    Ok(layer.finish())
+    Ok(())
 }
 
 /// The index in the last of `layers` of each n-gram's context, or [`NONE`]. The n-grams are one

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use super::Smoothing;
 use super::discounts::CountsOfCounts;
-use super::suffixes::{Suffixes, Upper};
+use super::suffixes::Suffixes;
 use crate::info::Unseen;
+use crate::links::Links;
 use crate::parallel::{in_order, pieces};
 use crate::progress::Observer;
 use crate::storage::Column;
@@ -19,7 +20,7 @@ pub(super) struct Evidence<'a> {
     /// unless the method asks for that.
     preceded: Vec<Column<u32>>,
     /// For each level above the unigrams. Empty unless the method uses lower orders.
-    pub suffixes: Vec<Suffixes>,
+    pub suffixes: Vec<Links>,
 }
 
 impl<'a> Evidence<'a> {
@@ -33,7 +34,12 @@ impl<'a> Evidence<'a> {
             let preceded = method.counts_contexts().then(|| Column::new(&raw.budget, lower.len()));
             let mut preceded = preceded.transpose()?;
             let mut find = |parent_links: Option<&Column<u32>>| {
-                Suffixes::find(Upper { level, parent_links }, lower, preceded.as_mut(), &raw.budget)
+                Links::find(
+                    &Suffixes { level, parent_links },
+                    lower,
+                    preceded.as_mut(),
+                    &raw.budget,
+                )
             };
             let suffixes = match evidence.suffixes.last() {
                 Some(parents) => parents.with_links(|links| find(Some(links)))?,

@@ -16,17 +16,17 @@ use std::sync::Arc;
 
 use credence_files::Output;
 
-pub(crate) use layer::Layer;
+pub(crate) use layer::{Layer, LayerBuilder};
 pub use smoothing::Smoothing;
 pub use tune::MAX_TUNING_TOKENS;
 
+use crate::links::Gathered;
 use crate::progress::Observer;
 use crate::storage::{Budget, Column};
 use crate::{Counts, Info, Model, Result, Stage, Text, Vocabulary, arpa, model};
 use evidence::Evidence;
 use probabilities::Order;
 use rule::Rule;
-use suffixes::Gathered;
 
 /// A trained model that is not yet laid out for scoring. It may be larger than the memory cap,
 /// and [`save`](Self::save) stays under that cap.

@@ -4,8 +4,8 @@ use std::f64::consts::LOG10_E;
 
 use super::evidence::Evidence;
 use super::rule::{Rule, Sums, as_float};
-use super::suffixes::Gathered;
 use crate::Result;
+use crate::links::Gathered;
 use crate::parallel::{in_order, pieces};
 use crate::storage::Column;
 use crate::trie::Families;

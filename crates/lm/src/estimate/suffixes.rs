@@ -1,158 +1,28 @@
-//! Links from each n-gram to its suffix, the n-gram without its first word.
+//! Each n-gram's suffix, the n-gram without its first word.
 //!
-//! Smoothing sends counts down these links and brings probabilities up. They point all over the
-//! lower level, so where that does not fit in memory it is taken one window at a time: the
-//! n-grams are dealt out by the window of their suffix, served, and collected in their old order.
-//! That takes the place of sorting them again.
+//! Smoothing sends counts down the [links](crate::links) to them, and brings probabilities up.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::path::Path;
 
-use bytemuck::Pod;
+use crate::links::Upper;
+use crate::storage::Column;
+use crate::trie::{Edge, Level, READ_AHEAD};
+use crate::{Error, Result};
 
-use crate::Result;
-use crate::parallel::{in_order, pieces};
-use crate::storage::{Budget, Buffer, Column, Loaded};
-use crate::trie::{Edge, Level, READ_AHEAD, find_children};
-
-pub(super) struct Suffixes {
-    budget: Arc<Budget>,
-    /// The ranges of the lower level that are in memory in turn.
-    windows: Vec<Range<usize>>,
-    /// Each suffix's index in the lower level, window by window.
-    links: Column<u32>,
-    /// Where each window's links start, and where those of the last one end.
-    bounds: Vec<usize>,
-    /// Each n-gram's window, if there are several.
-    window_of: Option<Column<u16>>,
-}
-
-/// The n-grams whose suffixes are sought.
-#[derive(Clone, Copy)]
-pub(super) struct Upper<'a> {
+pub(super) struct Suffixes<'a> {
     pub level: &'a Level,
     /// The links of the lower level, in its own order. Unigrams have none.
     pub parent_links: Option<&'a Column<u32>>,
 }
 
-impl Suffixes {
-    /// Finds the links. `preceded` gets how many of them point to each n-gram of `lower`.
-    pub fn find(
-        upper: Upper,
-        lower: &Level,
-        mut preceded: Option<&mut Column<u32>>,
-        budget: &Arc<Budget>,
-    ) -> Result<Self> {
-        let size = budget.array_items(12).max(lower.len().div_ceil(u16::MAX.into()));
-        let windows: Vec<_> = pieces(0..lower.len(), size).collect();
-        let mut window_of = None;
-        let mut dealt = Vec::new();
-        if windows.len() > 1 {
-            let column = window_of.insert(Column::new(budget, upper.level.len())?);
-            dealt = deal(upper, lower, &windows, column, budget)?;
-        }
-        let mut dealt = dealt.into_iter();
-        let mut links = Column::new(budget, upper.level.len())?;
-        let mut bounds = vec![0];
-        for window in &windows {
-            let edges = dealt.next();
-            let count = edges.as_ref().map_or(upper.level.len(), Column::len);
-            let searched = Window::load(lower, window.clone())?;
-            let mut tallies =
-                Buffer::<u32>::zeroed(if preceded.is_some() { window.len() } else { 0 })?;
-            let tallies = &mut tallies[..];
-            in_order(
-                budget.threads(),
-                pieces(0..count, budget.piece_items()),
-                |piece| match &edges {
-                    Some(edges) => Ok(searched.find(&edges.read(piece)?)),
-                    None => Ok(searched.find(&upper.suffix_edges(piece)?)),
-                },
-                |found| {
-                    if !tallies.is_empty() {
-                        found.iter().for_each(|&link| tallies[link as usize - window.start] += 1);
-                    }
-                    links.append(&found)
-                },
-            )?;
-            bounds.push(links.len());
-            preceded.as_mut().map_or(Ok(()), |preceded| preceded.append(tallies))?;
-        }
-        Ok(Self { budget: budget.clone(), windows, links, bounds, window_of })
+impl Upper for Suffixes<'_> {
+    fn count(&self) -> usize {
+        self.level.len()
     }
 
-    /// Runs `body` on the links in the order of their own level.
-    pub fn with_links<R>(&self, body: impl FnOnce(&Column<u32>) -> Result<R>) -> Result<R> {
-        match &self.window_of {
-            Some(window_of) => body(&self.collect(window_of, &self.links)?),
-            None => body(&self.links),
-        }
-    }
-
-    /// For each n-gram, the item of `values` that belongs to its suffix.
-    pub fn gather<'a>(&'a self, values: &'a Column<f64>) -> Result<Gathered<'a>> {
-        let Some(window_of) = &self.window_of else {
-            return Ok(Gathered::OnDemand {
-                links: &self.links,
-                values: values.load(0..values.len())?,
-            });
-        };
-        let mut by_window = Column::new(&self.budget, self.links.len())?;
-        for (window, &[start, end]) in self.windows.iter().zip(self.bounds.array_windows()) {
-            let values = values.load(window.clone())?;
-            in_order(
-                self.budget.threads(),
-                pieces(start..end, self.budget.piece_items()),
-                |piece| Ok(follow(&self.links.read(piece)?, &values, window.start)),
-                |found| by_window.append(&found),
-            )?;
-        }
-        Ok(Gathered::Stored(self.collect(window_of, &by_window)?))
-    }
-
-    /// Puts items that are in the order of `links` back into the order of their level.
-    fn collect<T: Pod>(&self, window_of: &Column<u16>, by_window: &Column<T>) -> Result<Column<T>> {
-        let read_ahead = (self.budget.array_items(8) / self.windows.len()).clamp(64, READ_AHEAD);
-        let mut sources: Vec<_> =
-            self.bounds.iter().map(|&start| (by_window.reader(read_ahead), start)).collect();
-        let mut collected = Column::new(&self.budget, by_window.len())?;
-        for piece in pieces(0..by_window.len(), self.budget.piece_items()) {
-            let mut items = vec![T::zeroed(); piece.len()];
-            for (item, &window) in items.iter_mut().zip(window_of.read(piece)?.iter()) {
-                let (reader, next) = &mut sources[usize::from(window)];
-                *item = reader.get(*next)?;
-                *next += 1;
-            }
-            collected.append(&items)?;
-        }
-        Ok(collected)
-    }
-}
-
-/// A value of the lower order for each n-gram.
-pub(super) enum Gathered<'a> {
-    Constant(f64),
-    OnDemand { links: &'a Column<u32>, values: Loaded<'a, f64> },
-    Stored(Column<f64>),
-}
-
-impl Gathered<'_> {
-    pub fn read(&self, ngrams: Range<usize>) -> Result<Vec<f64>> {
-        Ok(match self {
-            Self::Constant(value) => vec![*value; ngrams.len()],
-            Self::OnDemand { links, values } => follow(&links.read(ngrams)?, values, 0),
-            Self::Stored(values) => values.read(ngrams)?.into_owned(),
-        })
-    }
-}
-
-fn follow(links: &[u32], values: &[f64], first: usize) -> Vec<f64> {
-    links.iter().map(|&link| values[link as usize - first]).collect()
-}
-
-impl Upper<'_> {
     /// An n-gram's suffix is the child of its parent's suffix that has the same key.
-    fn suffix_edges(self, ngrams: Range<usize>) -> Result<Vec<Edge>> {
+    fn edges(&self, ngrams: Range<usize>) -> Result<Vec<Edge>> {
         let mut edges: Vec<Edge> =
             self.level.keys.read(ngrams.clone())?.iter().map(|&key| [0, key]).collect();
         if let Some(parent_links) = self.parent_links {
@@ -163,74 +33,9 @@ impl Upper<'_> {
         }
         Ok(edges)
     }
-}
 
-/// The suffix edges of `upper`, in one column for each window.
-fn deal(
-    upper: Upper,
-    lower: &Level,
-    windows: &[Range<usize>],
-    window_of: &mut Column<u16>,
-    budget: &Arc<Budget>,
-) -> Result<Vec<Column<Edge>>> {
-    let rank = |[parent, key]: Edge| u64::from(parent) << 32 | u64::from(key);
-    let first = |window: &Range<usize>| {
-        Ok(rank([lower.parent(window.start)? as u32, lower.keys.get(window.start)?]))
-    };
-    let firsts = windows[1..].iter().map(first).collect::<Result<Vec<_>>>()?;
-    let share = upper.level.len() / windows.len();
-    let mut dealt =
-        windows.iter().map(|_| Column::new(budget, share)).collect::<Result<Vec<_>>>()?;
-    in_order(
-        budget.threads(),
-        pieces(0..upper.level.len(), 2 * budget.piece_items()),
-        |piece| {
-            let mut hands = vec![Vec::new(); windows.len()];
-            let hand_out = |edge| {
-                let window = firsts.partition_point(|&first| first <= rank(edge));
-                hands[window].push(edge);
-                window as u16
-            };
-            let windows: Vec<_> = upper.suffix_edges(piece)?.into_iter().map(hand_out).collect();
-            Ok((windows, hands))
-        },
-        |(windows, hands)| {
-            window_of.append(&windows)?;
-            dealt.iter_mut().zip(hands).try_for_each(|(column, hand)| column.append(&hand))
-        },
-    )?;
-    Ok(dealt)
-}
-
-/// A range of a level, in memory.
-struct Window<'a> {
-    ngrams: Range<u32>,
-    first_parent: usize,
-    starts: Loaded<'a, u32>,
-    keys: Loaded<'a, u32>,
-}
-
-impl<'a> Window<'a> {
-    fn load(level: &'a Level, ngrams: Range<usize>) -> Result<Self> {
-        let first_parent = level.parent(ngrams.start)?;
-        let starts = level.starts.load(first_parent..level.parent(ngrams.end - 1)? + 2)?;
-        let keys = level.keys.load(ngrams.clone())?;
-        Ok(Self { ngrams: ngrams.start as u32..ngrams.end as u32, first_parent, starts, keys })
-    }
-
-    /// The index in the level of each of `edges`, all of which are in this window.
-    fn find(&self, edges: &[Edge]) -> Vec<u32> {
-        // Among unigrams, the key is the index.
-        let (starts, Range { start: first, end }) = (&self.starts[..], self.ngrams.clone());
-        let is_dense = self.keys[0] == first && self.keys[self.keys.len() - 1] == end - 1;
-        if starts.len() == 2 && is_dense {
-            return edges.iter().map(|&[_, key]| key).collect();
-        }
-        let mut found = find_children(&self.keys, edges, |parent| {
-            let parent = parent as usize - self.first_parent;
-            starts[parent].max(first) - first..starts[parent + 1].min(end) - first
-        });
-        found.iter_mut().for_each(|index| *index += first);
-        found
+    /// The counts of a text have every suffix, so these came from parts.
+    fn missing(&self) -> Error {
+        Error::damaged(Path::new("one of the parts"), "it has an n-gram without its suffix")
     }
 }

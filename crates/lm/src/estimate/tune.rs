@@ -1,10 +1,12 @@
 //! Fitting a method's free parameters to held-out text.
 //!
 //! The counts that bear on each held-out token are looked up once. Each parameter in turn is then
-//! set by a search along its range, with the others fixed.
+//! set by a search along its range, with the others fixed. Only one order's counts need be in
+//! memory at a time.
 
 use std::ops::RangeInclusive;
 
+use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::Smoothing;
@@ -13,12 +15,16 @@ use super::rule::{Rule, Sums, as_float};
 use crate::info::Unseen;
 use crate::parallel::pieces;
 use crate::progress::Observer;
+use crate::storage::{Buffer, Column};
 use crate::text::{Cut, Piece};
-use crate::trie::NONE;
+use crate::trie::{NONE, READ_AHEAD};
 use crate::{Counts, Result, Stage, Text};
 
 /// How many tokens from the start of a held-out text are used.
 pub const MAX_TUNING_TOKENS: usize = 250_000;
+
+/// The most that any step holds for each token.
+const TOKEN_BYTES: usize = 56;
 
 const MAX_ROUNDS: usize = 10;
 /// Tuning ends when a round gains less than this, in nats for each token.
@@ -32,27 +38,35 @@ pub(super) fn tune(
     observer: &Observer,
 ) -> Result<()> {
     let tokens = read(evidence.raw, text)?;
-    let sightings = look_up(evidence, &tokens, method.unseen())?;
+    let budget = &evidence.raw.budget;
+    budget.require(tokens.len() * TOKEN_BYTES, "tuning")?;
+    let (token_count, all) = (tokens.len(), look_up(evidence, tokens, method.unseen())?);
     let words = evidence.raw.vocabulary.predictable();
     let rule = |parameters: &[f64]| Rule::new(method, parameters, words);
+    let (mut lower, mut above) =
+        (Buffer::<f64>::zeroed(token_count)?, Buffer::<[f64; 2]>::zeroed(token_count)?);
+    let (lower, above) = (&mut lower[..], &mut above[..]);
     for round in 0..MAX_ROUNDS {
         observer.step(Stage::Tuning, round, MAX_ROUNDS);
         let mut gain = 0.0;
-        let mut lower = vec![1.0 / words as f64; tokens.len()];
+        lower.fill(1.0 / words as f64);
         for depth in 0..parameters.len() {
             // A token's final probability is `offset + slope × its probability at this order`.
-            let mut above = vec![(0.0, 1.0); tokens.len()];
-            for (sightings, parameters) in sightings.iter().zip(&*parameters).skip(depth + 1) {
+            above.fill([0.0, 1.0]);
+            for (sightings, parameters) in all.iter().zip(&*parameters).skip(depth + 1) {
                 let rule = rule(parameters);
-                for sighting in sightings {
-                    let (own, free) = sighting.terms(&rule);
-                    let (offset, slope) = &mut above[sighting.token as usize];
-                    (*offset, *slope) = (own + free * *offset, free * *slope);
+                for piece in pieces(0..sightings.len(), READ_AHEAD) {
+                    for sighting in sightings.read(piece)?.iter() {
+                        let (own, free) = sighting.terms(&rule);
+                        let [offset, slope] = &mut above[sighting.token as usize];
+                        (*offset, *slope) = (own + free * *offset, free * *slope);
+                    }
                 }
             }
+            let sightings = all[depth].load(0..all[depth].len())?;
             let prob = |sighting: &Sighting, rule: &Rule| {
                 let (own, free) = sighting.terms(rule);
-                let (offset, slope) = above[sighting.token as usize];
+                let [offset, slope] = above[sighting.token as usize];
                 offset + slope * (own + free * lower[sighting.token as usize])
             };
             for index in 0..parameters[depth].len() {
@@ -60,19 +74,19 @@ pub(super) fn tune(
                 let (best, gained) = maximize(range(method, index), trial[index], |value| {
                     trial[index] = value;
                     let rule = rule(&trial);
-                    ln_likelihood(&sightings[depth], |sighting| prob(sighting, &rule))
+                    ln_likelihood(&sightings, |sighting| prob(sighting, &rule))
                 });
                 parameters[depth][index] = best;
                 gain += gained;
             }
             let rule = rule(&parameters[depth]);
-            for sighting in &sightings[depth] {
+            for sighting in sightings.iter() {
                 let (own, free) = sighting.terms(&rule);
                 let lower = &mut lower[sighting.token as usize];
                 *lower = own + free * *lower;
             }
         }
-        if gain < WORTHWHILE_GAIN * tokens.len() as f64 {
+        if gain < WORTHWHILE_GAIN * token_count as f64 {
             break;
         }
     }
@@ -87,7 +101,8 @@ struct Token {
 }
 
 /// What one order's counts say about a token whose context was seen.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 struct Sighting {
     token: u32,
     /// How many words follow the context once, twice, and more often.
@@ -147,48 +162,78 @@ fn read(counts: &Counts, text: &Text) -> Result<Vec<Token>> {
 }
 
 /// For each order, the sightings that enter a scored token's probability.
-fn look_up(evidence: &Evidence, tokens: &[Token], unseen: Unseen) -> Result<Vec<Vec<Sighting>>> {
+fn look_up(
+    evidence: &Evidence,
+    tokens: Vec<Token>,
+    unseen: Unseen,
+) -> Result<Vec<Column<Sighting>>> {
     let counts = evidence.raw;
     let first_is_scored = counts.order() == 1 && evidence.start_marker().is_none();
     let mut all = Vec::new();
     // The index of each token's context in the level below. At first that is the root.
     let mut contexts = vec![0; tokens.len()];
-    for (depth, level) in counts.levels.iter().enumerate() {
-        let mut by_context: Vec<usize> =
-            (0..tokens.len()).filter(|&at| contexts[at] != NONE).collect();
-        by_context.sort_unstable_by_key(|&at| contexts[at]);
-        let mut longer = vec![NONE; tokens.len()];
-        let mut sightings = Vec::new();
-        for group in by_context.chunk_by(|&a, &b| contexts[a] == contexts[b]) {
-            let context = contexts[group[0]] as usize;
-            let mut shared = Sighting::default();
-            for piece in pieces(level.children(context..context + 1)?, counts.budget.piece_items())
-            {
-                for &count in evidence.counts(depth, piece)?.iter().filter(|&&count| count > 0) {
-                    shared.classes[count.min(3) as usize - 1] += 1;
-                    shared.total += count;
-                }
+    for depth in 0..counts.order() {
+        let sightings = sight(evidence, depth, &tokens, &mut contexts)?;
+        let enters = |sighting: &&Sighting| {
+            let history = tokens[sighting.token as usize].history as usize;
+            let is_longest = depth == history.min(counts.order() - 1);
+            sighting.total > 0
+                && (history > 0 || first_is_scored)
+                && (unseen == Unseen::BacksOff || is_longest)
+        };
+        let mut column = Column::new(&counts.budget, sightings.iter().filter(enters).count())?;
+        for piece in sightings.chunks(READ_AHEAD) {
+            column.append(&piece.iter().filter(enters).copied().collect::<Vec<_>>())?;
+        }
+        all.push(column);
+    }
+    Ok(all)
+}
+
+/// Each token's sighting at `depth`, whose total is 0 if its context was not seen. `contexts` then
+/// become those of the next order. The level is passed through once, since it may lie on disk.
+fn sight(
+    evidence: &Evidence,
+    depth: usize,
+    tokens: &[Token],
+    contexts: &mut Vec<u32>,
+) -> Result<Buffer<Sighting>> {
+    const WINDOW: usize = 512;
+    let level = &evidence.raw.levels[depth];
+    let context = |at: u32| contexts[at as usize];
+    let mut sorted: Vec<_> = (0..tokens.len() as u32).filter(|&at| context(at) != NONE).collect();
+    sorted.sort_unstable_by_key(|&at| (context(at), tokens[at as usize].key));
+    let (mut sightings, mut longer) =
+        (Buffer::<Sighting>::zeroed(tokens.len())?, vec![NONE; tokens.len()]);
+    let (mut starts, mut keys) = (level.starts.reader(WINDOW), level.keys.reader(WINDOW));
+    let (mut window, mut counts) = (0..0, evidence.counts(depth, 0..0)?);
+    for group in sorted.chunk_by(|&a, &b| context(a) == context(b)) {
+        let (parent, mut shared) = (context(group[0]) as usize, Sighting::default());
+        let mut waiting = group.iter().map(|&at| at as usize).peekable();
+        for index in starts.get(parent)? as usize..starts.get(parent + 1)? as usize {
+            if !window.contains(&index) {
+                window = index..level.len().min(index + WINDOW);
+                counts = evidence.counts(depth, window.clone())?;
             }
-            for &at in group.iter().filter(|_| shared.total > 0) {
-                let Token { key, history } = tokens[at];
-                let mut sighting = Sighting { token: at as u32, ..shared };
-                if let Some(index) = level.child(context, key)? {
-                    sighting.count = evidence.counts(depth, index..index + 1)?[0];
+            let (key, count) = (keys.get(index)?, counts[index - window.start]);
+            shared.classes[count.clamp(1, 3) as usize - 1] += u32::from(count > 0);
+            shared.total += count;
+            while let Some(at) = waiting.next_if(|&at| tokens[at].key <= key) {
+                if tokens[at].key == key {
+                    sightings[at].count = count;
                     if tokens.get(at + 1).is_some_and(|next| next.history > 0) {
                         longer[at + 1] = index as u32;
                     }
                 }
-                let is_longest = depth == (history as usize).min(counts.order() - 1);
-                if (history > 0 || first_is_scored) && (unseen == Unseen::BacksOff || is_longest) {
-                    sightings.push(sighting);
-                }
             }
         }
-        sightings.sort_unstable_by_key(|sighting| sighting.token);
-        all.push(sightings);
-        contexts = longer;
+        for &token in group {
+            let sighting = &mut sightings[token as usize];
+            *sighting = Sighting { token, count: sighting.count, ..shared };
+        }
     }
-    Ok(all)
+    *contexts = longer;
+    Ok(sightings)
 }
 
 /// The values that the parameter with `index` may take.

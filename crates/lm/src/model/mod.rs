@@ -7,16 +7,18 @@ mod table;
 mod batch;
 mod evaluation;
 mod predict;
+mod sampler;
 mod score;
+mod stored;
 mod unpack;
 
 use std::fmt;
-use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use memmap2::Mmap;
+use credence_files::Output;
 
 pub(crate) use batch::Batch;
 pub use batch::Scores;
@@ -24,10 +26,12 @@ pub(crate) use evaluation::Convention;
 pub use evaluation::Evaluation;
 pub(crate) use format::MAGIC;
 pub(crate) use layout::Layout;
-pub use predict::Sampler;
+pub use sampler::Sampler;
 pub use score::{Score, State};
+pub(crate) use stored::Stored;
 
 use crate::info::Unseen;
+use crate::storage::Budget;
 use crate::vocabulary::Lexicon;
 use crate::{Error, Info, Result, Vocabulary, WordId, arpa};
 use format::Header;
@@ -62,22 +66,10 @@ impl Model {
     /// and so takes the same time for any size. Damage can then give wrong scores, though never
     /// a crash.
     pub fn open_unverified(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let failed = |cause| Error::read(path, cause);
-        if path != Path::new("-")
-            && path.is_file()
-            && let Some(file) = map(path).ok().filter(|file| file.starts_with(MAGIC))
-        {
-            return Self::from_binary(Bytes::from_owner(file), path);
+        match Stored::open(path.as_ref(), &Budget::unlimited())? {
+            Stored::Binary(model) => Ok(model),
+            Stored::Arpa(estimate) => estimate.to_model(),
         }
-        let mut input = credence_files::open(path)?;
-        let mut bytes = Vec::new();
-        input.by_ref().take(MAGIC.len() as u64).read_to_end(&mut bytes).map_err(failed)?;
-        if bytes != MAGIC {
-            return arpa::read(Cursor::new(bytes).chain(input), path)?.to_model();
-        }
-        input.read_to_end(&mut bytes).map_err(failed)?;
-        Self::from_binary(bytes.into(), path)
     }
 
     /// Reads the whole model and compares it with its checksum, which finds any changed byte.
@@ -90,12 +82,11 @@ impl Model {
     ///
     /// ARPA is refused for maximum likelihood, and for Lidstone above order 1.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        if arpa::is_named(path) {
-            self.unpack()?.save(path)
-        } else {
-            Ok(credence_files::write(path, &self.file)?)
-        }
+        self.write(
+            Output::create(&path)?,
+            path.as_ref(),
+            Budget::checked(crate::DEFAULT_MEMORY, None)?,
+        )
     }
 
     /// How the model was made, and how large it is.
@@ -128,6 +119,14 @@ impl Model {
         self.info.tokenizer.word_ids(&self.vocabulary, text.as_ref())
     }
 
+    pub(crate) fn write(&self, mut output: Output, path: &Path, budget: Arc<Budget>) -> Result<()> {
+        if arpa::is_named(path) {
+            return self.unpack(budget)?.write(output, path);
+        }
+        output.write_all(&self.file).map_err(|cause| Error::write(path, cause))?;
+        Ok(output.commit()?)
+    }
+
     fn from_binary(file: Bytes, path: &Path) -> Result<Self> {
         let (header, sections) = Header::decode(&file, path)?;
         let [bytes, starts, slots] = sections.vocabulary.map(|section| file.slice(section));
@@ -152,12 +151,4 @@ impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Model").field("info", &self.info).finish_non_exhaustive()
     }
-}
-
-fn map(path: &Path) -> std::io::Result<Mmap> {
-    // SAFETY: the map is only read, and every index taken from it is checked. Our own writers
-    // replace a file and never change one, and `Model::open` asks the same of other programs.
-    let file = unsafe { Mmap::map(&File::open(path)?) }?;
-    crate::storage::prefer_huge_pages(&file);
-    Ok(file)
 }

@@ -1,5 +1,7 @@
 //! From a laid-out model back to plain levels, which is what the ARPA writer takes.
 
+use std::sync::Arc;
+
 use super::Model;
 use super::table::{Family, Node};
 use crate::estimate::Layer;
@@ -7,10 +9,9 @@ use crate::storage::Budget;
 use crate::{Estimate, Result};
 
 impl Model {
-    pub(super) fn unpack(&self) -> Result<Estimate> {
+    pub(super) fn unpack(&self, budget: Arc<Budget>) -> Result<Estimate> {
         // What is written from here on has no checksum of its own.
         self.verify()?;
-        let budget = Budget::new(crate::DEFAULT_MEMORY, std::env::temp_dir());
         let mut layers = Vec::new();
         let mut families = vec![Family { start: 0, len: self.vocabulary.len() as u32 }];
         for (depth, &ngrams) in self.info.ngrams.iter().enumerate() {
@@ -41,7 +42,12 @@ impl Model {
     }
 
     /// Appends the key and the node of each member of `family`, and returns how many there are.
-    fn add_children(&self, depth: usize, family: Family, ngrams: &mut Vec<(u32, Node)>) -> u32 {
+    pub(super) fn add_children(
+        &self,
+        depth: usize,
+        family: Family,
+        ngrams: &mut Vec<(u32, Node)>,
+    ) -> u32 {
         let (table, words, before) =
             (&self.tables[depth], self.vocabulary.len() as u32, ngrams.len());
         if depth == 0 {

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub(crate) use buffer::{Buffer, prefer_huge_pages, prefetch};
 pub(crate) use column::{Column, Loaded, Reader};
 
+use crate::error::require;
 use crate::parallel::HELD_PER_THREAD;
 use crate::trie::Families;
 use crate::{Error, Result};
@@ -39,13 +40,33 @@ const PIECE_ITEM_BYTES: usize = 128;
 const PIECE_ITEMS: usize = 1 << 14;
 
 impl Budget {
-    pub fn new(cap: usize, folder: PathBuf) -> Arc<Self> {
+    fn new(cap: usize, folder: PathBuf) -> Arc<Self> {
         Arc::new(Self { cap, folder, vocabulary: 0.into(), columns: 0.into() })
+    }
+
+    /// The budget for a user's settings, once they are checked.
+    pub fn checked(cap: usize, folder: Option<&PathBuf>) -> Result<Arc<Self>> {
+        require(cap >= MIN_MEMORY, || {
+            format!(
+                "the memory cap is {cap} bytes; it must be at least {} MB",
+                MIN_MEMORY / 1_000_000
+            )
+        })?;
+        if let Some(folder) = folder {
+            require(folder.is_dir(), || {
+                format!("{} is not a folder for temporary files", folder.display())
+            })?;
+        }
+        Ok(Self::new(cap, folder.cloned().unwrap_or_else(std::env::temp_dir)))
     }
 
     /// A budget under which nothing moves to disk.
     pub fn unlimited() -> Arc<Self> {
         Self::new(usize::MAX, PathBuf::new())
+    }
+
+    pub fn cap(&self) -> usize {
+        self.cap
     }
 
     /// Sets aside `bytes` for the vocabulary, which cannot move to disk.
@@ -56,6 +77,19 @@ impl Budget {
                 "the text has {words} different words or more, which do not fit under the memory \
                  cap of {} MB; raise the cap, or give a list of the words to keep",
                 self.cap / 1_000_000
+            )));
+        }
+        Ok(())
+    }
+
+    /// Fails unless `bytes` fit beside the vocabulary and the columns, for a `job` that cannot be
+    /// done in pieces and runs alone.
+    pub fn require(&self, bytes: usize, job: &str) -> Result<()> {
+        let needed = PROGRAM_BYTES + self.vocabulary.load(Relaxed) + bytes / 3 * 4;
+        if needed > self.cap {
+            let [needed, cap] = [needed, self.cap].map(|bytes| bytes.div_ceil(1_000_000));
+            return Err(Error::TooLarge(format!(
+                "{job} does not fit under the memory cap of {cap} MB; raise the cap to {needed} MB"
             )));
         }
         Ok(())

@@ -105,15 +105,7 @@ impl<'a> Blocks<'a> {
 /// What is wrong with a file that starts so. Any bytes make words, so without a complaint an
 /// archive would be read as noise, UTF-16 as single letters, and lines that end in CR as one line.
 fn foreign_form(start: &[u8]) -> Option<&'static str> {
-    let starts_as = |magics: &[&[u8]]| magics.iter().any(|magic| start.starts_with(magic));
-    // "BZh" could start a word, but not with the mark of a block or of the end after its level.
-    let is_bzip2 =
-        start.starts_with(b"BZh") && matches!(start.get(4..10), Some(b"1AY&SY" | b"\x17rE8P\x90"));
-    let is_tar = matches!(start.get(257..265), Some(b"ustar\x0000" | b"ustar  \0"));
-    // xz, zip, 7z, LZ4 and Parquet.
-    let packed: [&[u8]; 5] =
-        [b"\xfd7zXZ\0", b"PK\x03\x04", b"7z\xbc\xaf\x27\x1c", b"\x04\x22\x4d\x18", b"PAR1\x15"];
-    if is_bzip2 || starts_as(&packed) || is_tar {
+    if credence_files::is_archive(start) {
         return Some(
             "it is packed, and not with gzip or zstd alone; unpack it, or pipe its text in",
         );
@@ -129,7 +121,7 @@ fn foreign_form(start: &[u8]) -> Option<&'static str> {
         let units = start.first_chunk::<16>().map(|head| head.as_chunks::<2>().0);
         units.is_some_and(|units| units.iter().all(|unit| unit[half] == 0 && unit[1 - half] != 0))
     };
-    if starts_as(&[b"\xff\xfe", b"\xfe\xff"]) || is_wide(0) || is_wide(1) {
+    if matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) || is_wide(0) || is_wide(1) {
         return Some("the text is UTF-16; save it as UTF-8");
     }
     let is_cr_only = !start.contains(&b'\n') && memchr::memchr_iter(b'\r', start).nth(1).is_some();

@@ -54,20 +54,24 @@ fn missing_special_words_are_supplied() {
 fn a_faulty_file_is_an_error_with_its_line() {
     let check =
         |old: &str, new: &str, expected| check_error(opened(SMALL.replace(old, new)), expected);
-    check("2=2", "2=3", ":17: the header is wrong: it promises 3 2-grams, and 2 come");
-    check("1=5", "1=4", ":13: the header is wrong");
-    check("2=2", "2=1999999999", ":17: the header is wrong");
-    check("2=2", "2=99999999999", ":3: 99999999999 n-grams are past the limit");
-    check("2=2", "2=two", ":3: `ngram 2=two` should be `ngram 2=COUNT`");
-    check("\\end\\\n", "", ":19: the file is cut short");
-    check("\\2-grams", "\\3-grams", ":13: `\\3-grams:` should be `\\2-grams:`");
-    check("-0.25\ta b", "-0.25\ta", ":15: `-0.25 a` is not a log probability, 2 words");
-    check("-0.25\ta b", "-0.25\ta c", ":15: `-0.25 a c` has `c`, which is no unigram");
-    check("-0.25\ta b", "0.25\ta b", ":15: `0.25 a b` does not start with a log10 probability");
-    check("-0.25\ta b", "nan\ta b", ":15: `nan a b` does not start");
-    check("-0.25\ta b", "-0.25\ta b a", ":15: `-0.25 a b a` has no valid backoff");
-    check("-0.25\ta b", "-0.25\t<s> a", ":17: the section that ends here has `<s> a` twice");
-    check("-0.75\tb", "-0.75\ta", ":11: `-0.75 a` repeats a word");
+    check("2=2", "2=3", ", line 17: the header is wrong: it promises 3 2-grams, and 2 come");
+    check("1=5", "1=4", ", line 13: the header is wrong");
+    check("2=2", "2=1999999999", ", line 17: the header is wrong");
+    check("2=2", "2=99999999999", ", line 3: 99999999999 n-grams are past the limit");
+    check("2=2", "2=two", ", line 3: `ngram 2=two` should be `ngram 2=COUNT`");
+    check("\\end\\\n", "", ", line 19: the file is cut short");
+    check("\\2-grams", "\\3-grams", ", line 13: `\\3-grams:` should be `\\2-grams:`");
+    check("-0.25\ta b", "-0.25\ta", ", line 15: `-0.25 a` is not a log probability, 2 words");
+    check("-0.25\ta b", "-0.25\ta c", ", line 15: `-0.25 a c` has `c`, which is no unigram");
+    check(
+        "-0.25\ta b",
+        "0.25\ta b",
+        ", line 15: `0.25 a b` does not start with a log10 probability",
+    );
+    check("-0.25\ta b", "nan\ta b", ", line 15: `nan a b` does not start");
+    check("-0.25\ta b", "-0.25\ta b a", ", line 15: `-0.25 a b a` has no valid backoff");
+    check("-0.25\ta b", "-0.25\t<s> a", ", line 17: the section that ends here has `<s> a` twice");
+    check("-0.75\tb", "-0.75\ta", ", line 11: `-0.75 a` repeats a word");
     check("\\data\\", "", "this is no model");
     for end in 0..SMALL.len() - 1 {
         assert!(opened(&SMALL[..end]).is_err(), "cut at {end}");
@@ -162,4 +166,17 @@ proptest! {
             prop_assert!(!model.score(model.state_after("a"), WordId(1)).0.log10_prob().is_nan());
         }
     }
+}
+
+/// The file was written by the first release, from `a b a c`. It must never change.
+#[test]
+fn stored_arpa_keeps_its_tokenizer_and_its_answers() {
+    let model = opened(include_bytes!("format-1.arpa")).unwrap();
+    assert_eq!(
+        (model.info().tokenizer, model.info().sentence_markers),
+        (Tokenizer::BasicEnglish, false)
+    );
+    // Witten-Bell: `a` is followed twice, by two words, and p(b) = (1 + 3 / 4) / (4 + 3).
+    let scores = model.score_sentence("A B");
+    assert!((scores.last().unwrap().prob() - (1.0 + 2.0 * 0.25) / 4.0).abs() < 1e-6);
 }

@@ -52,7 +52,7 @@ fn a_malformed_record_is_an_error_with_its_line() {
     let check = |record: &str, expected| {
         let result =
             scored(&Documents::new(&model).json_field("text"), format!("{good}{record}\n{good}?"));
-        check_error(result.map(drop), &format!(":40001: {expected}"));
+        check_error(result.map(drop), &format!(", line 40001: {expected}"));
     };
     check("{\"Text\": \"a\"}", "the record has no field `text`; did you mean `Text`?");
     check("{\"text\": \"a", "`{\"text\": \"a` is not a JSON object");

@@ -102,3 +102,19 @@ fn any_changed_byte_and_any_cut_is_found() {
     check_error(merged(STORED.repeat(2)), "it goes on after its end");
     check_error(merged("the tide turns"), "this is no file of partial counts");
 }
+
+#[test]
+fn damage_behind_a_sound_checksum_never_crashes() {
+    let content = 20 + u32::from_le_bytes(STORED[12..16].try_into().unwrap()) as usize;
+    let mut messages = String::new();
+    for (at, byte) in (content..STORED.len() - 4).flat_map(|at| [(at, 0), (at, 3), (at, 0xff)]) {
+        let mut changed = STORED.to_vec();
+        changed[at] = byte;
+        let (rest, checksum) = changed.split_last_chunk_mut().unwrap();
+        *checksum = crc32fast::hash(&rest[content..]).to_le_bytes();
+        messages.extend(merged(changed).err().map(|error| error.to_string()));
+    }
+    assert!(
+        messages.contains("without its suffix") && messages.contains("disagree with its header")
+    );
+}

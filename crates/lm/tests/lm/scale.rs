@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use lm::{MIN_MEMORY, Smoothing, Stage, Text, Trainer};
+use lm::{Converter, MIN_MEMORY, Smoothing, Stage, Text, Trainer};
 
-use crate::{check_error, on_threads, prose};
+use crate::{check_error, fit, on_threads, prose, saved, with_file};
 
 /// The saved model's bytes, and whether the text was counted in several runs.
 fn train(trainer: &Trainer, text: &str, name: &str) -> (Vec<u8>, bool) {
@@ -59,4 +59,42 @@ fn a_vocabulary_that_cannot_fit_is_an_error() {
         Trainer::new(2).memory(MIN_MEMORY).count(&Text::new(&text)),
         "do not fit under the memory cap of 32 MB",
     );
+}
+
+#[test]
+fn tuning_that_cannot_fit_is_an_error() {
+    let text: String = (0..280_000).map(|word| format!("{word:040} ")).collect();
+    let trainer = Trainer::new(2).memory(MIN_MEMORY).tune_on(Text::new(&text));
+    check_error(trainer.fit(&Text::new(&text)), "tuning does not fit under the memory cap");
+}
+
+fn converted(arpa: impl AsRef<[u8]>, memory: usize) -> lm::Result<Vec<u8>> {
+    with_file(arpa, |path| {
+        Converter::new().memory(memory).convert(path, path.with_extension("lm"))?;
+        Ok(std::fs::read(path.with_extension("lm")).unwrap())
+    })
+}
+
+#[test]
+fn arpa_converts_to_the_same_bytes_under_the_lowest_cap() {
+    // Enough for several windows of trigrams, and several buckets.
+    let arpa = saved(&fit(&Trainer::new(4), prose(8, 90_000, 800_000)), "m.arpa");
+    let arpa = String::from_utf8(arpa).unwrap();
+    let mut lines: Vec<_> = arpa.lines().collect();
+    lines.split_mut(|line| !line.starts_with('-')).for_each(<[_]>::reverse);
+    let arpa = lines.join("\n");
+    assert!(converted(&arpa, MIN_MEMORY).unwrap() == converted(&arpa, usize::MAX).unwrap());
+}
+
+#[test]
+fn faults_in_arpa_are_found_under_a_cap_too() {
+    let arpa = |bigrams: &str| {
+        format!(
+            "\\data\\\nngram 1=2\nngram 2=2\nngram 3=1\n\\1-grams:\n-1 a\n-1 b\n\
+             \\2-grams:\n{bigrams}\n\\3-grams:\n-1 a b a\n\\end\\\n"
+        )
+    };
+    check_error(converted(arpa("-1 a b\n-1 a b"), MIN_MEMORY), "has `a b` twice");
+    check_error(converted(arpa("-1 a a\n-1 b a"), MIN_MEMORY), "raise the memory cap to 33 MB");
+    converted(arpa("-1 a a\n-1 b a"), 33_000_000).unwrap();
 }

@@ -162,3 +162,31 @@ fn a_sentence_ends_at_its_marker_its_limit_or_a_dead_end() {
     };
     assert_eq!([draw(true, 9), draw(true, 2), draw(false, 9)], [3, 2, 3]);
 }
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    /// One sampler serves many states, so that what it remembers is used too.
+    #[test]
+    fn draws_follow_the_plain_distribution(seed: u64, order in 1..=4usize, method in 1..8usize, cool: bool) {
+        const DRAWS: usize = 3000;
+        let trainer = Trainer::new(order).smoothing(Smoothing::ALL[method]).prune([0, seed % 2].into_iter().take(order));
+        let (model, temperature) = (fit(&trainer, prose(seed, 80, 3000)), if cool { 0.4 } else { 1.5 });
+        let (sampler, mut rng) = (Sampler::new(&model).temperature(temperature).unwrap(), rng(seed));
+        let greedy = sampler.clone().top_k(1).unwrap();
+        for start in ["", "w1", "w2 w1", "w1 w1 w1", "w70 never"] {
+            let state = model.state_after(start);
+            assert_eq!(greedy.next(state, &mut rng), Some(model.top_next(state, 1)[0].0));
+            let weight = |log10_prob| 10f64.powf(f64::from(log10_prob) / temperature);
+            let weights: Vec<_> = model.next_log10_probs(state).into_iter().map(weight).collect();
+            let (total, mut counts) = (weights.iter().sum::<f64>(), vec![0.0; weights.len()]);
+            (0..DRAWS).for_each(|_| counts[sampler.next(state, &mut rng).unwrap().0 as usize] += 1.0);
+            let mut gap = 0.0;
+            for (count, weight) in counts.iter().zip(weights) {
+                gap += count / DRAWS as f64 - weight / total;
+                // Kolmogorov's bound, which chance passes once in 100,000 times.
+                assert!(gap.abs() * (DRAWS as f64).sqrt() < 2.5, "after `{start}`");
+            }
+        }
+    }
+}

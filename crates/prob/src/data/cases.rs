@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use credence_files::{NotANumber, Row, TableReader, did_you_mean, is_missing};
+use credence_files::{NotANumber, Row, TableReader, did_you_mean};
 
 use super::dictionary::Dictionary;
+use super::missing::Missing;
 use super::{Data, known};
 use crate::model::{UNKNOWN, bins};
 use crate::{Error, FactorGraph, Result, VarId, Variable};
@@ -20,6 +21,7 @@ pub struct Cases<'a> {
     graph: &'a FactorGraph,
     table: TableReader,
     label: Option<usize>,
+    missing: Missing,
     /// The columns that are variables.
     columns: Vec<(usize, VarId, Dictionary)>,
     /// A case that waits for so many empty ones above it to be handed out.
@@ -49,7 +51,14 @@ impl<'a> Cases<'a> {
     ) -> Result<Self> {
         let table = TableReader::open(path)?;
         let label = label.map(|name| table.column(name)).transpose()?;
-        let mut cases = Self { graph, table, label, columns: Vec::new(), waiting: None };
+        let mut cases = Self {
+            graph,
+            table,
+            label,
+            missing: Missing::default(),
+            columns: Vec::new(),
+            waiting: None,
+        };
         let mut column_of = vec![None; graph.variables().len()];
         for (column, name) in cases.table.columns().iter().enumerate() {
             let Some(id) = graph.shared_variables().find(name).filter(|_| Some(column) != label)
@@ -84,6 +93,14 @@ impl<'a> Cases<'a> {
         Ok(cases)
     }
 
+    /// Takes only these texts, and an empty cell, for missing, even where one of them is a state or
+    /// lies in a bin, as `-999` may.
+    #[must_use]
+    pub fn missing(mut self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns.iter_mut().for_each(|column| column.2 = Dictionary::default());
+        Self { missing: Missing::only(texts), ..self }
+    }
+
     /// The name of the column of labels.
     pub fn label_name(&self) -> Option<&str> {
         Some(&self.table.columns()[self.label?])
@@ -111,7 +128,13 @@ impl<'a> Cases<'a> {
         let (mut columns, mut rows) = (vec![Vec::new(); self.columns.len()], 0);
         while let Some(row) = self.table.next_row()? {
             for (column, id, dictionary) in &mut self.columns {
-                columns[id.index()].push(state(row, *column, &graph[*id], dictionary)?);
+                columns[id.index()].push(state(
+                    row,
+                    *column,
+                    &graph[*id],
+                    &self.missing,
+                    dictionary,
+                )?);
             }
             rows += 1;
         }
@@ -142,7 +165,7 @@ impl Iterator for Cases<'_> {
             Err(error) => return Some(Err(error.into())),
         };
         let observation = |(column, id, dictionary): &mut (usize, VarId, Dictionary)| {
-            let state = state(row, *column, &self.graph[*id], dictionary);
+            let state = state(row, *column, &self.graph[*id], &self.missing, dictionary);
             state.map(|state| Some((*id, known(state)?))).transpose()
         };
         let evidence = self.columns.iter_mut().filter_map(observation).collect();
@@ -154,7 +177,13 @@ impl Iterator for Cases<'_> {
 }
 
 #[inline]
-fn state(row: Row, column: usize, variable: &Variable, dictionary: &mut Dictionary) -> Result<u16> {
+fn state(
+    row: Row,
+    column: usize,
+    variable: &Variable,
+    missing: &Missing,
+    dictionary: &mut Dictionary,
+) -> Result<u16> {
     /// A column of measurements has ever new texts.
     const REMEMBERED: usize = 4096;
     let text = row.text(column);
@@ -162,12 +191,13 @@ fn state(row: Row, column: usize, variable: &Variable, dictionary: &mut Dictiona
         return Ok(state);
     }
     let state = match (variable.find(text), row.parse(column)) {
+        _ if missing.is_listed() && missing.has(text) => Some(UNKNOWN),
         (Some(state), _) if variable.states()[state] == text => Some(state as u16),
-        _ if is_missing(text) => Some(UNKNOWN),
+        _ if missing.has(text) => Some(UNKNOWN),
         (Some(state), _) => Some(state as u16),
         (_, Ok(Some(number))) => variable.find_number(number).map(|state| state as u16),
         // Among measurements, `None` and `na` are missing too.
-        (_, Ok(None)) if bins::are_bins(variable.states()) => Some(UNKNOWN),
+        (_, Ok(None)) if !missing.is_listed() && bins::are_bins(variable.states()) => Some(UNKNOWN),
         (_, Err(fault @ NotANumber::Ambiguous)) => return Err(row.error(column, fault).into()),
         _ => None,
     };

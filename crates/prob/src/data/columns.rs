@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use credence_files::{NotANumber, Row, TableReader, composed, holds_measurements, is_missing};
+use credence_files::{NotANumber, Row, TableReader, composed, holds_measurements};
 
 use super::Data;
 use super::dictionary::Dictionary;
+use super::missing::Missing;
 use crate::check::Check;
 use crate::model::{UNKNOWN, Variables, bins};
 use crate::number::{Shortest, rounded};
@@ -21,7 +22,7 @@ pub struct Columns {
     bins: usize,
     ignored: Vec<String>,
     categorical: Vec<String>,
-    missing: Option<Vec<String>>,
+    missing: Missing,
 }
 
 impl Columns {
@@ -29,7 +30,7 @@ impl Columns {
     /// column of more than ten different numbers is cut into four bins of about equal counts, with
     /// names such as `<5`, `5..7.5` and `>=7.5`. Nothing, `?` and `NA` are missing.
     pub fn new() -> Self {
-        Self { bins: 4, ignored: Vec::new(), categorical: Vec::new(), missing: None }
+        Self { bins: 4, ignored: Vec::new(), categorical: Vec::new(), missing: Missing::default() }
     }
 
     /// The number of bins, from 2 to [`MAX_CATEGORIES`]. Tied values can make them fewer.
@@ -52,7 +53,7 @@ impl Columns {
     /// Takes only these texts, and an empty cell, for missing. That keeps a category named `NA`, or
     /// gets rid of a code such as `-999`.
     pub fn missing(self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { missing: Some(texts.into_iter().map(Into::into).collect()), ..self }
+        Self { missing: Missing::only(texts), ..self }
     }
 
     /// Reads the file. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
@@ -98,12 +99,6 @@ impl Columns {
         }
         Ok(Data::from_columns(variables.into(), cells, rows))
     }
-
-    fn is_missing(&self, text: &str) -> bool {
-        let is_listed =
-            |texts: &Vec<String>| text.is_empty() || texts.iter().any(|listed| listed == text);
-        self.missing.as_ref().map_or_else(|| is_missing(text), is_listed)
-    }
 }
 
 impl Default for Columns {
@@ -131,7 +126,7 @@ impl Column {
     fn push(&mut self, row: Row, settings: &Columns) -> Result<()> {
         if let Some(numbers) = &mut self.numbers {
             let number =
-                if settings.is_missing(row.text(self.at)) { None } else { row.number(self.at)? };
+                if settings.missing.has(row.text(self.at)) { None } else { row.number(self.at)? };
             numbers.push(number.unwrap_or(f64::NAN));
             return Ok(());
         }
@@ -145,7 +140,7 @@ impl Column {
     #[cold]
     fn push_new(&mut self, row: Row, settings: &Columns) -> Result<()> {
         let text = row.text(self.at);
-        let code = if settings.is_missing(text) { UNKNOWN } else { self.values.len() as u16 };
+        let code = if settings.missing.has(text) { UNKNOWN } else { self.values.len() as u16 };
         self.dictionary.insert(text, code);
         self.codes.push(code);
         if code == UNKNOWN {

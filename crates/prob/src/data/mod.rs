@@ -3,6 +3,7 @@
 mod cases;
 mod columns;
 mod dictionary;
+mod missing;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -164,7 +164,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn error_in_line(&self, line: usize, problem: impl Display) -> Error {
-        Error::Parse { path: self.path.into(), line, problem: problem.to_string() }
+        credence_files::Error::at_line(self.path, line as u64, problem.to_string()).into()
     }
 
     /// Passes a comment or a no-break space, if one starts here.

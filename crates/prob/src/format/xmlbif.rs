@@ -116,7 +116,9 @@ fn check_depth(file: &Cursor) -> Result<()> {
         let rest = &file.text[at + offset..];
         let kinds = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>"), ("<!", "!")];
         let other = kinds.into_iter().find(|kind| rest.starts_with(kind.0));
-        let Some(len) = rest.find(other.map_or(">", |kind| kind.1)) else { break };
+        let Some(len) = other.map_or_else(|| tag_end(rest), |kind| rest.find(kind.1)) else {
+            break;
+        };
         if rest.starts_with("</") {
             depth = depth.saturating_sub(1);
         } else if other.is_none() && !rest[..len].ends_with('/') {
@@ -128,4 +130,17 @@ fn check_depth(file: &Cursor) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Where the first `>` stands that is in no attribute's value.
+fn tag_end(tag: &str) -> Option<usize> {
+    let mut quote = None;
+    tag.bytes().position(|byte| {
+        match (quote, byte) {
+            (None, b'"' | b'\'') => quote = Some(byte),
+            (Some(open), _) if open == byte => quote = None,
+            _ => {}
+        }
+        quote.is_none() && byte == b'>'
+    })
 }

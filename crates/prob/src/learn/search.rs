@@ -47,6 +47,8 @@ pub(super) struct Search<'a> {
 struct Family {
     score: f64,
     gains: Vec<f64>,
+    /// The greatest of the gains, which lets a step pass over most families.
+    most: f64,
 }
 
 /// Adds or removes the arc from `parent` to `child`, and may then add the opposite one.
@@ -90,8 +92,9 @@ impl<'a> Search<'a> {
             let (shortfall, mut chosen) = (best.1 - self.score(), None);
             let mut to_beat = f64::NEG_INFINITY;
             for (child, family) in self.families.iter().enumerate() {
-                let toggles =
-                    family.gains.iter().enumerate().map(|(parent, &gain)| (parent, false, gain));
+                let gains =
+                    if family.most > to_beat + LEAST_GAIN { &family.gains[..] } else { &[] };
+                let toggles = gains.iter().enumerate().map(|(parent, &gain)| (parent, false, gain));
                 let reversal = |&parent: &usize| {
                     (parent, true, family.gains[parent] + self.families[parent].gains[child])
                 };
@@ -221,10 +224,8 @@ impl<'a> Search<'a> {
             is_open.then(|| scorer.of(&cells.split_by(ids[other]), width) - score)
         };
         let others = (0..ids.len()).into_par_iter().with_min_len(counter.families_per_task());
-        Family {
-            score,
-            gains: others.map(|other| gain(other).unwrap_or(f64::NEG_INFINITY)).collect(),
-        }
+        let gains: Vec<_> = others.map(|other| gain(other).unwrap_or(f64::NEG_INFINITY)).collect();
+        Family { score, most: gains.iter().copied().fold(f64::NEG_INFINITY, f64::max), gains }
     }
 }
 

@@ -155,7 +155,9 @@ fn absurd_sizes_are_refused_at_once() {
         "states in all",
     );
     assert_fails(FactorGraph::parse("MARKOV 2 9999 9999 1 2 0 1 99980001 1"), "cut off");
-    assert_fails(FactorGraph::parse(&"<a>".repeat(1_000_000)), "nested");
+    for tag in ["<a>", "<a b='/>'>"] {
+        assert_fails(FactorGraph::parse(&tag.repeat(1_000_000)), "nested");
+    }
 }
 
 #[test]

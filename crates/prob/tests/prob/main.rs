@@ -12,3 +12,4 @@ mod named;
 mod real_data;
 mod references;
 mod sampling;
+mod stored;

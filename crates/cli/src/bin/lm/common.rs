@@ -7,7 +7,8 @@ use anyhow::Result;
 use credence_cli::arguments::usage;
 use credence_cli::progress::{self, ProgressBar};
 use lm::{Model, Progress, Stage, Text};
-use serde_json::Value;
+
+pub use credence_cli::{json_number as number, print_facts};
 
 /// The model that a command works with.
 #[derive(clap::Args)]
@@ -86,18 +87,4 @@ pub fn blame_settings_on_usage(error: anyhow::Error) -> anyhow::Error {
         Some(lm::Error::Setting(problem)) => usage(problem),
         _ => error,
     }
-}
-
-/// A number for JSON, which has no infinity: that becomes a string, and NaN becomes null.
-pub fn number(value: f64) -> Value {
-    if value.is_infinite() { value.to_string().into() } else { value.into() }
-}
-
-/// Prints `name: value` lines, with the values under one another.
-pub fn print_facts(facts: &[(&str, String)]) -> Result<()> {
-    let width = facts.iter().map(|(name, _)| name.len() + 1).max().unwrap_or(0);
-    for (name, value) in facts {
-        credence_cli::print(format_args!("{:width$} {value}", format!("{name}:")))?;
-    }
-    Ok(())
 }

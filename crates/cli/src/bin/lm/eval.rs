@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use credence_cli::arguments::check_inputs;
+use credence_cli::{json_number, print_facts};
 use serde_json::json;
 
-use crate::common::{ModelFile, check_plain, number, print_facts, readable, text};
+use crate::common::{ModelFile, check_plain, readable, text};
 
 /// Reports a model's perplexity on a whole text
 ///
@@ -33,10 +34,10 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
             "tokens": report.tokens(),
             "unknown": report.unknown_words(),
             "impossible": report.impossible_tokens(),
-            "log10_prob": number(report.log10_prob()),
-            "bits_per_token": number(report.bits_per_token()),
-            "perplexity": number(report.perplexity()),
-            "perplexity_of_known": number(report.perplexity_of_known()),
+            "log10_prob": json_number(report.log10_prob()),
+            "bits_per_token": json_number(report.bits_per_token()),
+            "perplexity": json_number(report.perplexity()),
+            "perplexity_of_known": json_number(report.perplexity_of_known()),
         }))?);
     }
     let mut facts = vec![

@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::{progress, table};
+use credence_cli::{print_facts, progress, table};
 use lm::{Info, Model};
 use serde_json::json;
-
-use crate::common::print_facts;
 
 /// Says how a model was made and how large it is
 #[derive(clap::Args)]

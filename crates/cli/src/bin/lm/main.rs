@@ -1,6 +1,7 @@
 //! The program `lm`: n-gram language models.
 
 mod common;
+mod convert;
 mod count;
 mod documents;
 mod eval;
@@ -10,7 +11,6 @@ mod predict;
 mod score;
 mod train;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -46,15 +46,7 @@ enum Command {
     Filter(filter::Args),
     Next(predict::NextArgs),
     Generate(predict::GenerateArgs),
-    /// Converts between ARPA and the binary format
-    #[command(after_help = "Example: lm convert wiki.arpa.gz -o wiki.lm")]
-    Convert {
-        #[command(flatten)]
-        model: common::ModelFile,
-        /// The new file: ARPA if its name ends in .arpa, .arpa.gz or .arpa.zst, else binary
-        #[arg(short, long, value_name = "MODEL")]
-        output: PathBuf,
-    },
+    Convert(convert::Args),
     Info(info::Args),
 }
 
@@ -70,11 +62,7 @@ fn main() -> ExitCode {
             Command::Filter(args) => filter::run(&args, json),
             Command::Next(args) => predict::next(&args, json),
             Command::Generate(args) => predict::generate(&args, json),
-            Command::Convert { model, output } => {
-                let model = model.open()?;
-                let _bar = credence_cli::progress::spinner("writing");
-                Ok(model.save(output)?)
-            }
+            Command::Convert(args) => convert::run(&args),
             Command::Info(args) => info::run(&args, json),
         }
         .map_err(common::blame_settings_on_usage)

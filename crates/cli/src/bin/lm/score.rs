@@ -4,12 +4,12 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 use credence_cli::arguments::usage;
-use credence_cli::table;
+use credence_cli::{json_number, print_facts, table};
 use credence_files::TableWriter;
 use lm::{Document, Evaluation, Model, Percentiles};
 use serde_json::{Value, json};
 
-use crate::common::{number, print_facts, readable};
+use crate::common::readable;
 use crate::documents::Input;
 
 /// Scores each document: each line, or each record of JSON Lines
@@ -121,9 +121,9 @@ fn write_json(
         ("{\"line\":", document.line.into()),
         (",\"tokens\":", pooled.tokens().into()),
         (",\"unknown\":", pooled.unknown_words().into()),
-        (",\"unknown_share\":", number(pooled.unknown_share())),
-        (",\"log10_prob\":", number(pooled.log10_prob())),
-        (",\"perplexity\":", number(pooled.perplexity())),
+        (",\"unknown_share\":", json_number(pooled.unknown_share())),
+        (",\"log10_prob\":", json_number(pooled.log10_prob())),
+        (",\"perplexity\":", json_number(pooled.perplexity())),
     ];
     // Building an object for each line would take longer than scoring it.
     for (key, value) in fields {
@@ -134,7 +134,7 @@ fn write_json(
         let word = |Word { token, log10_prob, score }| {
             json!({
                 "token": String::from_utf8_lossy(&token),
-                "log10_prob": number(log10_prob.into()),
+                "log10_prob": json_number(log10_prob.into()),
                 "ngram_length": score.ngram_length(),
                 "unknown": score.is_unknown(),
             })
@@ -167,7 +167,7 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
             "empty": empty,
             "unknown_share": all.unknown_share(),
             "unseen_words": input.unseen_words,
-            "percentiles": found.map(|(percent, value)| (percent, number(value))).collect::<Value>(),
+            "percentiles": found.map(|(percent, value)| (percent, json_number(value))).collect::<Value>(),
         }))?);
     }
     print_facts(&[

@@ -5,13 +5,35 @@ use std::path::Path;
 
 use anyhow::Result;
 use credence_cli::progress;
-use credence_files::{Output, TableWriter};
+use credence_files::{Error, Output, TableWriter};
 use prob::{Case, Cases, FactorGraph, Posterior, Query, VarId};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 /// About so many numbers are held at once.
 const BATCH_NUMBERS: usize = 1 << 19;
+
+/// The `--missing` option.
+#[derive(clap::Args)]
+pub struct Missing {
+    /// Take only this text, and an empty cell, for missing [default: ?, NA and the like]
+    #[arg(long = "missing", value_name = "TEXT", allow_hyphen_values = true)]
+    pub texts: Vec<String>,
+}
+
+impl Missing {
+    /// Opens a table as [`Cases::open`] does, and warns of the columns that it ignores.
+    pub fn open_cases<'a>(
+        &self,
+        graph: &'a FactorGraph,
+        path: &Path,
+        label: Option<&str>,
+    ) -> Result<Cases<'a>> {
+        let cases = Cases::open(graph, path, label)?;
+        warn_of_ignored(&cases);
+        Ok(if self.texts.is_empty() { cases } else { cases.missing(&self.texts) })
+    }
+}
 
 pub fn answer(
     graph: &FactorGraph,
@@ -21,13 +43,12 @@ pub fn answer(
     output: &Path,
     json: bool,
 ) -> Result<()> {
-    warn_of_ignored(&cases);
     let names = |&id: &VarId| {
         graph[id].states().iter().map(move |state| format!("{}={state}", graph[id].name()))
     };
     let states: Vec<_> = targets.iter().flat_map(names).collect();
     let mut sink = if json {
-        Sink::Json(Output::create(output)?)
+        Sink::Json(Output::create(output)?, output)
     } else {
         let first = [cases.label_name().unwrap_or("row"), "ln_evidence"];
         let header = first.into_iter().chain(states.iter().map(String::as_str)).chain(["error"]);
@@ -58,11 +79,11 @@ pub fn answer(
     }
     Ok(match sink {
         Sink::Csv(table, _) => table.commit(),
-        Sink::Json(output) => output.commit(),
+        Sink::Json(output, _) => output.commit(),
     }?)
 }
 
-pub fn warn_of_ignored(cases: &Cases) {
+fn warn_of_ignored(cases: &Cases) {
     let ignored: Vec<_> = cases.ignored().collect();
     if !ignored.is_empty() {
         eprintln!(
@@ -72,13 +93,13 @@ pub fn warn_of_ignored(cases: &Cases) {
     }
 }
 
-enum Sink {
+enum Sink<'a> {
     /// With the number of probabilities in a row.
     Csv(TableWriter, usize),
-    Json(Output),
+    Json(Output, &'a Path),
 }
 
-impl Sink {
+impl Sink<'_> {
     /// `done` rows came before these.
     fn write(
         &mut self,
@@ -88,15 +109,13 @@ impl Sink {
     ) -> Result<()> {
         let (table, width) = match self {
             Self::Csv(table, width) => (table, *width),
-            Self::Json(output) => {
+            Self::Json(output, path) => {
                 let lines = cases
                     .par_iter()
                     .zip(answers)
                     .map(|(case, answer)| format!("{}\n", object(case, answer)));
-                return Ok(lines
-                    .collect::<Vec<_>>()
-                    .iter()
-                    .try_for_each(|line| output.write_all(line.as_bytes()))?);
+                let written = output.write_all(lines.collect::<String>().as_bytes());
+                return Ok(written.map_err(|cause| Error::write(path, cause))?);
             }
         };
         for (row, (case, answer)) in (done + 1..).zip(cases.iter().zip(answers)) {

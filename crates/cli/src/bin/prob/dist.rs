@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::{density_chart, print, table};
+use credence_cli::{density_chart, json_number, print, table};
 use serde_json::{Map, Value};
 
 /// Describe a distribution: moments, density, CDF, quantile and a plot
@@ -61,7 +61,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
 
     if json {
         let object: Map<_, _> =
-            figures.into_iter().map(|(key, x)| (key.into(), x.into())).collect();
+            figures.into_iter().map(|(key, x)| (key.into(), x.map(json_number).into())).collect();
         return Ok(print(Value::Object(object))?);
     }
     // Twelve digits are all that can be vouched for.

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use credence_cli::arguments::{check_inputs, check_output, is_standard_stream, usage};
-use credence_cli::{print, progress};
+use credence_cli::{facts, print, progress};
 use credence_files::find_name;
-use prob::{Cases, Columns, Data, Learner, Prior, Score};
+use prob::{Columns, Data, Learner, Prior, Score};
 use serde_json::json;
 
+use crate::cases::Missing;
+use crate::convert::ModelOutput;
 use crate::dist::number;
-use crate::files::ModelOutput;
 
 /// Estimate a network's tables from CSV, by EM if cells are missing
 #[derive(clap::Args)]
@@ -39,10 +40,6 @@ pub struct Learn {
     /// Take this column's numbers for categories
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     categorical: Vec<String>,
-
-    /// Take only this text, and an empty cell, for missing [default: ?, NA and the like]
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Columns")]
-    missing: Vec<String>,
 
     /// Cut each column of over ten different numbers into so many bins of about equal counts
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(2..=1000), help_heading = "Columns")]
@@ -89,6 +86,9 @@ struct Estimate {
     #[command(flatten)]
     output: ModelOutput,
 
+    #[command(flatten)]
+    missing: Missing,
+
     /// A Dirichlet prior of so many imagined rows in each cell [default: maximum likelihood]
     #[arg(long, value_name = "N", value_parser = number)]
     prior: Option<f64>,
@@ -101,10 +101,10 @@ struct Estimate {
 impl Fit {
     pub fn run(&self, json: bool) -> Result<()> {
         check_inputs([&self.model, &self.estimate.data])?;
+        check_output(&self.estimate.output.output, [&self.model])?;
         let prior = self.estimate.prepare()?;
         let graph = crate::question::load(&self.model)?;
-        let cases = Cases::open(&graph, &self.estimate.data, None)?;
-        crate::cases::warn_of_ignored(&cases);
+        let cases = self.estimate.missing.open_cases(&graph, &self.estimate.data, None)?;
         let bar = progress::spinner("fitting");
         let data = cases.into_data()?;
         let fit = graph.fit(&data, prior)?;
@@ -137,8 +137,8 @@ impl Learn {
             .bins(self.bins.into())
             .ignore(&self.ignore)
             .categorical(&self.categorical);
-        let columns =
-            if self.missing.is_empty() { columns } else { columns.missing(&self.missing) };
+        let missing = &self.estimate.missing.texts;
+        let columns = if missing.is_empty() { columns } else { columns.missing(missing) };
         let data = columns.load(&self.estimate.data).map_err(|error| match error.to_string() {
             text if text.ends_with("ignore the column") || text.ends_with("ignore it") => {
                 anyhow!("{text} (--ignore)")
@@ -181,12 +181,15 @@ impl Estimate {
                    "arcs": arcs.collect::<Vec<_>>()})
             .to_string()
         } else {
-            format!(
-                "{rows} rows with {missing} missing cells; {} variables, {} arcs, {parameters} parameters\n\
-                 ln_likelihood: {ln_likelihood:.3}\nbic: {bic:.3}",
-                graph.variables().len(),
-                arcs.count()
-            )
+            facts(&[
+                ("rows", rows.to_string()),
+                ("missing cells", missing.to_string()),
+                ("variables", graph.variables().len().to_string()),
+                ("arcs", arcs.count().to_string()),
+                ("parameters", parameters.to_string()),
+                ("ln_likelihood", format!("{ln_likelihood:.3}")),
+                ("bic", format!("{bic:.3}")),
+            ])
         };
         match is_standard_stream(&self.output.output) {
             true => eprintln!("{summary}"),

@@ -2,11 +2,15 @@
 
 mod answers;
 mod cases;
+mod convert;
 mod dist;
-mod files;
+mod draw;
+mod evidence;
+mod info;
 mod learn;
 mod query;
 mod question;
+mod sample;
 
 use std::process::ExitCode;
 
@@ -40,10 +44,10 @@ enum Command {
     Map(answers::Map),
     Independent(answers::Independent),
     Next(answers::Next),
-    Sample(files::Sample),
-    Draw(files::Draw),
-    Convert(files::Convert),
-    Info(files::Info),
+    Sample(sample::Args),
+    Draw(draw::Args),
+    Convert(convert::Args),
+    Info(info::Args),
     Fit(learn::Fit),
     Learn(learn::Learn),
     Dist(dist::Args),

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::arguments::{check_inputs, check_output};
-use credence_cli::{print, progress, table};
+use credence_cli::arguments::{check_inputs, check_output, usage};
+use credence_cli::{json_number, print, progress, table};
 use prob::{Approximation, Diagnostics, Marginals, Query};
 use serde_json::{Map, Value, json};
 
+use crate::cases::Missing;
 use crate::question::{Question, probability, variables};
 
 /// The posterior of each variable, for one case or for a table of them
@@ -30,6 +31,9 @@ pub struct Args {
     /// The column of the cases that is copied to the answers
     #[arg(long, value_name = "COL", requires = "cases")]
     id: Option<String>,
+
+    #[command(flatten)]
+    missing: Missing,
 
     /// Write the answers to the cases here [default: standard output]
     #[arg(short, long, value_name = "FILE", requires = "cases")]
@@ -75,6 +79,9 @@ impl Args {
     pub fn run(&self, json: bool) -> Result<()> {
         let inputs = || self.question.observed.inputs().chain(&self.cases);
         check_inputs(inputs())?;
+        if self.cases.is_none() && !self.missing.texts.is_empty() {
+            return Err(usage("--missing goes with --cases"));
+        }
         let output = self.output.clone().unwrap_or("-".into());
         check_output(&output, inputs())?;
         self.question.ask(|graph, query| {
@@ -86,7 +93,7 @@ impl Args {
             query.check()?;
             match &self.cases {
                 Some(path) => {
-                    let cases = prob::Cases::open(graph, path, self.id.as_deref())?;
+                    let cases = self.missing.open_cases(graph, path, self.id.as_deref())?;
                     crate::cases::answer(graph, &query, cases, &targets, &output, json)
                 }
                 None => self.answer(&query, json),
@@ -130,7 +137,7 @@ impl Args {
                 json!({"effective_samples": effective_samples})
             }
             Diagnostics::Gibbs { effective_samples, r_hat } => {
-                json!({"effective_samples": effective_samples, "r_hat": r_hat})
+                json!({"effective_samples": effective_samples, "r_hat": json_number(r_hat)})
             }
         };
         Ok(print(object)?)

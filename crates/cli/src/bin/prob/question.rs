@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use bytesize::ByteSize;
 use credence_cli::arguments::{check_inputs, check_output};
 use credence_cli::progress;
-use prob::{Engine, FactorGraph, MAX_FILE_BYTES, Query, VarId};
-use serde_json::Value;
+use prob::{Engine, FactorGraph, Query, VarId};
 
 /// A model and its evidence.
 #[derive(clap::Args)]
@@ -84,7 +83,7 @@ impl Observed {
         let evidence = self.evidence.iter().map(|text| graph.observation(text));
         let mut evidence = evidence.collect::<Result<Vec<_>, _>>()?;
         if let Some(path) = &self.evidence_file {
-            evidence.extend(read_evidence(&graph, path)?);
+            evidence.extend(crate::evidence::read(&graph, path)?);
         }
         Ok((graph, evidence))
     }
@@ -135,24 +134,4 @@ pub fn probability(p: f64) -> String {
 
 fn pair(text: &str) -> Result<String, &'static str> {
     text.contains('=').then(|| text.into()).ok_or("it needs a `=`, as in smoke=yes")
-}
-
-fn read_evidence(graph: &FactorGraph, path: &Path) -> Result<Vec<(VarId, usize)>> {
-    let text = credence_files::read_text(path, MAX_FILE_BYTES)?;
-    if text.trim().is_empty() {
-        eprintln!("warning: {} is empty, so it observes nothing", credence_files::input_name(path));
-    }
-    if !text.trim_start().starts_with('{') {
-        return Ok(graph.parse_evidence(&text, path)?);
-    }
-    let observation = |(name, state): (String, Value)| {
-        let (id, state) =
-            (graph.id(name)?, state.as_str().map_or_else(|| state.to_string(), Into::into));
-        Ok((id, graph[id].state(state)?))
-    };
-    let object = serde_json::from_str::<serde_json::Map<_, _>>(&text).map_err(anyhow::Error::from);
-    let evidence = object.and_then(|object| {
-        object.into_iter().filter(|pair| !pair.1.is_null()).map(observation).collect()
-    });
-    evidence.with_context(|| path.display().to_string())
 }

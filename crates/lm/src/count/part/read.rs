@@ -11,6 +11,9 @@ use crate::preamble::read_exact;
 use crate::trie::NONE;
 use crate::{Error, MAX_LINE_BYTES, MAX_ORDER, MAX_WORDS, Result};
 
+/// No text is this long, and the counts of many such parts still add up within 64 bits.
+const MAX_TOKENS: u64 = 1 << 46;
+
 /// A part's words, and then its n-grams. Only the end shows whether they were sound.
 pub(in crate::count) struct Reader<'a> {
     pub(super) header: Header,
@@ -28,7 +31,9 @@ impl<'a> Reader<'a> {
             return Err(Error::format(path, "this is no file of partial counts"));
         }
         let header = PREAMBLE.decode(&mut input, path, |header: &Header| {
-            (1..=MAX_ORDER).contains(&header.settings.order) && header.vocabulary <= MAX_WORDS
+            (1..=MAX_ORDER).contains(&header.settings.order)
+                && header.vocabulary <= MAX_WORDS
+                && header.words.max(header.sentences) <= MAX_TOKENS
         })?;
         Ok(Self { header, path, input, checksum: Default::default() })
     }
@@ -56,26 +61,38 @@ impl<'a> Reader<'a> {
         numbers: &[u32],
         mut each: impl FnMut(&[u32], &[u64]) -> Result<()>,
     ) -> Result<()> {
+        let order = self.header.settings.order;
+        // `None` once an n-gram has turned up that no text can have.
+        let mut tokens = Some(0u64);
         loop {
             let size = u32::from_le(self.items(1)?[0]) as usize;
             if size == 0 {
-                return self.finish();
+                return self.finish(tokens);
             } else if size > MAX_BATCH {
                 return Err(Error::damaged(self.path, "a batch of n-grams is too large"));
             }
-            let mut ngrams = self.items(size * self.header.settings.order)?;
+            let mut ngrams = self.items(size * order)?;
             for word in &mut ngrams {
                 *word = numbers.get(u32::from_le(*word) as usize).copied().unwrap_or(NONE);
             }
             let counts: Vec<_> = self.items(size)?.into_iter().map(u64::from_le).collect();
+            for (ngram, &count) in ngrams.iter().step_by(order).zip(&counts) {
+                tokens = tokens.filter(|_| *ngram != NONE && count > 0);
+                tokens = tokens.and_then(|sum| sum.checked_add(count));
+            }
             each(&ngrams, &counts)?;
         }
     }
 
-    fn finish(mut self) -> Result<()> {
+    fn finish(mut self, tokens: Option<u64>) -> Result<()> {
         let expected = self.checksum.clone().finalize();
         if u32::from_le(self.items(1)?[0]) != expected {
             return Err(Error::damaged(self.path, "its content does not match its checksum"));
+        }
+        let Header { words, sentences, settings, .. } = self.header;
+        let markers = if settings.sentence_markers { 2 * sentences } else { 0 };
+        if tokens != Some(words + markers) || words < sentences {
+            return Err(Error::damaged(self.path, "its counts disagree with its header"));
         }
         // Parts that were joined end to end would lose all but the first.
         match self.input.fill_buf().map_err(|cause| Error::read(self.path, cause))? {

@@ -1,0 +1,82 @@
+//! `prob convert`, and the output option that `fit` and `learn` share with it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use credence_cli::arguments::{is_standard_stream, usage};
+use prob::{FactorGraph, Format, Variable};
+
+use crate::question::Observed;
+
+/// Where a model is written.
+#[derive(clap::Args)]
+pub struct ModelOutput {
+    /// The new model: .bif, .xml, .net or .uai, and then perhaps .gz or .zst
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+
+    /// The format, whatever the name [default for standard output: bif]
+    #[arg(long, value_parser = ["bif", "xmlbif", "net", "uai"])]
+    format: Option<String>,
+}
+
+impl ModelOutput {
+    pub fn format(&self) -> Result<Format> {
+        match &self.format {
+            Some(name) => Ok(Format::of_name(name)?),
+            None if is_standard_stream(&self.output) => Ok(Format::Bif),
+            None => Format::of_name(&self.output).map_err(usage),
+        }
+    }
+
+    pub fn save(&self, graph: &FactorGraph) -> Result<()> {
+        graph.save_as(&self.output, self.format()?)?;
+        let is_named = |(index, variable): (usize, &Variable)| variable.name() != index.to_string();
+        if self.format()? == Format::Uai && graph.variables().iter().enumerate().any(is_named) {
+            eprintln!(
+                "warning: UAI keeps no names, so variables and states are now numbered from 0"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Write a model in another format; with UAI, evidence goes to OUT.evid
+#[derive(clap::Args)]
+#[command(after_help = "Example: prob convert asia.net -o asia.bif.gz")]
+pub struct Args {
+    #[command(flatten)]
+    observed: Observed,
+
+    #[command(flatten)]
+    output: ModelOutput,
+}
+
+impl Args {
+    pub fn run(&self) -> Result<()> {
+        let path = &self.output.output;
+        self.observed.check_output(path)?;
+        if (self.output.format()? != Format::Uai || is_standard_stream(path))
+            && self.observed.has_evidence()
+        {
+            return Err(usage("evidence can be written only beside a UAI file"));
+        }
+        if self.observed.has_evidence() {
+            self.observed.check_output(&evidence_name(path))?;
+        }
+        let (graph, evidence) = self.observed.load()?;
+        self.output.save(&graph)?;
+        if self.observed.has_evidence() {
+            graph.save_evidence(evidence_name(path), &evidence)?;
+        }
+        Ok(())
+    }
+}
+
+/// `m.uai.evid` for `m.uai`, and `m.uai.evid.gz` for `m.uai.gz`.
+fn evidence_name(model: &Path) -> PathBuf {
+    match model.extension().filter(|&ending| ending == "gz" || ending == "zst") {
+        Some(packing) => model.with_extension("evid").with_added_extension(packing),
+        None => model.with_added_extension("evid"),
+    }
+}
