@@ -133,7 +133,7 @@ fn draws_follow_the_tempered_distribution() {
     let state = model.state_after("w1");
     for (temperature, k) in [(1.0, None), (0.5, None), (3.0, Some(4))] {
         let sampler = Sampler::new(&model).temperature(temperature).unwrap();
-        let sampler = k.map_or(sampler, |k| sampler.top_k(k).unwrap());
+        let sampler = k.into_iter().try_fold(sampler, Sampler::top_k).unwrap();
         let mut rng = rng(1);
         let draws: Vec<_> = (0..20_000).map(|_| sampler.next(state, &mut rng).unwrap()).collect();
         let allowed = model.top_next(state, k.unwrap_or(usize::MAX));

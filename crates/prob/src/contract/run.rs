@@ -53,35 +53,42 @@ impl Memory {
 
     /// Sets the `states` of the traced variables, last eliminated first. `choose` picks each from
     /// its weights, given those already set.
+    ///
+    /// Each variable has `rows` states side by side. Rows that go through the plan together share
+    /// its cache misses.
     pub fn trace(
         &self,
         plan: &Plan,
+        rows: usize,
         states: &mut [usize],
         mut choose: impl FnMut(&[f64]) -> usize,
     ) {
         let mut weights = SmallVec::<[f64; 32]>::new();
+        let place = |rank: usize, row: usize| plan.order[rank] as usize * rows + row;
         for step in plan.steps.iter().rev() {
             let Some(rank) = step.traced else { continue };
-            // The traced variable is the first axis of each operand, other than the scalar 1.
-            let [(a, a_stride), (b, b_stride)] = step.operands.map(|operand| {
-                let tensor = &plan.tensors[operand];
-                let (mut at, mut stride) = (0, usize::from(!tensor.axes.is_empty()));
-                for &axis in tensor.axes.iter().skip(1).rev() {
-                    at += stride * states[plan.order[axis as usize] as usize];
-                    stride *= plan.lens[axis as usize] as usize;
+            for row in 0..rows {
+                // The traced variable is the first axis of each operand, other than the scalar 1.
+                let [(a, a_stride), (b, b_stride)] = step.operands.map(|operand| {
+                    let tensor = &plan.tensors[operand];
+                    let (mut at, mut stride) = (0, usize::from(!tensor.axes.is_empty()));
+                    for &axis in tensor.axes.iter().skip(1).rev() {
+                        at += stride * states[place(axis as usize, row)];
+                        stride *= plan.lens[axis as usize] as usize;
+                    }
+                    (&self.numbers[tensor.offset + at..], stride)
+                });
+                let pairs = (0..plan.lens[rank as usize] as usize)
+                    .map(|s| (a[s * a_stride], b[s * b_stride]));
+                weights.clear();
+                if self.logarithms {
+                    let greatest = pairs.clone().fold(f64::MIN, |most, (a, b)| most.max(a + b));
+                    weights.extend(pairs.map(|(a, b)| (a + b - greatest).exp()));
+                } else {
+                    weights.extend(pairs.map(|(a, b)| a * b));
                 }
-                (&self.numbers[tensor.offset + at..], stride)
-            });
-            let pairs =
-                (0..plan.lens[rank as usize] as usize).map(|s| (a[s * a_stride], b[s * b_stride]));
-            weights.clear();
-            if self.logarithms {
-                let greatest = pairs.clone().fold(f64::MIN, |most, (a, b)| most.max(a + b));
-                weights.extend(pairs.map(|(a, b)| (a + b - greatest).exp()));
-            } else {
-                weights.extend(pairs.map(|(a, b)| a * b));
+                states[place(rank as usize, row)] = choose(&weights);
             }
-            states[plan.order[rank as usize] as usize] = choose(&weights);
         }
     }
 

@@ -39,7 +39,7 @@ impl Query<'_> {
             let ln_best = self.run(workspace, &plan, &Sliced(&problem, &domains.states))?;
 
             let mut best = vec![0; problem.variables.len()];
-            workspace.memory.trace(&plan, &mut best, |weights| {
+            workspace.memory.trace(&plan, 1, &mut best, |weights| {
                 (0..weights.len())
                     .fold(0, |best, at| if weights[at] > weights[best] { at } else { best })
             });

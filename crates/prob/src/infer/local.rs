@@ -71,7 +71,7 @@ impl<'a> Local<'a> {
         query.run(workspace, &plan, &Sliced(&problem, &domains.states))?;
         let mut states = vec![0; problem.variables.len()];
         for index in 0..count {
-            workspace.memory.trace(&plan, &mut states, |weights| draw(weights, random));
+            workspace.memory.trace(&plan, 1, &mut states, |weights| draw(weights, random));
             for &(id, _) in patch.states.iter().filter(|known| known.1 == UNKNOWN) {
                 visit(index, id, problem.state(id, &states, &domains));
             }

@@ -7,6 +7,8 @@ use super::problem::Sliced;
 use crate::contract::Goal;
 use crate::{Data, Error, Result, VarId};
 
+const ROWS_AT_ONCE: usize = 32;
+
 impl Query<'_> {
     /// `count` independent draws of all variables from the exact posterior.
     ///
@@ -47,12 +49,14 @@ impl Query<'_> {
                 |id: VarId| domains.is_free(id) && problem.variables.binary_search(&id).is_err();
             let (forward, memory) = (Forward::new(self, is_barren), &workspace.memory);
             let fill = |mut data: Data, random: &mut Random| {
-                let mut states = vec![0; problem.variables.len()];
-                for row in 0..if states.is_empty() { 0 } else { data.rows() } {
-                    memory.trace(&plan, &mut states, |weights| draw(weights, random));
-                    for (number, (&id, &state)) in problem.variables.iter().zip(&states).enumerate()
-                    {
-                        data.column_mut(id)[row] = problem.states(number)[state];
+                let mut states = vec![0; problem.variables.len() * ROWS_AT_ONCE];
+                for first in (0..data.rows()).step_by(ROWS_AT_ONCE) {
+                    let rows = ROWS_AT_ONCE.min(data.rows() - first);
+                    memory.trace(&plan, rows, &mut states, |weights| draw(weights, random));
+                    let columns = problem.variables.iter().zip(states.chunks(rows));
+                    for (number, (&id, states)) in columns.enumerate() {
+                        let cells = data.column_mut(id)[first..].iter_mut().zip(states);
+                        cells.for_each(|(cell, &state)| *cell = problem.states(number)[state]);
                     }
                 }
                 forward.fill(&mut data, random);

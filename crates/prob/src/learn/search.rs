@@ -1,5 +1,6 @@
 //! Hill climbing over directed acyclic graphs, with a tabu list to get past local maxima.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -20,6 +21,8 @@ const LARGEST_TABLE: usize = 1 << 20;
 
 /// Smaller gains are rounding.
 const LEAST_GAIN: f64 = 1e-6;
+
+const BLOCK: usize = 32;
 
 /// What the graph must obey. Arcs run from the first of a pair to the second.
 pub(super) struct Rules {
@@ -47,8 +50,9 @@ pub(super) struct Search<'a> {
 struct Family {
     score: f64,
     gains: Vec<f64>,
-    /// The greatest of the gains, which lets a step pass over most families.
+    /// The greatest of the gains, and that of each [`BLOCK`] of them. A step passes over the rest.
     most: f64,
+    peaks: Vec<f64>,
 }
 
 /// Adds or removes the arc from `parent` to `child`, and may then add the opposite one.
@@ -90,25 +94,38 @@ impl<'a> Search<'a> {
         let (mut best, mut stale, mut recent) = ((self.arcs.clone(), self.score()), 0, Vec::new());
         loop {
             let (shortfall, mut chosen) = (best.1 - self.score(), None);
-            let mut to_beat = f64::NEG_INFINITY;
+            let to_beat = Cell::new(f64::NEG_INFINITY);
             for (child, family) in self.families.iter().enumerate() {
-                let gains =
-                    if family.most > to_beat + LEAST_GAIN { &family.gains[..] } else { &[] };
-                let toggles = gains.iter().enumerate().map(|(parent, &gain)| (parent, false, gain));
-                let reversal = |&parent: &usize| {
-                    (parent, true, family.gains[parent] + self.families[parent].gains[child])
-                };
-                for (parent, reverses, gain) in toggles.chain(self.arcs[child].iter().map(reversal))
-                {
+                let mut consider = |parent, reverses, gain: f64| {
                     let candidate = Move { parent, child, reverses };
                     let is_allowed =
                         || gain > shortfall + LEAST_GAIN || !recent.contains(&candidate.pair());
-                    if gain > to_beat + LEAST_GAIN && is_allowed() && self.is_acyclic(candidate) {
-                        (to_beat, chosen) = (gain, Some(candidate));
+                    if gain > to_beat.get() + LEAST_GAIN
+                        && is_allowed()
+                        && self.is_acyclic(candidate)
+                    {
+                        to_beat.set(gain);
+                        chosen = Some(candidate);
+                    }
+                };
+                let may_win = |gain: f64| gain > to_beat.get() + LEAST_GAIN;
+                if may_win(family.most) {
+                    let blocks =
+                        family.gains.chunks(BLOCK).zip((0..).step_by(BLOCK)).zip(&family.peaks);
+                    for ((gains, first), _) in blocks.filter(|block| may_win(*block.1)) {
+                        (first..)
+                            .zip(gains)
+                            .for_each(|(parent, &gain)| consider(parent, false, gain));
+                    }
+                }
+                for &parent in &self.arcs[child] {
+                    let (removal, other) = (family.gains[parent], &self.families[parent]);
+                    if may_win(removal + other.most) {
+                        consider(parent, true, removal + other.gains[child]);
                     }
                 }
             }
-            let improves = to_beat > shortfall + LEAST_GAIN;
+            let improves = to_beat.get() > shortfall + LEAST_GAIN;
             stale = if improves { 0 } else { stale + 1 };
             let Some(chosen) = chosen.filter(|_| stale <= self.rules.tabu) else { return best };
             self.apply(chosen);
@@ -225,7 +242,9 @@ impl<'a> Search<'a> {
         };
         let others = (0..ids.len()).into_par_iter().with_min_len(counter.families_per_task());
         let gains: Vec<_> = others.map(|other| gain(other).unwrap_or(f64::NEG_INFINITY)).collect();
-        Family { score, most: gains.iter().copied().fold(f64::NEG_INFINITY, f64::max), gains }
+        let greatest = |gains: &[f64]| gains.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let peaks: Vec<_> = gains.chunks(BLOCK).map(greatest).collect();
+        Family { score, most: greatest(&peaks), peaks, gains }
     }
 }
 
