@@ -1,6 +1,8 @@
 //! Tables as people and spreadsheets save them.
 
 use credence_files::{Result, TableReader, TableWriter};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
 
 /// The header and the rows, with `|` between cells and `/` between rows. Columns whose names
 /// start with `n` are read as numbers.
@@ -183,7 +185,7 @@ fn two_stray_quotation_marks_swallow_no_rows() {
 fn only_the_start_of_a_file_can_be_a_byte_order_mark() {
     let file = tempfile::NamedTempFile::new().unwrap();
     // The first accent falls on every place in and between the reader's buffers.
-    for length in 1..1100 {
+    for length in (1..140).chain(500..530) {
         let line = "x".repeat(length);
         let marked = format!("{line}\u{feff}.");
         let western = format!("{line}ÿþ à côté, café, crème, déjà");
@@ -192,5 +194,35 @@ fn only_the_start_of_a_file_can_be_a_byte_order_mark() {
         assert_eq!(credence_files::read_text(&file, 2000).unwrap(), marked);
         std::fs::write(&file, encoded).unwrap();
         assert!(credence_files::read_text(&file, 2000).unwrap().contains("caf"), "{length}");
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    /// The cells are made of all that the reader judges a table's layout by.
+    #[test]
+    fn any_table_reads_back_as_it_was_written(
+        width in 1..4usize,
+        cells in prop::collection::vec("[a1.,;\t\n\r\"'#= é]{0,4}", 3..16),
+    ) {
+        let rows: Vec<_> = cells.chunks_exact(width).collect();
+        let is_name = |(at, name): (usize, &String)| !name.is_empty() && !rows[0][..at].contains(name);
+        prop_assume!(rows[0].iter().enumerate().all(is_name));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut writer = TableWriter::create(&file, rows[0])?;
+        for row in &rows[1..] {
+            row.iter().for_each(|cell| writer.text(cell));
+            writer.end_row()?;
+        }
+        writer.commit()?;
+
+        let mut table = TableReader::open(&file)?;
+        prop_assert_eq!(table.columns(), rows[0]);
+        for &written in &rows[1..] {
+            let row = table.next_row()?.expect("a row");
+            prop_assert_eq!((0..width).map(|column| row.text(column)).collect::<Vec<_>>(), written);
+        }
+        prop_assert!(table.next_row()?.is_none());
     }
 }

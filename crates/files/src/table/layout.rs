@@ -1,5 +1,6 @@
 //! What a table's first rows show: its delimiter, where its header is, and its decimal mark.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use super::number::Marks;
@@ -22,7 +23,11 @@ impl Layout {
     pub fn of(head: &[u8]) -> Self {
         // Of equal ones the last wins: commas turn up in numbers and prose, and tabs do not.
         let layouts = [b',', b';', b'\t'].map(|delimiter| Self::new(head, delimiter));
-        layouts.into_iter().max_by_key(Self::merit).expect("there are three")
+        let merit = |layout: &Self| {
+            let (splits_header, agreeing) = layout.merit();
+            (splits_header, Reverse(stray_quotes(head, layout.delimiter)), agreeing)
+        };
+        layouts.into_iter().max_by_key(merit).expect("there are three")
     }
 
     /// The decimal marks of the cells at each of `positions`.
@@ -74,10 +79,25 @@ impl Layout {
         if is_data && header.len() == 2 {
             return (false, 0);
         }
-        let is_cut_in_quotes =
-            |row: &Record| row.cells().any(|cell| cell.contains([',', ';']) && cell.contains('"'));
-        let whole = self.sample.iter().filter(|row| row.len() == header.len());
-        let count: usize = whole.map(|row| 2 - usize::from(is_cut_in_quotes(row))).sum();
-        (header.len() > 1, count)
+        (header.len() > 1, self.sample.iter().filter(|row| row.len() == header.len()).count())
     }
+}
+
+/// How many quotation marks neither open nor close a cell. A wrong delimiter leaves many.
+fn stray_quotes(head: &[u8], delimiter: u8) -> usize {
+    let is_edge =
+        |byte: Option<&u8>| byte.is_none_or(|byte| [delimiter, b'\n', b'\r'].contains(byte));
+    let (mut marks, mut is_open, mut strays) = (memchr::memchr_iter(b'"', head), false, 0);
+    while let Some(at) = marks.next() {
+        if !is_open {
+            is_open = is_edge(head[..at].last());
+            strays += usize::from(!is_open);
+        } else if head.get(at + 1) == Some(&b'"') {
+            marks.next();
+        } else {
+            is_open = false;
+            strays += usize::from(!is_edge(head.get(at + 1)));
+        }
+    }
+    strays
 }
