@@ -2,7 +2,9 @@
 //! log-likelihood, in the network's units.
 
 use std::f32::consts::TAU;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use nn::kernels::{sigmoid, softplus};
 use nn::normal_ln_density;
@@ -80,17 +82,14 @@ impl Loss<'_> {
         spare.resize_with(shares.len() - 1, || Matrix::stale(1, weights.len()));
         let wanted = gradient.is_some();
         let others = spare.iter_mut().map(|buffer| wanted.then(|| buffer.floats_mut()));
-        let mut losses = vec![0.0; shares.len()];
-        let buffers = [gradient.as_deref_mut()].into_iter().chain(others);
-        let mut jobs =
-            shares.iter().zip(buffers).zip(&mut losses).map(|((tasks, buffer), loss)| {
-                move || *loss = self.of_share(weights, tasks, count, buffer)
-            });
-        let own = jobs.next();
-        rayon::in_place_scope(|scope| {
-            jobs.for_each(|job| scope.spawn(|_| job()));
-            own.into_iter().for_each(|job| job());
+        let buffers = Vec::from_iter([gradient.as_deref_mut()].into_iter().chain(others));
+        let busy = AtomicUsize::new(shares.len());
+        let losses = shares.par_iter().zip(buffers).map(|(tasks, buffer)| {
+            let loss = self.of_share(weights, tasks, count, buffer);
+            finish_together(&busy);
+            loss
         });
+        let losses: Vec<f32> = losses.collect();
         if let Some(gradient) = gradient {
             add_up(gradient, &spare);
         }
@@ -179,13 +178,22 @@ impl Loss<'_> {
     }
 }
 
+/// Waits a little for the other threads. One with no work soon sleeps, and waking it for the update
+/// and the next step takes longer than this.
+fn finish_together(busy: &AtomicUsize) {
+    let (start, patience) = (Instant::now(), Duration::from_micros(300));
+    busy.fetch_sub(1, Ordering::Relaxed);
+    while busy.load(Ordering::Relaxed) > 0 && start.elapsed() < patience {
+        std::thread::yield_now();
+    }
+}
+
 /// Adds the other threads' gradients to the first one's.
 fn add_up(sums: &mut [f32], others: &[Matrix]) {
-    // A smaller piece is not worth waking a thread for.
-    let piece = ((1 << 20) / others.len().max(1)).max(1 << 12);
-    sums.par_chunks_mut(piece).enumerate().for_each(|(index, sums)| {
+    const PIECE: usize = 1 << 14;
+    sums.par_chunks_mut(PIECE).enumerate().for_each(|(index, sums)| {
         for other in others {
-            sums.iter_mut().zip(&other.floats()[index * piece..]).for_each(|(sum, x)| *sum += x);
+            sums.iter_mut().zip(&other.floats()[index * PIECE..]).for_each(|(sum, x)| *sum += x);
         }
     });
 }

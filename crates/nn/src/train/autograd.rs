@@ -79,8 +79,26 @@ impl<'a> Autograd<'a> {
     }
 }
 
+/// What the steps of an objective's own gradient need, lent to a thread of the pool.
+struct Lent<'s, 'a>(&'s mut Step<'a>, &'s State, &'s Plan);
+
+// SAFETY: the lender waits until it is done, and tensors may change threads. Of the objective's
+// closures only the CPU loss is called, which is `Sync`; and a lone rank never calls MPI.
+unsafe impl Send for Lent<'_, '_> {}
+
+impl Lent<'_, '_> {
+    fn take(self, mut steps: Range<usize>) -> Result<()> {
+        steps.try_for_each(|index| self.0.take(self.1, self.2, index))
+    }
+}
+
 impl Stepper for Autograd<'_> {
     fn run(&mut self, state: &State, plan: &Plan, steps: Range<usize>) -> Result<()> {
+        if self.step.has_own_gradient() && self.step.settings.ranks.count() == 1 {
+            // Inside the pool, handing work to another thread costs far less.
+            let lent = Lent(&mut self.step, state, plan);
+            return rayon::scope(|_| lent.take(steps));
+        }
         for index in steps {
             let precision = state.device().is_cuda().then_some(self.step.settings.precision);
             let mut take = || self.step.take(state, plan, index);
@@ -238,9 +256,9 @@ impl Step<'_> {
         }
         // SAFETY: the backward pass is over, and the gradients have a buffer of their own.
         let (mut all, gradients) = unsafe { (state.block(), memory::<f32>(&self.gradients)) };
-        // A smaller piece is not worth waking a thread for.
-        const PIECE: usize = 1 << 20;
-        let pieces: Vec<_> = gradients.chunks(PIECE).map(|g| (all.take_front(PIECE), g)).collect();
+        // From outside the pool, a small piece is not worth waking a thread for.
+        let piece = if rayon::current_thread_index().is_some() { 1 << 14 } else { 1 << 20 };
+        let pieces: Vec<_> = gradients.chunks(piece).map(|g| (all.take_front(piece), g)).collect();
         let rule = plan.rules.0[index];
         pieces.into_par_iter().for_each(|(block, gradients)| {
             vectorised(

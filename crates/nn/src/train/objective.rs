@@ -18,7 +18,7 @@ pub struct Objective<'a> {
 }
 
 type LossFn<'a> = dyn Fn(&[Tensor], &mut Pass) -> Result<Tensor> + 'a;
-type CpuLossFn<'a> = dyn Fn(&[Tensor], &[f32], Option<&mut [f32]>) -> Result<f32> + 'a;
+type CpuLossFn<'a> = dyn Fn(&[Tensor], &[f32], Option<&mut [f32]>) -> Result<f32> + Sync + 'a;
 
 /// What a loss may depend on beside its batch.
 #[derive(Debug)]
@@ -58,7 +58,7 @@ impl<'a> Objective<'a> {
     #[must_use]
     pub fn with_cpu_loss(
         self,
-        loss: impl Fn(&[Tensor], &[f32], Option<&mut [f32]>) -> Result<f32> + 'a,
+        loss: impl Fn(&[Tensor], &[f32], Option<&mut [f32]>) -> Result<f32> + Sync + 'a,
     ) -> Self {
         Self { cpu_loss: Some(Box::new(loss)), ..self }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use ndarray_rand::rand::RngCore;
 use statrs::consts::LN_SQRT_2PI;
 
@@ -29,11 +29,12 @@ impl MultivariateNormal {
         let (check, mean) = (Check(NAME), mean.into());
         Error::unless_shaped("covariance", covariance.shape(), &[mean.len(); 2])?;
         mean.iter().try_for_each(|&x| check.finite("the mean", x).map(drop))?;
-        for ((row, column), &entry) in covariance.indexed_iter() {
+        let is_plain = covariance == covariance.t() && covariance.sum().is_finite();
+        for ((row, column), &entry) in covariance.indexed_iter().take_while(|_| !is_plain) {
             check.finite("a covariance", entry)?;
             let root = |at: usize| covariance[[at, at]].abs().sqrt();
-            let gap = (entry - covariance[[column, row]]).abs();
-            let symmetric = gap == 0.0 || gap <= 1e-9 * root(row) * root(column);
+            let symmetric =
+                (entry - covariance[[column, row]]).abs() <= 1e-9 * root(row) * root(column);
             check.that(symmetric, "a covariance", entry, "the same across the diagonal")?;
         }
         let root = cholesky(&covariance)?;
@@ -63,8 +64,10 @@ impl Multivariate for MultivariateNormal {
             return Ok(f64::NEG_INFINITY);
         }
         let mut white = Array1::from(x.to_vec()) - &self.mean;
-        for (i, row) in self.root.outer_iter().enumerate() {
-            white[i] = (white[i] - row.slice(s![..i]).dot(&white.slice(s![..i]))) / row[i];
+        for (i, column) in self.root.columns().into_iter().enumerate() {
+            white[i] /= column[i];
+            let known = white[i];
+            white.slice_mut(s![i + 1..]).scaled_add(-known, &column.slice(s![i + 1..]));
         }
         Ok(-0.5 * white.dot(&white) - self.ln_normaliser)
     }
@@ -82,7 +85,14 @@ impl Multivariate for MultivariateNormal {
     }
 
     fn sample(&self, rng: &mut dyn RngCore) -> Array1<f64> {
-        self.root.dot(&Normal::standard().sample_array(self.dimensions(), rng)) + &self.mean
+        let white = Normal::standard().sample_array(self.dimensions(), rng);
+        let mut draw = self.mean.clone();
+        self.root
+            .columns()
+            .into_iter()
+            .zip(white)
+            .for_each(|(column, z)| draw.scaled_add(z, &column));
+        draw
     }
 
     fn sample_array(&self, rows: usize, rng: &mut dyn RngCore) -> Array2<f64> {
@@ -101,21 +111,28 @@ impl fmt::Display for MultivariateNormal {
 /// Written out here, because a linear algebra crate would take longer to build than all of `prob`.
 fn cholesky(matrix: &Array2<f64>) -> Result<Array2<f64>> {
     let size = matrix.nrows();
-    let mut root = vec![0.0; size * size];
-    // Column by column, so that no entry waits for the one before.
+    // Its columns are made one after another, as rows, so that the loops run along memory.
+    let mut columns = Vec::from_iter(matrix.iter().copied());
     for j in 0..size {
-        for i in j..size {
-            let [own, above] = [i, j].map(|row| aview1(&root[row * size..][..j]));
-            let rest = matrix[[i, j]] - own.dot(&above);
-            root[i * size + j] = if j < i {
-                rest / root[j * size + j]
-            } else {
-                // A singular matrix leaves rounding noise of either sign.
-                let holds = rest > 4.0 * f64::EPSILON * (i + 1) as f64 * matrix[[i, i]];
-                let range = "above 0: the matrix must be positive definite";
-                Check(NAME).that(holds, "a pivot of the covariance", rest, range)?.sqrt()
-            };
+        let (done, rest) = columns.split_at_mut(j * size);
+        let (above, column) = rest[..size].split_at_mut(j);
+        above.fill(0.0);
+        let fours = done.chunks_exact(4 * size);
+        for earlier in fours.remainder().chunks_exact(size).map(|earlier| &earlier[j..]) {
+            column.iter_mut().zip(earlier).for_each(|(entry, x)| *entry -= earlier[0] * x);
         }
+        for four in fours {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|k| &four[k * size + j..][..column.len()]);
+            for (i, entry) in column.iter_mut().enumerate() {
+                *entry -= (a[0] * a[i] + b[0] * b[i]) + (c[0] * c[i] + d[0] * d[i]);
+            }
+        }
+        // A singular matrix leaves rounding noise of either sign.
+        let holds = column[0] > 4.0 * f64::EPSILON * (j + 1) as f64 * matrix[[j, j]];
+        let range = "above 0: the matrix must be positive definite";
+        let pivot = Check(NAME).that(holds, "a pivot of the covariance", column[0], range)?.sqrt();
+        column.iter_mut().for_each(|entry| *entry /= pivot);
     }
-    Ok(Array2::from_shape_vec(matrix.dim(), root).expect("the matrix is square"))
+    let columns = Array2::from_shape_vec(matrix.dim(), columns).expect("the matrix is square");
+    Ok(columns.reversed_axes())
 }
