@@ -17,6 +17,7 @@ from nn_compare import Side, report
 # The sizes are those of the context and the targets.
 CASES: dict[str, dict[str, Any]] = {
     "plain": {"kind": "plain", "sizes": [25, 50]},
+    "plain, peers as in the paper": {"kind": "plain", "sizes": [25, 50], "as_in_paper": True},
     "attentive": {"kind": "attentive", "sizes": [25, 25]},
     "convolutional": {"kind": "convolutional", "sizes": [25, 25]},
     "transformer": {"kind": "transformer", "sizes": [25, 25]},

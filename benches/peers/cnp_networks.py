@@ -83,6 +83,13 @@ class Network:
         shared = self.linear("from_summary", self.linear("summary", mean))[:, None]
         return self.rectified("decoder", self.library.relu(self.linear("from_x", x) + shared))
 
+    def as_in_paper(self, context: Array, x: Array) -> Array:
+        """The plain network without its two savings."""
+        summary = self.linear("summary", self.rectified("encoder", context)).mean(1)[:, None]
+        each = self.library.arrays.broadcast_to(summary, (*x.shape[:2], summary.shape[2]))
+        rows = self.linear("from_summary", each) + self.linear("from_x", x)
+        return self.rectified("decoder", self.library.relu(rows))
+
     def rotate(self, rows: Array, turns: Array, back: bool = False) -> Array:
         pairs = rows.reshape((*turns.shape[:4], 2))
         return self.library.rotate(pairs, turns, back).reshape((*turns.shape[:3], HEAD))

@@ -123,6 +123,8 @@ def main() -> None:
     peer, spec, folder, device = sys.argv[1:]
     with safe_open(Path(folder, "model"), "numpy") as file:
         description = json.loads(file.metadata()["credence"])["description"]
+    if "as_in_paper" in json.loads(spec):
+        description["shape"]["kind"] = "as_in_paper"
     weights = load_file(Path(folder, "model"))
     scales = [description["units"][name][0] for name in "xy"]
     centres, spreads = ([scale[part] for scale in scales] for part in ("centre", "spread"))

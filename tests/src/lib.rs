@@ -12,3 +12,4 @@ struct Manual;
 
 #[cfg(test)]
 mod backends;
+pub mod damaged;

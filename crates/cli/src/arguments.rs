@@ -35,6 +35,12 @@ pub fn check_output<'a>(
     Ok(())
 }
 
+/// Refuses an output that is also an input or another output.
+pub fn check_outputs(outputs: &[&PathBuf], inputs: &[&PathBuf]) -> Result<()> {
+    let others = |count| inputs.iter().chain(&outputs[..count]).copied();
+    outputs.iter().enumerate().try_for_each(|(index, output)| check_output(output, others(index)))
+}
+
 /// Whether `path` is `-`.
 pub fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")

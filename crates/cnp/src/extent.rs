@@ -46,6 +46,7 @@ impl Extent {
             values[values.len() * 9 / 10]
         };
         let points = typical(tasks.iter().map(|task| task.x(0).count() as f32).collect());
+        let points = points.max(source.length().unwrap_or(0) as f32);
         let mut axes = Vec::new();
         for (input, scale) in units.x.iter().enumerate() {
             let (mut low, mut high, mut spans) = (f64::INFINITY, f64::NEG_INFINITY, Vec::new());
@@ -126,7 +127,8 @@ impl Axis {
     /// go on by whole cells, so that no cell moves.
     fn ticks(self, scale: Scale, fineness: f32, seen: impl Iterator<Item = f32>) -> Result<Ticks> {
         let (low, high) = (scale.apply(self.range[0])?, scale.apply(self.range[1])?);
-        let spacing = self.gap / fineness;
+        // Training takes time for every cell, so those of a very long series are wider.
+        let spacing = self.gap.max(self.span / 512.0) / fineness;
         let (mut first, mut last) = (-2.0f32, ((high - low) / spacing).round() + 2.0);
         let (inside, margin) = (first..=last, (self.span / spacing / 2.0).round());
         for place in seen.map(|x| (x - low) / spacing).filter(|at| !inside.contains(at)) {

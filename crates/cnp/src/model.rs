@@ -103,6 +103,18 @@ impl Cnp {
         })
     }
 
+    /// The first of `y`, `[points, outputs]`, that lies over ten standard deviations from the
+    /// training mean, as the output and its value. It may be in other units.
+    pub fn unusual(&self, y: &ArrayRef2<f64>) -> Option<(usize, f64)> {
+        let units = &self.description.units;
+        y.indexed_iter().map(|((_, output), &y)| (output, y)).find(|&(output, y)| {
+            let pair = units.y.get(output).zip(units.warp(y).ok());
+            pair.is_some_and(|(scale, y)| {
+                (y - scale.centre).abs() > 10.0 * units.zoom * scale.spread
+            })
+        })
+    }
+
     /// Encodes the points `x`, `[points, inputs]`, and `y`, `[points, outputs]`. There may be none,
     /// an x may come twice, and NaN stands for a missing y.
     pub fn condition(&self, x: &ArrayRef2<f64>, y: &ArrayRef2<f64>) -> Result<Context<'_>> {

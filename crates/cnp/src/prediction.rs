@@ -39,6 +39,11 @@ impl Prediction {
         Ok(Self { mean, std_dev, is_log_normal: false })
     }
 
+    /// The values that are as likely too high as too low. For a Normal they are the means.
+    pub fn median(&self) -> Array2<f64> {
+        self.at(|| 0.0)
+    }
+
     /// The low and high ends of the central intervals that hold `probability`, in (0, 1).
     pub fn interval(&self, probability: f64) -> Result<(Array2<f64>, Array2<f64>)> {
         let valid = probability > 0.0 && probability < 1.0;

@@ -9,15 +9,15 @@ use rayon::prelude::*;
 use crate::{Context, Error, Result, points};
 
 /// However full the context is, this many points of a curve are drawn one after another.
-const FEWEST_IN_TURN: usize = 8;
+const FEWEST_IN_TURN: usize = 48;
 /// The most candidates at which a gain in certainty is measured.
 const WITNESSES: usize = 128;
 
 impl Context<'_> {
     /// Draws `count` coherent curves at `x`, `[targets, inputs]`, as `[count, targets, outputs]`.
     ///
-    /// Points are drawn in a random order, each given those before (Bruinsma et al., 2023). Once
-    /// the context is as large as any in training, the rest are drawn together. The draws are of
+    /// Points are drawn in a random order, each given those before (Bruinsma et al., 2023). After
+    /// 48, once the context is as large as any in training, the rest are drawn together. The draws are of
     /// observations, so they have the data's noise.
     pub fn sample(&self, x: &ArrayRef2<f64>, count: usize, rng: &mut Rng) -> Result<Array3<f64>> {
         self.sample_gaps(

@@ -34,6 +34,11 @@ pub trait TaskSource: Sync {
         None
     }
 
+    /// How many points a function usually has, if a task may take only some.
+    fn length(&self) -> Option<usize> {
+        None
+    }
+
     /// If the tasks are pixels of images, their height and width. The model remembers it.
     fn image_size(&self) -> Option<[usize; 2]> {
         None

@@ -35,7 +35,9 @@ impl Cnp {
         let [context, targets] = source.largest();
         let cells = match (self.kind(), source.image_size()) {
             (Kind::Convolutional, Some([height, width])) => height * width,
-            (Kind::Convolutional, None) => 3 * (context + targets),
+            (Kind::Convolutional, None) => {
+                3 * source.length().unwrap_or(context + targets).min(512)
+            }
             _ => 0,
         };
         let products = (context / 2 + targets + cells) * self.network.layout.length();
@@ -89,7 +91,7 @@ impl Cnp {
     ) -> Result<History> {
         self.learn_scales(source)?;
         let validation = self.rows(held_out, SAMPLE, &mut Rng::new(1))?;
-        let trainer = trainer.validation(validation).early_stopping(steps.div_ceil(200));
+        let trainer = trainer.validation(validation).early_stopping(steps.div_ceil(200).max(1));
         let history = self.fit(source, steps, trainer)?;
         if !history.interrupted {
             self.calibrate(held_out)?;

@@ -31,11 +31,39 @@ fn lm() {
     check("crates/lm/README.md", TEXTS);
 }
 
+#[cfg(feature = "torch")]
+#[test]
+fn nn() {
+    let tables = r#"
+row() { for n in $(seq 60); do echo "r$n,$((n % 3 * 100 + n)),kind$((n % 3))"; done; }
+(echo ring,mass,species; row) | tee penguins.csv held-out.csv > new.csv
+"#;
+    check("docs/nn.md", tables);
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn cnp() {
+    let files = r#"
+row() { for n in $(seq 0 119); do echo "c$((n / 6)),$((1952 + n % 6 * 11)),$((40 + n / 3))"; done; }
+(echo country,year,life_exp; row) | tee gapminder.csv > others.csv
+head -3 gapminder.csv > seen.csv
+mkdir faces
+for n in $(seq 10); do cp me.png faces/$n.png; done
+"#;
+    let folder = tempfile::tempdir().unwrap();
+    let picture = folder.path().join("me.png");
+    std::fs::write(&picture, cnp::encode_png(&cnp::Image::ones((4, 4, 1))).unwrap()).unwrap();
+    check("docs/cnp.md", &format!("cp '{}' .{files}", picture.display()));
+}
+
 /// Runs the commands of `page`, after the script `set_up`.
 #[track_caller]
 fn check(page: &str, set_up: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(page);
     let text = std::fs::read_to_string(path).unwrap().replace("cargo xtask ", "");
+    // At its default length, one training would take a minute.
+    let text = text.replace("\ncnp train ", "\ncnp train --steps 2 ");
     let (shell, mut output, mut commands) = (Shell::new(), String::new(), 0);
     shell.ok(set_up);
     // Prose and fenced blocks take turns.

@@ -126,14 +126,19 @@ fn it_names_what_is_wrong() {
         ("seen.csv", SEEN),
         ("other.csv", "date,heigth,leaves\n2024-03-01,1,2\n"),
         ("one.csv", "plant,day,height\na,1,5\na,2,6\n"),
+        ("two.csv", "tree,day,height,leaves\n1,2024-03-01,1,2\n2,2024-03-01,3,4\n"),
+        ("cnp-model.safetensors", "precious"),
         ("at.csv", "plant,day\nc,2024-03-01\n"),
     ];
     let data = plants(&files);
     let cases = [
         ("predict m other.csv", 1, "no column `day`"),
+        ("predict m two.csv --grid 2024-03-01:2024-03-02:2", 1, "`tree` seems to tell"),
+        ("train plants.csv --series plant --x day --y height", 2, "cnp-model.safetensors exists"),
+        ("train plants.csv --series plant --x day --y height --valid plants.csv -o new", 1, "both"),
         ("predict m seen.csv --at at.csv", 1, "no series `c`"),
         ("predict m seen.csv --grid 1:5:3", 2, "a date such as 2020-01-31"),
-        ("predict m seen.csv --level 95", 1, "in (0, 1)"),
+        ("predict m seen.csv --level 95", 2, "in (0, 1)"),
         ("predict m seen.csv -o seen.csv", 2, "would be overwritten"),
         ("complete m seen.csv -o out.png", 1, "not trained on images"),
         ("train one.csv --series plant --x day --y height -o new", 1, "there is 1"),

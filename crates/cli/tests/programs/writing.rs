@@ -38,10 +38,36 @@ const COMMANDS: [(&str, &str); 16] = [
 
 #[test]
 fn the_old_file_survives_a_kill_and_a_full_disk() {
+    check(INPUTS, &COMMANDS);
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn it_survives_the_neural_programs_too() {
+    let inputs = r#"
+(echo id,x,y; for n in $(seq 400); do echo "$((n / 8)),$((n % 8)),$((n * 7 % 100)).5"; done) > data.csv
+nn train data.csv --target y --epochs 1 -o m
+cnp train data.csv --series id --x x --y y --steps 1 --width 16 -o p
+"#;
+    let commands = [
+        ("nn predict m data.csv -o", "csv"),
+        ("nn eval m data.csv --residuals", "csv"),
+        ("nn eval m data.csv --plot", "svg"),
+        ("cnp predict p data.csv --grid 0:7:3 -o", "csv"),
+        ("cnp predict p data.csv --grid 0:7:3 --json -o", "jsonl"),
+        ("cnp predict p data.csv --grid 0:7:3 --plot", "svg"),
+        ("cnp sample p data.csv --grid 0:7:3 -n 1 -o", "csv"),
+        ("nn train data.csv --target y --epochs 1 -o", "nn"),
+        ("cnp train data.csv --series id --x x --y y --steps 1 --width 16 -o", "cnp"),
+    ];
+    check(inputs, &commands);
+}
+
+fn check(inputs: &str, commands: &[(&str, &str)]) {
     let shell = Shell::new();
-    shell.ok(INPUTS);
+    shell.ok(inputs);
     let files = || shell.folder().read_dir().unwrap().count();
-    for (command, ending) in COMMANDS {
+    for (command, ending) in commands {
         let (path, command) =
             (shell.folder().join(format!("out.{ending}")), format!("{command} out.{ending}"));
         fs::write(&path, "old").unwrap();

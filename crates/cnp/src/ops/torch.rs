@@ -145,13 +145,25 @@ impl Ops for Torch<'_> {
     }
 
     fn attend(&mut self, queries: &Rows, [keys, values]: &[Rows; 2]) -> Rows {
-        let mut scores = queries.by_heads().matmul(&keys.by_heads().transpose(2, 3));
-        scores = scores * (HEAD as f64).sqrt().recip();
-        if let Some(mask) = &keys.mask {
-            scores = scores + mask.log().unsqueeze(1).unsqueeze(1);
-        }
-        let shares = scores.constant_pad_nd([0, 1]).softmax(3, None).narrow(3, 0, scores.size()[3]);
-        queries.with(shares.matmul(&values.by_heads()).transpose(1, 2).flatten(2, 3))
+        let (mask, keys) = (&keys.mask, keys.by_heads().transpose(2, 3));
+        let heard = |queries: Tensor| {
+            let mut scores = queries.matmul(&keys) * (HEAD as f64).sqrt().recip();
+            if let Some(mask) = mask {
+                scores += mask.log().unsqueeze(1).unsqueeze(1);
+            }
+            let shares = scores.constant_pad_nd([0, 1]).softmax(3, None);
+            shares.narrow(3, 0, keys.size()[3]).matmul(&values.by_heads())
+        };
+        // In blocks, so that a large context's scores need not all be held at once.
+        const BLOCK: i64 = 1024;
+        let heard = match queries.values.size()[1] {
+            ..=BLOCK => heard(queries.by_heads()),
+            _ => Tensor::cat(
+                &Vec::from_iter(queries.by_heads().split(BLOCK, 2).into_iter().map(heard)),
+                2,
+            ),
+        };
+        queries.with(heard.transpose(1, 2).flatten(2, 3))
     }
 
     fn spread(&mut self, points: &Rows, outputs: usize, lattice: &Lattice) -> Rows {

@@ -21,6 +21,8 @@ pub struct Forecaster<'a> {
 pub struct Forecast {
     /// The means.
     pub mean: Array2<f64>,
+    /// The medians, which differ from the means under a log y.
+    pub median: Array2<f64>,
     /// The standard deviations.
     pub std_dev: Array2<f64>,
     /// The low ends of the intervals.
@@ -96,11 +98,11 @@ impl<'a> Forecaster<'a> {
             rows.retain(|&row| !targets.x.row(row).iter().any(|value| value.is_nan()));
             let prediction = self.context(name)?.predict(&targets.x.select(Axis(0), &rows))?;
             let (low, high) = prediction.interval(probability)?;
-            Ok((rows, [prediction.mean, prediction.std_dev, low, high]))
+            Ok((rows, [prediction.median(), prediction.mean, prediction.std_dev, low, high]))
         };
         let parts =
             targets.by_series().into_par_iter().map(of_series).collect::<Result<Vec<_>>>()?;
-        let mut all = [(); 4].map(|()| Array2::from_elem(targets.y.dim(), f64::NAN));
+        let mut all = [(); 5].map(|()| Array2::from_elem(targets.y.dim(), f64::NAN));
         for (rows, found) in parts {
             for (all, found) in all.iter_mut().zip(found) {
                 rows.iter()
@@ -108,7 +110,7 @@ impl<'a> Forecaster<'a> {
                     .for_each(|(&row, x)| all.row_mut(row).assign(&x));
             }
         }
-        let [mean, std_dev, low, high] = all;
-        Ok(Forecast { mean, std_dev, low, high })
+        let [median, mean, std_dev, low, high] = all;
+        Ok(Forecast { mean, median, std_dev, low, high })
     }
 }

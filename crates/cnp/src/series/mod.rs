@@ -1,6 +1,7 @@
 //! Many related series, from a table to a trained model and on to predictions.
 
 mod baseline;
+mod checks;
 mod columns;
 mod evaluation;
 mod forecast;
@@ -9,6 +10,7 @@ mod rows;
 mod tasks;
 mod time;
 mod training;
+mod variation;
 
 use std::collections::BTreeSet;
 use std::path::Path;

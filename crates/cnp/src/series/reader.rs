@@ -5,6 +5,7 @@ use std::path::Path;
 use credence_files::{NotANumber, Row, TableReader, composed, find_name, is_missing};
 use ndarray::Array2;
 
+use super::checks::Namesakes;
 use super::{Columns, Notation, Points};
 use crate::{Error, Result};
 
@@ -17,6 +18,7 @@ pub struct PointReader {
     /// Absent where only x is read.
     outputs: Option<Vec<usize>>,
     kept: Vec<usize>,
+    namesakes: Namesakes,
 }
 
 /// A column of x, with each way to read it that has suited all its cells so far.
@@ -28,7 +30,8 @@ struct Input {
 }
 
 impl PointReader {
-    /// Opens a table with the `columns`' x and y, and perhaps their series.
+    /// Opens a table with the `columns`' x and y, and perhaps their series. Without that column it
+    /// holds one series, and reading fails if another column seems to tell several apart.
     pub fn open(path: impl AsRef<Path>, columns: &Columns) -> Result<Self> {
         let mut reader = Self::open_x(path, columns)?;
         let outputs = columns.y.iter().map(|name| reader.table.column(name));
@@ -40,6 +43,10 @@ impl PointReader {
             return Err(Error::Points(format!(
                 "`{name}` is named twice among the series, x and y"
             )));
+        }
+        if reader.series.is_none() {
+            let columns = 0..reader.table.columns().len();
+            reader.namesakes = Namesakes::new(columns.filter(|column| !all.contains(column)));
         }
         reader.outputs = Some(outputs);
         Ok(reader)
@@ -63,6 +70,7 @@ impl PointReader {
             inputs,
             outputs: None,
             kept: Vec::new(),
+            namesakes: Namesakes::default(),
         })
     }
 
@@ -102,6 +110,7 @@ impl PointReader {
                         .into());
                 }
             }
+            self.namesakes.take(row);
             points.kept.push(self.kept.iter().map(|&column| row.text(column).into()).collect());
         }
         let rows = points.kept.len();
@@ -109,6 +118,7 @@ impl PointReader {
         for (input, mut x) in self.inputs.iter_mut().zip(points.x.columns_mut()) {
             x.assign(&ndarray::aview1(&input.settle(&self.table)?));
         }
+        self.namesakes.check(&self.table, &self.columns.series, &points.x)?;
         y.resize(rows * self.columns.y.len(), f64::NAN);
         points.y = Array2::from_shape_vec((rows, self.columns.y.len()), y).expect("it is sized");
         Ok(points)

@@ -1,9 +1,7 @@
 //! Series as a supply of tasks.
 
-use ndarray::Array2;
 use ndarray_rand::rand::Rng as _;
 use ndarray_rand::rand::seq::{IndexedRandom, index};
-use ndarray_rand::rand_distr::StandardNormal;
 use nn::Rng;
 
 use super::{Member, Series};
@@ -15,10 +13,8 @@ const LARGEST: [usize; 2] = [256, 32];
 
 /// Tasks as users bring them: mostly a few points, anywhere or at the start of a series.
 pub(super) struct Tasks<'a> {
-    members: Vec<&'a Member>,
+    pub members: Vec<&'a Member>,
     longest: usize,
-    /// Whether new series are blended from the real ones, and if so whether by their logarithms.
-    blends: Option<bool>,
 }
 
 impl<'a> Tasks<'a> {
@@ -31,52 +27,51 @@ impl<'a> Tasks<'a> {
                 series.columns.series
             )));
         }
-        Ok(Self { members, longest, blends: None })
+        Ok(Self { members, longest })
     }
 
-    /// A hundred series are soon learnt by heart, so most tasks get a random share of the
-    /// difference between two others added. That varies the series as they really vary.
-    pub fn blended(self, log_y: bool) -> Self {
-        Self { blends: Some(log_y), ..self }
+    /// The mean length of a series.
+    pub fn mean_length(&self) -> usize {
+        self.members.iter().map(|member| member.x.nrows()).sum::<usize>() / self.members.len()
     }
 
-    /// The length of a typical task.
-    pub fn typical_points(&self) -> usize {
-        let points = self.members.iter().map(|member| member.x.nrows().min(LARGEST[0]));
-        points.sum::<usize>() / self.members.len()
-    }
-
-    fn blend(&self, task: &mut Task, log_y: bool, rng: &mut Rng) {
-        // As a kernel density's width does, it shrinks with the number of series.
-        let usual = 1.5 * (self.members.len() as f64).powf(-0.2);
-        let share = usual * rng.sample::<f64, _>(StandardNormal);
-        let [first, second] = [(); 2].map(|()| self.members.choose(rng).expect("it has some"));
-        let shift = |x: &Array2<f64>, y: &mut Array2<f64>| {
-            for ((row, output), y) in y.indexed_iter_mut() {
-                let x = x[[row, 0]];
-                if let Some((a, b)) = first.near(x, output).zip(second.near(x, output)) {
-                    *y = if log_y { *y * (a / b).powf(share) } else { *y + share * (a - b) };
-                }
-            }
-        };
-        shift(&task.context_x, &mut task.context_y);
-        shift(&task.target_x, &mut task.target_y);
+    /// A task of one series, with all of each point's outputs on one side.
+    fn of_whole_points(member: &Member, rng: &mut Rng) -> Task {
+        let (points, inputs) = member.x.dim();
+        let context = few_or_many((points - 1).min(LARGEST[0]), rng);
+        let count = points.min(context + LARGEST[1]);
+        // Points from all over a long series would never show its detail.
+        let zoom = if inputs == 1 && points > LARGEST[0] { 2.0 * rng.random::<f64>() } else { 1.0 };
+        let window = (count as f64 * (points as f64 / count as f64).powf(zoom)).round() as usize;
+        let window = window.clamp(count, points);
+        let first = rng.random_range(0..=points - window);
+        let mut chosen =
+            Vec::from_iter(index::sample(rng, window, count).iter().map(|at| first + at));
+        if inputs == 1 && rng.random_bool(0.2) {
+            chosen.sort_unstable();
+        }
+        Task::of(&member.x, &member.y, chosen.split_at(context))
     }
 }
 
 impl TaskSource for Tasks<'_> {
     fn draw(&self, rng: &mut Rng) -> Result<Task> {
-        let member = self.members.choose(rng).expect("it has some");
-        let (points, inputs) = member.x.dim();
-        let context = few_or_many((points - 1).min(LARGEST[0]), rng);
-        let count = points.min(context + LARGEST[1]);
-        let mut chosen = index::sample(rng, points, count).into_vec();
-        if inputs == 1 && rng.random_bool(0.2) {
-            chosen.sort_unstable();
-        }
-        let mut task = Task::of(&member.x, &member.y, chosen.split_at(context));
-        if let Some(log_y) = self.blends.filter(|_| inputs == 1 && rng.random_bool(0.7)) {
-            self.blend(&mut task, log_y, rng);
+        let mut task = Self::of_whole_points(self.members.choose(rng).expect("it has some"), rng);
+        let outputs = task.context_y.ncols();
+        // A gap in a table often has the other outputs beside it, in the same row.
+        if outputs > 1 && rng.random_bool(0.4) {
+            let (always, share) = (rng.random_range(0..2 * outputs), rng.random::<f64>());
+            for row in 0..task.context_x.nrows().min(task.target_x.nrows()) {
+                let output = if always < outputs { always } else { rng.random_range(0..outputs) };
+                if (row == 0 || rng.random_bool(share)) && !task.context_y[[row, output]].is_nan() {
+                    task.target_x.row_mut(row).assign(&task.context_x.row(row));
+                    task.target_y.row_mut(row).fill(f64::NAN);
+                    std::mem::swap(
+                        &mut task.target_y[[row, output]],
+                        &mut task.context_y[[row, output]],
+                    );
+                }
+            }
         }
         Ok(task)
     }
@@ -85,24 +80,11 @@ impl TaskSource for Tasks<'_> {
         Some(self.members.len())
     }
 
+    fn length(&self) -> Option<usize> {
+        Some(self.mean_length())
+    }
+
     fn largest(&self) -> [usize; 2] {
         [(self.longest - 1).min(LARGEST[0]), self.longest.min(LARGEST[1])]
-    }
-}
-
-impl Member {
-    /// One output at `x`, interpolated linearly, and constant past the ends.
-    fn near(&self, x: f64, output: usize) -> Option<f64> {
-        let places = self.x.as_slice().expect("one input is contiguous");
-        let after = places.partition_point(|&place| place < x);
-        let known = |row: &usize| !self.y[[*row, output]].is_nan();
-        let ends = ((0..after).rev().find(known), (after..places.len()).find(known));
-        match ends {
-            (Some(a), Some(b)) => {
-                let share = (x - places[a]) / (places[b] - places[a]);
-                Some((1.0 - share) * self.y[[a, output]] + share * self.y[[b, output]])
-            }
-            (before, after) => before.or(after).map(|only| self.y[[only, output]]),
-        }
     }
 }

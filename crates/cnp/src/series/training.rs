@@ -4,8 +4,9 @@ use nn::{History, Trainer};
 
 use super::baseline::Baseline;
 use super::tasks::Tasks;
-use super::{Evaluation, Series};
-use crate::{Cnp, CnpBuilder, Error, Result};
+use super::variation::Varied;
+use super::{Evaluation, Series, checks};
+use crate::{Cnp, CnpBuilder, Result, TaskSource};
 
 /// A model beside two baselines, on the same tasks from held-out series.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,9 +31,11 @@ impl Series {
 }
 
 impl Cnp {
-    /// Trains on `series` for at most `steps` steps, by default [`default_steps`](Self::default_steps).
-    /// `held_out`, as from [`Series::hold_out`], stops the training and calibrates
-    /// the intervals. The model remembers the columns.
+    /// Trains on `series` for at most `steps` steps, or else [`default_steps`](Self::default_steps).
+    /// `held_out`, as from [`Series::hold_out`], stops the training and calibrates the intervals.
+    /// The model remembers the columns.
+    ///
+    /// A y that lies twenty times farther from the others than they reach is an error.
     pub fn fit_series(
         &mut self,
         series: &Series,
@@ -40,19 +43,12 @@ impl Cnp {
         steps: Option<usize>,
         trainer: Trainer,
     ) -> Result<History> {
-        for (output, name) in series.columns.y.iter().enumerate() {
-            if series
-                .members
-                .iter()
-                .all(|member| member.y.column(output).iter().all(|value| value.is_nan()))
-            {
-                return Err(Error::Points(format!("column `{name}` has no value to learn from")));
-            }
-        }
-        let log_y = self.description.units.log_y;
-        let (tasks, checks) = (Tasks::new(series)?.blended(log_y), Tasks::new(held_out)?);
-        let steps = steps.unwrap_or_else(|| self.default_steps(&tasks));
-        self.learn_scales(&Tasks::new(series)?)?;
+        checks::outputs(series, held_out, &self.description.units)?;
+        checks::apart(series, held_out)?;
+        let (log_y, real) = (self.description.units.log_y, Tasks::new(series)?);
+        let varied = Varied::new(&real, log_y);
+        self.learn_scales(&real)?;
+        self.description.extent.context = varied.largest()[0];
         // A sample of tasks may have missed the outermost points.
         for (input, axis) in self.description.extent.axes.iter_mut().enumerate() {
             for &x in series.members.iter().flat_map(|member| member.x.column(input)) {
@@ -60,13 +56,14 @@ impl Cnp {
             }
         }
         self.description.columns = Some(series.columns.clone().positive(log_y));
-        self.fit_with_validation(&tasks, &checks, steps, trainer)
+        let steps = steps.unwrap_or_else(|| self.default_steps(&real));
+        self.fit_with_validation(&varied, &Tasks::new(held_out)?, steps, trainer)
     }
 
     /// Scores the model and two baselines, which are fitted to `series`, on `held_out`. Each gets
     /// three points of a series, or fewer if the series are that short.
     pub fn report(&self, series: &Series, held_out: &Series) -> Result<Report> {
-        let context = Tasks::new(held_out)?.typical_points().saturating_sub(1).clamp(1, 3);
+        let context = Tasks::new(held_out)?.mean_length().saturating_sub(1).clamp(1, 3);
         let points: usize = held_out.members.iter().map(|member| member.x.nrows()).sum();
         let draws = (100_000 / points).clamp(1, 100);
         let baseline = Baseline::fit(series, &self.description.units)?;

@@ -5,6 +5,7 @@ mod images;
 mod invariance;
 mod model;
 mod series;
+mod stored;
 mod training;
 
 use std::fmt::Debug;

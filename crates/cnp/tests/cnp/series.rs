@@ -1,6 +1,6 @@
 //! From a table of series to a model.
 
-use cnp::ndarray::array;
+use cnp::ndarray::{Array1, Array2, Axis, array};
 use cnp::{Cnp, Columns, Kind, Notation, Result, Rng, Series};
 use ndarray_rand::rand::Rng as _;
 
@@ -63,6 +63,32 @@ fn it_beats_ignoring_the_context_and_says_so() {
     // The noise has a deviation of 0.058, and the levels one of 1.15.
     assert!(model.rmse() < 0.15 && gp.rmse() < 0.4 && blind.rmse() > 0.8, "{model:?} {gp:?}");
     assert!(model.ln_likelihood > 0.5 && model.values == gp.values);
+}
+
+#[test]
+fn a_gap_is_filled_from_the_other_output_in_its_row() {
+    let mut rng = Rng::new(0);
+    let twins = (0..200).map(|id| {
+        let noise = Array2::from_shape_simple_fn((4, 1), || rng.random_range(-1.0..1.0));
+        (id.to_string(), array![[0.0], [1.0], [2.0], [3.0]], &noise * &array![[1.0, 1.0]])
+    });
+    let series = Series::new(Columns::new("id", ["x"], ["a", "b"]), twins).unwrap();
+    let model = train(&series, Kind::Transformer, 1_000).unwrap();
+    let context = model.condition(&array![[1.0], [2.0]], &array![[-0.7, -0.7], [0.8, f64::NAN]]);
+    let found = context.unwrap().predict(&array![[2.0]]).unwrap();
+    assert!((found.mean[[0, 1]] - 0.8).abs() < 0.2, "{found:?}");
+}
+
+#[test]
+fn between_the_x_of_training_it_follows_a_straight_line() {
+    let x = array![[0.0], [10.0], [20.0], [30.0]];
+    let ramp =
+        |id: u8| (id.to_string(), x.clone(), &x * f64::from(id % 10) / 50.0 + f64::from(id / 10));
+    let series = Series::new(Columns::new("id", ["x"], ["y"]), (0..100).map(ramp)).unwrap();
+    let model = train(&series, Kind::Transformer, 1_000).unwrap();
+    let at = Array1::linspace(0.0, 30.0, 31).insert_axis(Axis(1));
+    let found = model.condition(&x, &(&x * 0.1 + 4.0)).unwrap().predict(&at).unwrap();
+    assert!(largest_gap(&found.mean, &(at * 0.1 + 4.0)) < 0.1, "{found:?}");
 }
 
 #[test]
@@ -161,6 +187,10 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
     check_error(read("id,x,y\na,1,1\na,2,2\n").unwrap().hold_out(0), "by column `id` there is 1");
     let bursts = read("id,x,y\na,0,1\na,1,1\nb,1e9,1\nb,1000000001,2\nc,2e9,1\nc,2000000001,2\n");
     check_error(train(&bursts.unwrap(), Kind::Plain, 1), "measure x from the start of each");
+    let slip =
+        |n: u8| format!("{},{},{}\n", n / 4, n % 4, if n == 9 { 9999 } else { u16::from(n % 7) });
+    let slips = read(&format!("id,x,y\n{}", String::from_iter((0..80).map(slip)))).unwrap();
+    check_error(train(&slips, Kind::Plain, 1), "series `2` has 9999 in column `y`");
     let two = Columns::new("id", ["x"], ["y", "z"]);
     let series = read_as("id,x,y,z\na,1,1,\na,2,2,\nb,1,1,\nb,2,3,\n", &two).unwrap();
     check_error(train(&series, Kind::Plain, 1), "column `z` has no value");

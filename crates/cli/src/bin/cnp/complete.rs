@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use cnp::{Cnp, Rng, encode_png, random_mask, read_image};
+use credence_cli::arguments::{check_outputs, is_standard_stream};
 use ndarray::Axis;
 
-use crate::training::{Common, check_outputs};
+use crate::training::{Common, print_figures};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,7 +44,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         &outputs,
         &Vec::from_iter([&args.model, &args.image].into_iter().chain(&args.mask)),
     )?;
-    for path in outputs {
+    for path in &outputs {
         let is_png = path.extension().is_none_or(|end| end.eq_ignore_ascii_case("png"));
         ensure!(is_png, "the result is a PNG image; end the name {} in .png", path.display());
     }
@@ -63,7 +64,11 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     if let Some(path) = &args.std_dev {
         credence_files::write(path, encode_png(&(completion.std_dev * 2.0))?)?;
     }
-    Ok(())
+    if outputs.iter().any(|path| is_standard_stream(path)) {
+        return Ok(());
+    }
+    let pixels = seen.iter().filter(|&&seen| seen).count();
+    print_figures(&serde_json::json!({"pixels_seen": pixels}), common)
 }
 
 /// The height and the width. One number stands for both.

@@ -1,8 +1,9 @@
 //! `cnp predict`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cnp::ndarray::{Array1, Axis};
 use cnp::{Cnp, Forecaster};
+use credence_cli::arguments::usage;
 use serde_json::Value;
 
 use crate::plot::Plot;
@@ -28,6 +29,8 @@ pub struct Args {
 const BLOCK: usize = 1 << 16;
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
+    let is_probability = args.level > 0.0 && args.level < 1.0;
+    ensure!(is_probability, usage("--level is a probability in (0, 1), such as 0.95"));
     let (model, query) = (Cnp::load(&args.query.model, common.device)?, &args.query);
     let (columns, mut opened) = (model.table_columns()?, query.open(&model, &args.keep)?);
     let ends = &["", "_mean", "_std_dev", "_low", "_high"][usize::from(!query.fills_gaps())..];
@@ -44,7 +47,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
                 let all = [&found.mean, &found.std_dev, &found.low, &found.high];
                 let all = all.map(|values| trimmed(values[at], found.std_dev[at]));
                 if points.y[at].is_nan() {
-                    cells.extend(query.fills_gaps().then(|| all[0].clone()));
+                    let filled = trimmed(found.median[at], found.std_dev[at]);
+                    cells.extend(query.fills_gaps().then_some(filled));
                     cells.extend(all);
                 } else {
                     cells.extend([points.y[at].into()].into_iter().chain(all.map(|_| Value::Null)));

@@ -5,10 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use cnp::ndarray::{Array1, Array2, Axis};
 use cnp::{Cnp, Columns, Forecaster, PointReader, Points};
-use credence_cli::arguments::{check_inputs, usage};
+use credence_cli::arguments::{check_inputs, check_outputs, usage};
 use credence_files::input_name;
-
-use crate::training::check_outputs;
 
 #[derive(clap::Args)]
 pub struct Query {
@@ -76,6 +74,10 @@ impl Query {
         let mut reader = PointReader::open(&self.context, columns)?.keep(own)?;
         let (known, mut has_series) = (reader.read(usize::MAX)?, reader.has_series());
         let (forecaster, seen) = (Forecaster::new(model, &known)?, known.x.clone());
+        if let Some((output, y)) = model.unusual(&known.y) {
+            let name = &columns.y[output];
+            eprintln!("warning: `{name}` reaches {y}, far from all in training; check its units");
+        }
         let longest = forecaster.members().iter().map(|one| one.x.nrows()).max().unwrap_or(0);
         if longest > 2 * model.training_context() {
             eprintln!(

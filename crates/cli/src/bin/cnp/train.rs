@@ -2,24 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cnp::nn::History;
 use cnp::{Cnp, CnpBuilder, Columns, Kind, Report, Series, Split};
 use credence_cli::arguments::{check_inputs, usage};
 use credence_cli::{print, table};
+use credence_files::input_name;
 use serde_json::json;
 
 use crate::eval::{figures, score_figures};
 use crate::training::{Common, Destination, note, print_figures};
 
+const DEFAULT_OUTPUT: &str = "cnp-model.safetensors";
+
 #[derive(clap::Args)]
+#[command(mut_arg("output", |output| output.required(false).default_value(DEFAULT_OUTPUT)))]
 pub struct Args {
     /// A CSV file with a row for each point; or a folder of IDX files, or of PNG and JPEG files,
     /// which are squashed to 32x32
     data: PathBuf,
-
-    #[command(flatten)]
-    table: Table,
 
     /// plain, attentive, convolutional or transformer [default: transformer]
     #[arg(long, value_name = "KIND")]
@@ -39,6 +40,9 @@ pub struct Args {
 
     #[command(flatten)]
     destination: Destination,
+
+    #[command(flatten)]
+    table: Table,
 }
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -73,6 +77,12 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let inputs = || [&args.data].into_iter().chain(&args.table.valid);
     check_inputs(inputs())?;
     inputs().try_for_each(|input| args.destination.check(input))?;
+    if args.destination.output == Path::new(DEFAULT_OUTPUT) {
+        if args.destination.output.exists() {
+            return Err(usage(format!("{DEFAULT_OUTPUT} exists; move it, or name a file with -o")));
+        }
+        note(format!("note: the model goes to {DEFAULT_OUTPUT}; -o names another file"));
+    }
     match args.data.is_dir() {
         true if args.table == Table::default() => on_images(args, common),
         true => Err(usage("a folder holds images, which have no columns; name a CSV file")),
@@ -110,6 +120,10 @@ fn on_series(args: &Args, common: &Common) -> Result<()> {
         Some(path) => (all.clone(), crate::read_series(path, all.columns())?),
         None => all.hold_out(common.seed)?,
     };
+    if let (Some(path), [only]) = (valid, held_out.members()) {
+        let (path, name) = (input_name(path), &all.columns().series);
+        ensure!(!only.name.is_empty(), "{path} has no column `{name}` to tell its series apart");
+    }
     if held_out.members().len() < 10 {
         let count = held_out.members().len();
         note(format!("warning: the intervals and scores rest on only {count} held-out series"));

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use credence_cli::arguments::check_outputs;
 use credence_cli::{print, table};
 use credence_files::TableWriter;
 use nn::{Detail, Evaluation, Model, Prediction};
 use serde_json::json;
 
-use crate::training::{Common, check_outputs, learning_curve, print_figures};
+use crate::training::{Common, learning_curve, print_figures};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use credence_cli::arguments::check_outputs;
 use credence_files::{Output, TableWriter};
 use nn::{Loss, Model, Prediction};
 use serde_json::{Value, json};
 
-use crate::training::{Common, check_outputs};
+use crate::training::Common;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use credence_cli::arguments::{check_output, is_standard_stream, usage};
+use credence_cli::arguments::{check_outputs, is_standard_stream, usage};
 use credence_cli::{Chart, Threads, progress};
 use nn::{Device, Event, History, Trainer};
 
@@ -155,12 +155,6 @@ pub fn note(line: impl Display) {
     }
 }
 
-/// Refuses an output that is also an input or another output.
-pub fn check_outputs(outputs: &[&PathBuf], inputs: &[&PathBuf]) -> Result<()> {
-    let others = |count| inputs.iter().chain(&outputs[..count]).copied();
-    outputs.iter().enumerate().try_for_each(|(index, output)| check_output(output, others(index)))
-}
-
 /// The loss after each epoch.
 pub fn learning_curve(history: &History) -> Chart {
     let losses = history.epochs.iter().map(|epoch| (epoch.number as f64, epoch.loss));
@@ -171,17 +165,15 @@ pub fn learning_curve(history: &History) -> Chart {
 }
 
 /// Prints named numbers as JSON, or one to a line.
-pub fn print_figures(figures: &serde_json::Value, common: &Common) -> Result<()> {
+pub fn print_figures<'a>(figures: &'a serde_json::Value, common: &Common) -> Result<()> {
     if common.json {
         return Ok(credence_cli::print(figures)?);
     }
-    for (name, value) in figures.as_object().into_iter().flatten() {
-        match value.as_f64().filter(|_| value.is_f64()) {
-            Some(number) => credence_cli::print(format_args!("{name:<19}{}", significant(number)))?,
-            None => credence_cli::print(format_args!("{name:<19}{value}"))?,
-        }
-    }
-    Ok(())
+    let fact = |(name, value): (&'a String, &serde_json::Value)| {
+        let number = value.as_f64().filter(|_| value.is_f64());
+        (name.as_str(), number.map_or(value.to_string(), significant))
+    };
+    credence_cli::print_facts(&Vec::from_iter(figures.as_object().into_iter().flatten().map(fact)))
 }
 
 /// `number` to the six significant digits that f32 weights hold.

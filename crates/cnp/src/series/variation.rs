@@ -1,0 +1,126 @@
+//! Making up, from series of one input, the tasks that too few real ones would not supply.
+
+use ndarray::{Array2, Axis};
+use ndarray_rand::rand::Rng as _;
+use ndarray_rand::rand::seq::{IndexedRandom, SliceRandom};
+use ndarray_rand::rand_distr::StandardNormal;
+use nn::Rng;
+
+use super::Member;
+use super::tasks::Tasks;
+use crate::task::few_or_many;
+use crate::{Result, Task, TaskSource};
+
+/// The most context points and the targets of a task between the series' own x.
+const BETWEEN: [usize; 2] = [48, 12];
+
+/// The real tasks, varied for training.
+pub(super) struct Varied<'a> {
+    real: &'a Tasks<'a>,
+    log_y: bool,
+    /// Whether the series share a few x, so that no real task has a point between those.
+    is_on_grid: bool,
+}
+
+impl<'a> Varied<'a> {
+    pub fn new(real: &'a Tasks<'a>, log_y: bool) -> Self {
+        let mut places = Vec::from_iter(real.members.iter().flat_map(|member| &member.x).copied());
+        let points = places.len();
+        places.sort_by(f64::total_cmp);
+        places.dedup();
+        let is_on_grid = places.len() <= (points / 4).min(256) && real.members[0].x.ncols() == 1;
+        Self { real, log_y, is_on_grid }
+    }
+
+    /// A hundred series are soon learnt by heart, so this adds a random share of the difference
+    /// between two others. That varies the series as they really vary.
+    fn blend(&self, task: &mut Task, rng: &mut Rng) {
+        let members = &self.real.members;
+        // As a kernel density's width does, it shrinks with the number of series.
+        let share = 1.5 * (members.len() as f64).powf(-0.2) * rng.sample::<f64, _>(StandardNormal);
+        let pair = [(); 2].map(|()| members.choose(rng).expect("it has some"));
+        for (x, y) in [(&task.context_x, &mut task.context_y), (&task.target_x, &mut task.target_y)]
+        {
+            for ((row, output), y) in y.indexed_iter_mut() {
+                if let [Some(a), Some(b)] = pair.map(|one| self.near(one, x[[row, 0]], output)) {
+                    *y = self.unwarp(self.warp(*y) + share * (a.0 - b.0));
+                }
+            }
+        }
+    }
+
+    /// Asks about x between a series' own. The answers lie on straight lines between its points,
+    /// with noise that grows away from those, to about how far a point lies off its neighbours' line.
+    fn between(&self, member: &Member, rng: &mut Rng) -> Task {
+        let ((points, outputs), context) = (member.y.dim(), few_or_many(BETWEEN[0], rng));
+        let mut rows = Vec::from_iter(0..points);
+        rows.shuffle(rng);
+        rows.truncate(if rng.random() { context } else { rng.random_range(0..=context) });
+        let (first, length) = (member.x[[0, 0]], member.x[[points - 1, 0]] - member.x[[0, 0]]);
+        let x = Array2::from_shape_fn((context + BETWEEN[1], 1), |(at, _)| {
+            rows.get(at)
+                .map_or_else(|| first + length * rng.random::<f64>(), |&row| member.x[[row, 0]])
+        });
+        let noises = Vec::from_iter((0..outputs).map(|output| self.roughness(member, output)));
+        let y = Array2::from_shape_fn((x.nrows(), outputs), |(at, output)| {
+            let made_up = self.near(member, x[[at, 0]], output).map_or(f64::NAN, |(y, share)| {
+                let noise = noises[output] * (2.0 * share * (1.0 - share)).sqrt();
+                self.unwarp(y + noise * rng.sample::<f64, _>(StandardNormal))
+            });
+            rows.get(at).map_or(made_up, |&row| member.y[[row, output]])
+        });
+        Task::split(&x, &y, context)
+    }
+
+    /// The root of the mean square of each value's distance from the mean of its neighbours.
+    fn roughness(&self, member: &Member, output: usize) -> f64 {
+        let known = member.y.index_axis(Axis(1), output).into_iter().filter(|y| !y.is_nan());
+        let y = Vec::from_iter(known.map(|&y| self.warp(y)));
+        let squares = y.windows(3).map(|y| (y[1] - (y[0] + y[2]) / 2.0).powi(2));
+        (squares.sum::<f64>() / y.len().saturating_sub(2).max(1) as f64).sqrt()
+    }
+
+    /// One output at `x`, warped: interpolated linearly, and constant past the ends. With it comes
+    /// how far `x` lies from the point before towards the one after.
+    fn near(&self, member: &Member, x: f64, output: usize) -> Option<(f64, f64)> {
+        let places = member.x.as_slice().expect("one input is contiguous");
+        let after = places.partition_point(|&place| place < x);
+        let known = |row: usize| {
+            Some((places[row], self.warp(member.y[[row, output]]))).filter(|p| !p.1.is_nan())
+        };
+        match ((0..after).rev().find_map(known), (after..places.len()).find_map(known)) {
+            (Some(a), Some(b)) => {
+                let share = (x - a.0) / (b.0 - a.0);
+                Some((a.1 + share * (b.1 - a.1), share))
+            }
+            (before, after) => before.or(after).map(|only| (only.1, 0.0)),
+        }
+    }
+
+    fn warp(&self, y: f64) -> f64 {
+        if self.log_y { y.ln() } else { y }
+    }
+
+    fn unwarp(&self, y: f64) -> f64 {
+        if self.log_y { y.clamp(-700.0, 700.0).exp() } else { y }
+    }
+}
+
+impl TaskSource for Varied<'_> {
+    fn draw(&self, rng: &mut Rng) -> Result<Task> {
+        let member = self.real.members.choose(rng).expect("it has some");
+        let mut task = match self.is_on_grid && member.x.nrows() > 2 && rng.random_bool(0.15) {
+            true => self.between(member, rng),
+            false => self.real.draw(rng)?,
+        };
+        if member.x.ncols() == 1 && rng.random_bool(0.7) {
+            self.blend(&mut task, rng);
+        }
+        Ok(task)
+    }
+
+    fn largest(&self) -> [usize; 2] {
+        let made_up = if self.is_on_grid { BETWEEN } else { [0; 2] };
+        [0, 1].map(|part| self.real.largest()[part].max(made_up[part]))
+    }
+}
