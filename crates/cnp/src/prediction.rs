@@ -87,6 +87,11 @@ impl Prediction {
                 *centre = (*centre + spread.powi(2) / 2.0).exp();
                 *spread = *centre * spread.powi(2).exp_m1().sqrt();
             });
+            if spread.iter().any(|spread| spread.is_infinite()) {
+                let problem = "y is uncertain by so many orders of magnitude that its mean \
+                               overflows; give its logarithm as a plain y";
+                return Err(Error::Points(problem.into()));
+            }
         }
         Ok(Self { is_log_normal: log_y, ..Self::new(centre, spread)? })
     }

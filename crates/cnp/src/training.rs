@@ -12,10 +12,8 @@ use crate::prediction::normal_quantile;
 use crate::task::draw_many;
 use crate::{Cnp, Kind, Result, Task, TaskSource};
 
-/// How many tasks the scales are learnt from, and how many score an epoch.
+/// How many tasks the scales are learnt from.
 const SAMPLE: usize = 512;
-/// How many tasks the intervals are calibrated on.
-const CALIBRATION: usize = 2_000;
 
 impl Cnp {
     /// A trainer that suits these models: batches of 16 tasks, Adam with Muon at 2e-3 with a
@@ -90,7 +88,7 @@ impl Cnp {
         trainer: Trainer,
     ) -> Result<History> {
         self.learn_scales(source)?;
-        let validation = self.rows(held_out, SAMPLE, &mut Rng::new(1))?;
+        let validation = self.rows(held_out, enough(held_out), &mut Rng::new(1))?;
         let trainer = trainer.validation(validation).early_stopping(steps.div_ceil(200).max(1));
         let history = self.fit(source, steps, trainer)?;
         if !history.interrupted {
@@ -103,7 +101,7 @@ impl Cnp {
     /// of `held_out`, which it should not have been trained on; or a little more, if it has few
     /// functions.
     pub fn calibrate(&mut self, held_out: &dyn TaskSource) -> Result<()> {
-        let tasks = draw_many(held_out, CALIBRATION, self.columns(), &mut Rng::new(2))?;
+        let tasks = draw_many(held_out, 4 * enough(held_out), self.columns(), &mut Rng::new(2))?;
         let errors = |task: &Task| self.predict(task)?.standard_errors(&task.target_y);
         let errors = tasks.par_iter().map(errors).collect::<Result<Vec<_>>>()?;
         // A quantile of n independent errors covers about 1/n less of new ones than of themselves.
@@ -151,4 +149,10 @@ impl Cnp {
         };
         Ok(Dataset::new([padded(0)?, padded(1)?])?)
     }
+}
+
+/// How many tasks score an epoch. Large ones have many targets each, so fewer do.
+fn enough(source: &dyn TaskSource) -> usize {
+    let [context, targets] = source.largest();
+    (64_000 / context.saturating_add(targets).max(1)).clamp(16, SAMPLE)
 }

@@ -119,6 +119,7 @@ fn parts_merge_into_the_model_of_the_whole_text() {
 
     folder.ok("count train.txt --order 3 -o 3.part", "");
     folder.fails("train --counts 1.part 3.part -o m.lm", 1, "3.part: it was counted with");
+    folder.fails("train --counts 1.part ./1.part -o m.lm", 2, "./1.part is named twice");
     folder.fails("train --counts 3.part --order 2 -o m.lm", 1, "and not order 2");
     folder.fails("train train.txt --counts 3.part -o m.lm", 2, "cannot be used with");
 }

@@ -1,5 +1,6 @@
 //! `lm train`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -77,6 +78,11 @@ pub fn run(args: Args, json: bool) -> Result<()> {
     check_inputs(inputs())?;
     check_plain(args.text.iter().chain(&args.vocabulary).chain(&args.tune))?;
     check_output(&args.output, inputs())?;
+    let mut seen = HashSet::new();
+    let is_repeated = |path: &&PathBuf| path.canonicalize().is_ok_and(|place| !seen.insert(place));
+    if let Some(path) = args.counts.iter().find(is_repeated) {
+        return Err(usage(format!("{} is named twice, and would count twice", path.display())));
+    }
     // The bars go with the trainer and the estimate, before anything is printed.
     let (info, fixed) = {
         let parts = args.counts.iter().map(Part::open).collect::<lm::Result<Vec<_>>>()?;
