@@ -96,7 +96,9 @@ class Network:
 
     def offer(self, name: str, rows: Array, turns: Array) -> list[Array]:
         rows = self.library.normalise(rows)
-        return [self.rotate(self.linear(f"{name}.{part}", rows), turns) for part in ("key", "value")]
+        return [
+            self.rotate(self.linear(f"{name}.{part}", rows), turns) for part in ("key", "value")
+        ]
 
     def block(self, name: str, rows: Array, turns: Array, offer: list[Array]) -> Array:
         queries = self.rotate(self.linear(f"{name}.query", self.library.normalise(rows)), turns)
@@ -123,7 +125,9 @@ class Network:
         for name in (f"block.{index}" for index in range(self.shape["layers"] - 1)):
             rows = self.block(name, rows, own, self.offer(name, rows, own))
         offer = self.offer("across", rows, own)
-        return self.rectified("decoder", self.block("across", both[:, seen:], turns[:, seen:], offer))
+        return self.rectified(
+            "decoder", self.block("across", both[:, seen:], turns[:, seen:], offer)
+        )
 
     def transformer(self, context: Array, x: Array) -> Array:
         # All points go through each layer in one call, which is fastest here.

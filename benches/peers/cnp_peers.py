@@ -67,7 +67,9 @@ def in_torch(
     return first, torch_epochs(peer, adam, loss, contexts, targets)
 
 
-def in_jax(description: Weights, weights: Weights, tasks: list[np.ndarray], device: str) -> Prepared:
+def in_jax(
+    description: Weights, weights: Weights, tasks: list[np.ndarray], device: str
+) -> Prepared:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     os.environ["JAX_PLATFORMS"] = device.split(":")[0]
     import jax

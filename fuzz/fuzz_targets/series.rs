@@ -6,7 +6,14 @@ use cnp::{Columns, Series};
 use credence_fuzz::{file_of, start};
 
 fn seeds() -> Vec<Vec<u8>> {
-    let x = ["1.5", "2020-01-31", "31/01/20 2:30 PM", "31 Jan 2020", "2020-01-31T09:30:01.5-05:00", "9:05"];
+    let x = [
+        "1.5",
+        "2020-01-31",
+        "31/01/20 2:30 PM",
+        "31 Jan 2020",
+        "2020-01-31T09:30:01.5-05:00",
+        "9:05",
+    ];
     x.map(|x| format!("id,g,x,y\na,1,{x},2\na,1,{x},\nb,2,{x},3\nb,2,,4\n").into_bytes()).into()
 }
 

@@ -121,7 +121,7 @@ pub(crate) struct Network {
 #[derive(Debug, Clone)]
 enum Body {
     Plain(plain::Plain),
-    Attentive(attentive::Attentive),
+    Attentive(Box<attentive::Attentive>),
     Convolutional(convolutional::Convolutional),
     Transformer(transformer::Transformer),
 }
@@ -132,7 +132,9 @@ impl Network {
         let mut layout = Layout::default();
         let body = match shape.kind {
             Kind::Plain => Body::Plain(plain::Plain::new(shape, &mut layout)),
-            Kind::Attentive => Body::Attentive(attentive::Attentive::new(shape, &mut layout)),
+            Kind::Attentive => {
+                Body::Attentive(attentive::Attentive::new(shape, &mut layout).into())
+            }
             Kind::Convolutional => {
                 Body::Convolutional(convolutional::Convolutional::new(shape, &mut layout))
             }

@@ -108,11 +108,11 @@ impl Matrix {
     }
 
     /// All the floats from one element on. It is empty past the last row.
-    pub(super) fn from(&self, row: usize, column: usize) -> &[f32] {
+    pub(super) fn onward(&self, row: usize, column: usize) -> &[f32] {
         self.floats().get(row * self.columns() + column..).unwrap_or_default()
     }
 
-    pub(super) fn from_mut(&mut self, row: usize, column: usize) -> &mut [f32] {
+    pub(super) fn onward_mut(&mut self, row: usize, column: usize) -> &mut [f32] {
         let first = row * self.columns() + column;
         self.floats_mut().get_mut(first..).unwrap_or_default()
     }
@@ -120,7 +120,8 @@ impl Matrix {
     /// A rectangle of it, which must have a row.
     pub fn view(&self, rows: Range<usize>, columns: Range<usize>) -> ArrayView2<'_, f32> {
         let shape = (rows.len(), columns.len()).strides((self.columns(), 1));
-        ArrayView2::from_shape(shape, self.from(rows.start, columns.start)).expect("it lies inside")
+        ArrayView2::from_shape(shape, self.onward(rows.start, columns.start))
+            .expect("it lies inside")
     }
 
     /// The transpose of `floats`, whose rows have `columns`, a multiple of [`LANES`].

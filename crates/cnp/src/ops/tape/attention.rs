@@ -35,8 +35,8 @@ pub(super) fn attend(tape: &mut Tape, queries: &Rows, keys: &Rows, values: &Rows
             for head in (0..width).step_by(HEAD) {
                 let mut shares = block.pairwise(&keys.matrix, &upright, head);
                 softmax(&mut shares);
-                let from = values.matrix.from(seen.start, head);
-                mix(block.used(&shares).t(), from, result.from_mut(top, head), width);
+                let from = values.matrix.onward(seen.start, head);
+                mix(block.used(&shares).t(), from, result.onward_mut(top, head), width);
                 block.shares.extend(tape.notes.is_some().then_some(shares));
             }
             blocks.push(block);
@@ -60,15 +60,20 @@ impl Block {
             let mut by_scores = self.pairwise(values, &upright, head);
             unsoftmax(&mut by_scores, shares);
             let by_scores = self.used(&by_scores);
-            mix(self.used(shares), slopes.from(query, head), by_values.from_mut(key, head), width);
-            mix(by_scores, queries.from(query, head), by_keys.from_mut(key, head), width);
-            mix(by_scores.t(), keys.from(key, head), by_queries.from_mut(query, head), width);
+            mix(
+                self.used(shares),
+                slopes.onward(query, head),
+                by_values.onward_mut(key, head),
+                width,
+            );
+            mix(by_scores, queries.onward(query, head), by_keys.onward_mut(key, head), width);
+            mix(by_scores.t(), keys.onward(key, head), by_queries.onward_mut(query, head), width);
         }
     }
 
     /// The queries' rows of `matrix`, as columns.
     fn transposed(&self, matrix: &Matrix) -> Matrix {
-        let floats = &matrix.from(self.queries.start, 0)[..self.queries.len() * matrix.columns()];
+        let floats = &matrix.onward(self.queries.start, 0)[..self.queries.len() * matrix.columns()];
         Matrix::transposed(floats, matrix.columns())
     }
 
@@ -77,7 +82,7 @@ impl Block {
         let columns = upright.columns();
         let mut result = Matrix::stale(self.keys.len(), columns);
         let left = matrix.view(self.keys.clone(), head..head + HEAD);
-        product(left, upright.from(head, 0), columns, Start::Zero)
+        product(left, upright.onward(head, 0), columns, Start::Zero)
             .write(result.floats_mut(), columns);
         result
     }

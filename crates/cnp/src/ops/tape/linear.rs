@@ -30,7 +30,7 @@ pub(super) fn linear(tape: &mut Tape, rows: &Rows, layer: Layer) -> Rows {
         vectorised!(slopes.each().for_each(|row| add_to(biases, row.as_flattened(), 1.0)));
         for top in (0..count).step_by(BAND) {
             let left = inputs.matrix.view(top..count.min(top + BAND), 0..layer.reads);
-            product(left.reversed_axes(), slopes.from(top, 0), columns, Start::Output)
+            product(left.reversed_axes(), slopes.onward(top, 0), columns, Start::Output)
                 .write(&mut gradient.weights[layer.weights()], columns);
         }
         if let Some(source) = inputs.source.filter(|_| count > 0) {
