@@ -15,7 +15,7 @@ const KERNELS: [(&str, Kernel); 2] =
 /// Each model's layers and steps, and what the authors' code scores on the two kernels after
 /// 100,000 steps.
 const MODELS: [(Kind, usize, usize, Option<[f64; 2]>); 4] = [
-    (Kind::Plain, 8, 60_000, Some([0.26, 0.04])),
+    (Kind::Plain, 8, 100_000, Some([0.26, 0.04])),
     (Kind::Attentive, 3, 10_000, Some([0.79, 0.61])),
     (Kind::Convolutional, 6, 10_000, None),
     (Kind::Transformer, 6, 50_000, Some([1.38, 0.96])),
