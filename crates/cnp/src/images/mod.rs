@@ -3,26 +3,24 @@
 mod completion;
 mod folder;
 mod picture;
-
-use std::cmp::Reverse;
+mod tasks;
 
 use credence_files::LabelledImages;
 use ndarray::{Array2, Array3, Array4, Axis};
 use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand::seq::{SliceRandom, index};
+use ndarray_rand::rand::seq::index;
 use nn::Rng;
 use rayon::prelude::*;
 
 pub use completion::{Completion, random_mask};
 pub use picture::{encode_png, read_image};
 
-use crate::task::few_or_many;
-use crate::{Cnp, Error, Result, Score, Task, TaskSource};
+use crate::{Cnp, Error, Result, Score, Task};
 
 /// One image: `[height, width, channels]`, with values in [0, 1].
 pub type Image = Array3<f32>;
 
-/// Images of one size. As a [`TaskSource`], a task is up to 896 pixels of one image, at random
+/// Images of one size. As a [`TaskSource`](crate::TaskSource), a task is up to 896 pixels of one image, at random
 /// or around a hole, with up to 128 others as targets.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Images {
@@ -104,39 +102,6 @@ impl Images {
             intensity(image[[chosen[point] / width, chosen[point] % width, channel]]).into()
         });
         Task::split(&positions([height, width], chosen), &y, context)
-    }
-}
-
-impl TaskSource for Images {
-    fn draw(&self, rng: &mut Rng) -> Result<Task> {
-        let ([height, width, _], [most, targets]) = (self.shape(), self.largest());
-        let mut chosen = index::sample(rng, height * width, most + targets).into_vec();
-        let mut context = few_or_many(most, rng);
-        if rng.random_bool(0.1) {
-            // A mask hides whole regions, which random pixels never do.
-            let centre = [height, width].map(|size| rng.random_range(0..size));
-            let distance = |pixel: usize| {
-                (pixel / width).abs_diff(centre[0]).max((pixel % width).abs_diff(centre[1]))
-            };
-            chosen.sort_by_cached_key(|&pixel| Reverse(distance(pixel)));
-            context = rng.random_range(most / 3..=most);
-            chosen[context..].shuffle(rng);
-        }
-        Ok(self.task(rng.random_range(0..self.count()), &chosen[..context + targets], context))
-    }
-
-    fn largest(&self) -> [usize; 2] {
-        let pixels = self.shape()[0] * self.shape()[1];
-        let targets = (pixels / 8).clamp(1, 128);
-        [(pixels - targets).min(896), targets]
-    }
-
-    fn functions(&self) -> Option<usize> {
-        Some(self.count())
-    }
-
-    fn image_size(&self) -> Option<[usize; 2]> {
-        Some([self.shape()[0], self.shape()[1]])
     }
 }
 

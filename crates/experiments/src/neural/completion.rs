@@ -60,7 +60,7 @@ fn complete(
     let builder = Cnp::builder(2, train.shape()[2]).kind(Kind::Plain).min_std_dev(0.3);
     let mut model = builder.device(setting.device).seed(setting.seed).build()?;
     model.fit(
-        train,
+        &train.even_tasks(200),
         steps,
         super::watched(super::with_adam(), &format!("cnp, {name}"), setting),
     )?;
