@@ -160,7 +160,7 @@ fn a_job_that_fails_names_the_cause_and_leaves_no_output() {
         ("filter whole.lm crawl --max-perplexity 20 -o crawl/kept", "lies in"),
         ("filter lm crawl --max-perplexity 20 -o out", "are both named lm"),
         ("count text --order 99 -o out", "99"),
-        ("filter whole.lm crawl/0 broken.jsonl --max-perplexity 20 -o out", "broken.jsonl:2"),
+        ("filter whole.lm crawl/0 broken.jsonl --max-perplexity 20 -o out", "broken.jsonl, line 2"),
     ] {
         let errors = submit(folder, line, "true", 1);
         assert!(errors.contains(cause), "{errors}");
