@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from nn_compare import Side, report
+from nn_compare import Side, report, run_cases
 
 # The sizes are those of the context and the targets.
 CASES: dict[str, dict[str, Any]] = {
@@ -44,15 +44,7 @@ def compare(name: str, case: dict[str, Any], args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ours", help="the program compare_cnp")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--only", default="", help="run the cases whose names contain this")
-    parser.add_argument("--repeats", type=int, default=5)
-    args = parser.parse_args()
-    print(f"| on {args.device} | side | us a step | peak MiB on the host | time over ours |")
-    print("|---|---|---|---|---|")
-    for name, case in CASES.items():
-        if args.only in name:
-            compare(name, case, args)
+    run_cases(parser, CASES, compare)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -92,20 +93,29 @@ def report(name: str, sides: dict[str, Side], repeats: int, tolerance: float) ->
             sys.exit(f"{label} has a first loss of {side.first_loss}, and we {ours.first_loss}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ours", help="the program compare_nn")
-    parser.add_argument("mnist", help="the folder of MNIST's IDX files")
+def run_cases(
+    parser: argparse.ArgumentParser,
+    cases: dict[str, dict[str, Any]],
+    run_one: Callable[[str, dict[str, Any], argparse.Namespace], None],
+) -> None:
+    """Adds the options that xtask gives every comparison, and prints the chosen cases' table."""
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--only", default="", help="run the cases whose names contain this")
-    parser.add_argument("--peers", nargs="*", help="run only these peers")
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     print(f"| on {args.device} | side | us a step | peak MiB on the host | time over ours |")
     print("|---|---|---|---|---|")
-    for name, case in CASES.items():
+    for name, case in cases.items():
         if args.only in name:
-            compare(name, case, args)
+            run_one(name, case, args)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ours", help="the program compare_nn")
+    parser.add_argument("mnist", help="the folder of MNIST's IDX files")
+    parser.add_argument("--peers", nargs="*", help="run only these peers")
+    run_cases(parser, CASES, compare)
 
 
 if __name__ == "__main__":
