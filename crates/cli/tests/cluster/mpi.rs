@@ -12,6 +12,17 @@ use rand::{Rng, SeedableRng};
 use serde_json::Value;
 use tempfile::TempDir;
 
+/// The environment of a job: shared memory and loopback, and one CPU thread for each rank.
+pub const SETTINGS: [(&str, &str); 7] = [
+    ("OMPI_MCA_pml", "ob1"),
+    ("OMPI_MCA_btl", "self,vader"),
+    ("OMPI_MCA_oob_tcp_if_include", "lo"),
+    ("OMPI_MCA_mpi_yield_when_idle", "1"),
+    ("OMP_NUM_THREADS", "1"),
+    ("RAYON_NUM_THREADS", "1"),
+    ("CUDA_VISIBLE_DEVICES", ""),
+];
+
 /// 101 rows in batches of 25: no batch divides by two, and the last has fewer rows than ranks.
 const UNEVEN: &str = "nn train table.csv --batch-size 25";
 
@@ -57,9 +68,6 @@ impl<'a> Job<'a> {
         let mut command = Command::new(if lines.len() > 1 { "mpirun" } else { "env" });
         if lines.len() > 1 {
             command.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]);
-            command.env("OMPI_MCA_pml", "ob1").env("OMPI_MCA_btl", "self,vader");
-            command.env("OMPI_MCA_oob_tcp_if_include", "lo");
-            command.env("OMPI_MCA_mpi_yield_when_idle", "1");
         }
         for (rank, line) in lines.iter().enumerate() {
             command.args((rank > 0).then_some(":"));
@@ -69,8 +77,7 @@ impl<'a> Job<'a> {
         }
         let [out, errors] = ["out", "errors"].map(|name| File::create(folder.join(name)).unwrap());
         command.current_dir(folder).stdout(out).stderr(errors);
-        command.env("OMP_NUM_THREADS", "1").env("RAYON_NUM_THREADS", "1");
-        Self { process: command.env("CUDA_VISIBLE_DEVICES", "").spawn().unwrap(), folder }
+        Self { process: command.envs(SETTINGS).spawn().unwrap(), folder }
     }
 
     fn read(&self, name: &str) -> String {

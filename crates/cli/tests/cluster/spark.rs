@@ -10,6 +10,15 @@ use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+/// The environment of a job.
+pub const SETTINGS: [(&str, &str); 4] = [
+    ("SPARK_LOCAL_IP", "127.0.0.1"),
+    ("SPARK_LOCAL_HOSTNAME", "127.0.0.1"),
+    ("SPARK_SCALA_VERSION", "2.13"),
+    // Without the optimising compiler, a short-lived JVM needs half the processor time.
+    ("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1"),
+];
+
 const SHARDS: usize = 6;
 const LINES: usize = 500;
 
@@ -47,7 +56,7 @@ fn lm(folder: &Path, line: &str, files: &[PathBuf]) {
 
 /// Executors work in a folder of Spark's home that is named by the second, so two jobs that start
 /// together would share it, unless each has its own home.
-fn spark_home() -> TempDir {
+pub fn spark_home() -> TempDir {
     let installed = PathBuf::from(std::env::var_os("SPARK_HOME").expect("xtask sets SPARK_HOME"));
     let home = tempfile::tempdir().unwrap();
     for name in ["bin", "jars", "python"] {
@@ -87,10 +96,7 @@ exec "$lm" "$@"
     let mut command = Command::new(home.path().join("bin/spark-submit"));
     command.current_dir(folder).timeout(Duration::from_secs(300));
     command.env("SPARK_HOME", home.path()).env("SPARK_LOCAL_DIRS", home.path());
-    command.env("SPARK_LOCAL_IP", "127.0.0.1").env("SPARK_LOCAL_HOSTNAME", "127.0.0.1");
-    command.env("SPARK_SCALA_VERSION", "2.13");
-    // Without the optimising compiler, a short-lived JVM needs half the processor time.
-    command.env("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
+    command.envs(SETTINGS);
     command.args(["--master", "local-cluster[2,1,1024]", "--conf", "spark.ui.enabled=false"]);
     command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../spark/lm_job.py"));
     let assert = command.args(line.split(' ')).args(["--program", "./lm"]).assert().code(code);

@@ -246,16 +246,6 @@ fn failures_give_1_and_wrong_usage_2() {
 }
 
 #[test]
-fn every_help_has_an_example() {
-    let folder = Folder::new();
-    for command in "train count eval score filter next generate convert info".split(' ') {
-        let help = folder.ok(&format!("{command} --help"), "");
-        let (_, examples) = help.split_once("Example").unwrap();
-        assert!(examples.contains(&format!(" lm {command} ")), "{help}");
-    }
-}
-
-#[test]
 fn json_is_not_taken_for_plain_lines() {
     let folder = Folder::new();
     folder.write("docs.jsonl.gz", "{\"text\": \"the tide\"}\n");

@@ -5,7 +5,11 @@ mod lm;
 mod prob;
 
 #[cfg(unix)]
+mod help;
+#[cfg(unix)]
 mod manual;
+#[cfg(unix)]
+mod samples;
 #[cfg(unix)]
 mod shell;
 #[cfg(unix)]

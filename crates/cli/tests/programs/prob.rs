@@ -283,18 +283,3 @@ fn mistakes_are_named_and_lose_nothing() {
         (GARDEN.into(), "rain\n3\n".into())
     );
 }
-
-#[test]
-fn every_help_has_an_example() {
-    for command in
-        "query joint map independent next sample draw convert info fit learn dist".split(' ')
-    {
-        assert!(
-            text(&mut prob(&format!("{command} --help")))
-                .split_once("Example")
-                .unwrap()
-                .1
-                .contains(&format!("prob {command} "))
-        );
-    }
-}

@@ -12,6 +12,15 @@ impl Shell {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// A shell that has run `scripts`, which must succeed.
+    #[track_caller]
+    pub fn after(scripts: &[&str]) -> Self {
+        let shell = Self::new();
+        shell.ok(&scripts.join("\n"));
+        shell
+    }
+
+    #[allow(dead_code, reason = "the cluster tests need it only with MPI")]
     pub fn folder(&self) -> &Path {
         self.0.path()
     }

@@ -54,7 +54,7 @@ enum Command {
     Sample(sample::Args),
     /// Fill in an image from some of its pixels
     #[command(
-        after_help = "Example: cnp complete faces.safetensors me.jpg --pixels 100 -o out.png"
+        after_help = "Example: cnp complete faces.safetensors me.png --pixels 100 -o out.png"
     )]
     Complete(complete::Args),
 }
