@@ -29,5 +29,6 @@ pub use names::{composed, did_you_mean, find_name, nearest};
 pub use output::{Output, write};
 pub use table::{
     MAX_ROW_BYTES, NotANumber, Row, TableReader, TableWriter, holds_measurements, is_missing,
+    keeps_na,
 };
 pub use text::{open_text, read_text};

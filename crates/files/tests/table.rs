@@ -115,11 +115,35 @@ fn faults_name_their_line_and_cause() {
     check_failure("a,b\n1,2\n1,2,3\n", "line 3: cell 3, `3`, lies under no name");
     check_failure("a,b\n1,\"2\n3,4\n", "line 2: a quotation mark opens");
     check_failure("a,b\nx,2\nTotal,2\n", "line 3: the last row seems to hold totals");
+    check_failure(
+        "\"a\",\"b\"\n\"x\",2\n\"Total\",2\n",
+        "line 3: the last row seems to hold totals",
+    );
     check_failure("a,a\n", "two columns are named `a`");
     check_failure("5.1,3.5\n4.9,3.0\n", "add a header");
     check_failure("\n\n", "empty");
     check_failure(b"PK\x03\x04\x14\x00", "save it as CSV");
     check_failure(b"BZh91AY&SY", "unpack it");
+}
+
+#[test]
+fn a_last_row_that_we_label_total_reads_back() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("table.csv");
+    for (name, label) in [("loss", "total"), ("0.5", "Grand Total"), ("a, b", "Totals")] {
+        let mut writer = TableWriter::create(&path, [name])?;
+        for text in ["partial", label] {
+            writer.text(text);
+            writer.end_row()?;
+        }
+        writer.commit()?;
+        let (mut table, mut last) = (TableReader::open(&path)?, String::new());
+        while let Some(row) = table.next_row()? {
+            last = row.text(0).into();
+        }
+        assert_eq!(last, label);
+    }
+    Ok(())
 }
 
 #[test]

@@ -1,4 +1,10 @@
-//! The apostrophe that keeps a spreadsheet from running a cell as a formula.
+//! Keeping a cell's text whole: quotes, and the apostrophe that keeps a spreadsheet from running
+//! it as a formula.
+
+/// Whether `text` would be cut without quotes, whichever delimiter a reader takes.
+pub(super) fn needs_quotes(text: &str) -> bool {
+    text.contains([',', ';', '\t', '"', '\n', '\r'])
+}
 
 /// Whether `text` is written after an apostrophe. That also keeps the spaces around it, which
 /// reading would otherwise take off.

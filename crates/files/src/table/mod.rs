@@ -6,10 +6,11 @@ mod measurements;
 mod number;
 mod reader;
 mod records;
+mod totals;
 mod writer;
 
 pub use measurements::holds_measurements;
-pub use number::{NotANumber, is_missing};
+pub use number::{NotANumber, is_missing, keeps_na};
 pub use reader::{Row, TableReader};
 pub use records::MAX_ROW_BYTES;
 pub use writer::TableWriter;

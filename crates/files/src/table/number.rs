@@ -11,6 +11,14 @@ pub fn is_missing(text: &str) -> bool {
     MISSING.contains(&text)
 }
 
+/// Whether `NA` is a category beside a column's `others`, which are not missing. Among codes such
+/// as `EU` and `AS`, it is North America or Namibia.
+pub fn keeps_na<'a>(others: impl IntoIterator<Item = &'a str>) -> bool {
+    let is_code = |text: &str| text.len() == 2 && text.bytes().all(|b| b.is_ascii_uppercase());
+    let mut others = others.into_iter().peekable();
+    others.peek().is_some() && others.all(is_code)
+}
+
 /// Why a cell gives no number. It prints as the end of a sentence that begins with the cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::layout::{Layout, SAMPLE_ROWS};
 use super::number::{Marks, NotANumber, has_decimals};
 use super::records::{Record, Records};
+use super::totals::Totals;
 use crate::{Error, Input, Result, did_you_mean, find_name, open_text};
 
 /// A CSV table with a header, read one row at a time in constant memory.
@@ -46,8 +47,7 @@ pub struct TableReader {
     /// The cells between columns, which have no name and must be empty.
     spacers: Vec<usize>,
     marks: Vec<Marks>,
-    /// How many rows were labelled as totals, and the line of the last row if it was one.
-    totals: (u64, Option<u64>),
+    totals: Totals,
 }
 
 /// One row of a [`TableReader`]. Its methods panic for a column that the table does not have.
@@ -84,8 +84,8 @@ impl TableReader {
             marks: layout.marks(&positions),
             positions,
             spacers,
+            totals: Totals::new(&header),
             record: header,
-            totals: (0, None),
         })
     }
 
@@ -112,8 +112,8 @@ impl TableReader {
     /// turns out to end in a row of totals.
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
         if !self.records.next(&mut self.record, &self.path)? {
-            let (1, Some(line)) = self.totals else { return Ok(None) };
-            let problem = "the last row seems to hold totals, not data; remove it";
+            let Some(line) = self.totals.line() else { return Ok(None) };
+            let problem = "the last row seems to hold totals, not data; remove it, or move it up if it is data";
             return Err(Error::at_line(&self.path, line, problem));
         }
         let (row, width) = (&self.record, self.positions.last().map_or(0, |last| last + 1));
@@ -124,10 +124,7 @@ impl TableReader {
         } else if let Some(at) = unnamed.find(|&at| !row.cell(at).is_empty()) {
             format!("cell {}, `{:.40}`, lies under no name", at + 1, row.cell(at))
         } else {
-            let is_total = ["total", "totals", "grand total"]
-                .iter()
-                .any(|word| word.eq_ignore_ascii_case(row.cell(0)));
-            self.totals = (self.totals.0 + u64::from(is_total), is_total.then_some(row.line));
+            self.totals.note(row);
             return Ok(Some(Row(self)));
         };
         let problem = format!(

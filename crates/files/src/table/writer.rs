@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::guard::needs_guard;
+use super::guard::{needs_guard, needs_quotes};
 use super::number::has_decimals;
+use super::totals;
 use crate::{Error, Output, Result};
 
 /// A CSV table in UTF-8, with commas and decimal points. See [`TableReader`](crate::TableReader)
@@ -39,7 +40,7 @@ impl TableWriter {
     /// Adds a cell of text to the row.
     #[inline]
     pub fn text(&mut self, text: &str) {
-        self.cell(text, false);
+        self.cell(text, self.row.is_empty() && totals::is_label(text));
     }
 
     /// Adds a number, in the fewest digits that read back the same. NaN gives an empty cell.
@@ -74,7 +75,7 @@ impl TableWriter {
             self.row.push_str(text);
         } else {
             let guard = if needs_guard(text) { "'" } else { "" };
-            match quoted || text.contains([',', ';', '\t', '"', '\n', '\r']) {
+            match quoted || needs_quotes(text) {
                 true => self.row.extend(["\"", guard, &text.replace('"', "\"\""), "\""]),
                 false => self.row.extend([guard, text]),
             }
