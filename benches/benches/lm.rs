@@ -81,7 +81,7 @@ fn files(criterion: &mut Criterion) {
             bencher.iter(|| estimate.save(&path).unwrap())
         });
         group.bench_function(BenchmarkId::new("open", format), |bencher| {
-            bencher.iter(|| Model::open(&path).unwrap())
+            bencher.iter(|| Model::load(&path).unwrap())
         });
     }
     let [arpa, binary] = ["model.arpa", "model.binary"].map(|name| folder.path().join(name));

@@ -133,7 +133,7 @@ fn files(criterion: &mut Criterion) {
         .unwrap();
         group.throughput(Throughput::Bytes(path.metadata().unwrap().len()));
         match is_data {
-            true => group.bench_function(format, |b| b.iter(|| Data::load(&path).unwrap())),
+            true => group.bench_function(format, |b| b.iter(|| Data::read(&path).unwrap())),
             false => group.bench_function(format, |b| b.iter(|| FactorGraph::load(&path).unwrap())),
         };
     }
@@ -175,7 +175,7 @@ fn distributions(criterion: &mut Criterion) {
     let joint = (noise * Named::iid("mu", [50], Normal::standard())).unwrap();
     group.bench_function("named draws and scores", |b| {
         b.iter(|| {
-            joint.log_likelihood(&joint.sample(&Values::batch(100), &mut rng).unwrap()).unwrap()
+            joint.ln_likelihood(&joint.sample(&Values::batch(100), &mut rng).unwrap()).unwrap()
         })
     });
 }

@@ -9,7 +9,7 @@ fn seeds() -> Vec<Vec<u8>> {
 }
 
 libfuzzer_sys::fuzz_target!(init: start("arpa", seeds), |bytes: &[u8]| {
-    let Ok(model) = lm::Model::open(file_of(bytes)) else { return };
+    let Ok(model) = lm::Model::load(file_of(bytes)) else { return };
     // Under the lowest cap, entries take the way that leads over the disk.
     let converter = lm::Converter::new().memory(lm::MIN_MEMORY);
     match converter.convert(scratch("input"), scratch("capped")) {

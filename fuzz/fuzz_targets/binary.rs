@@ -9,7 +9,7 @@ fn seeds() -> Vec<Vec<u8>> {
 }
 
 libfuzzer_sys::fuzz_target!(init: start("binary", seeds), |bytes: &[u8]| {
-    if let Ok(model) = lm::Model::open(file_of(&ngrams::with_checksums(bytes, false))) {
+    if let Ok(model) = lm::Model::load(file_of(&ngrams::with_checksums(bytes, false))) {
         ngrams::exercise(&model);
     }
 });

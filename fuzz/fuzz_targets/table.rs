@@ -35,7 +35,7 @@ fn cells(path: &Path) -> credence_files::Result<Vec<Vec<String>>> {
 libfuzzer_sys::fuzz_target!(init: start("table", seeds), |bytes: &[u8]| {
     let input = file_of(bytes);
     let Ok(rows) = cells(&input) else { return };
-    _ = Data::load(&input);
+    _ = Data::read(&input);
     if let Ok(cases) = Cases::open(&GRAPH, &input, None) {
         cases.map_while(Result::ok).for_each(drop);
     }

@@ -36,7 +36,7 @@ pub fn exercise(model: &Model) -> Option<lm::Result<Model>> {
     Sampler::new(model).sentence(model.sentence_start(), 4, &mut SmallRng::seed_from_u64(0));
     model.vocabulary().iter().for_each(|(_, word)| _ = model.word_id(word));
     model.save(scratch("copy.arpa")).ok()?;
-    Some(Model::open(scratch("copy.arpa")))
+    Some(Model::load(scratch("copy.arpa")))
 }
 
 /// `file` with the length and checksum of its header mended, and its last four bytes made the

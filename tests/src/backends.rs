@@ -19,9 +19,9 @@ fn arrays_and_tensors_score_a_product_alike() -> Result<(), Box<dyn std::error::
         for (name, value) in draw.iter() {
             same.insert(name, nn::to_array(value)?);
         }
-        let ours: ArrayD<f64> = nn::to_array(&tensors.log_likelihood(&draw)?)?;
+        let ours: ArrayD<f64> = nn::to_array(&tensors.ln_likelihood(&draw)?)?;
         // The tensors are f32, and each score is a sum of 14 terms near 1.
-        assert!((ours - arrays.log_likelihood(&same)?).iter().all(|gap| gap.abs() < 1e-4));
+        assert!((ours - arrays.ln_likelihood(&same)?).iter().all(|gap| gap.abs() < 1e-4));
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ fn main() -> Result<()> {
 /// Prints the seconds that one thread takes over the ids of `text`, each way.
 fn score(model: &str, text: &str) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(1).build_global()?;
-    let model = Model::open(model)?;
+    let model = Model::load(model)?;
     let sentences: Vec<_> =
         std::fs::read_to_string(text)?.lines().map(|line| model.word_ids(line)).collect();
     let tokens: usize = sentences.iter().map(|words| words.len() + 1).sum();

@@ -19,7 +19,7 @@ fn main() -> Result<()> {
         ["prior", model] => on_model(model, |graph| graph.query().exact())?,
         ["sample", model] => on_model(model, |graph| graph.query().sample(1_000_000, 0))?,
         ["learn", path] => {
-            let (seconds, fit) = timed(|| (), |()| Ok(Learner::new().learn(&Data::load(path)?)?))?;
+            let (seconds, fit) = timed(|| (), |()| Ok(Learner::new().learn(&Data::read(path)?)?))?;
             json!({"seconds": [seconds], "bic": fit.bic})
         }
         _ => bail!("run `cargo xtask compare prob`"),

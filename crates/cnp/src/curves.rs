@@ -7,7 +7,7 @@ use ndarray_rand::rand::Rng as _;
 use nn::Rng;
 use prob::dist::Multivariate;
 
-use crate::{Gp, Kernel, Result, Switch, Task, TaskSource};
+use crate::{Gp, Kernel, MAX_GP_POINTS, Result, Switch, Task, TaskSource};
 
 /// Random curves with x uniform on [-2, 2] and noise 0.02. By default a task has 3 to 50 context
 /// points and 30 targets.
@@ -27,7 +27,7 @@ const NOISE: f64 = 0.02;
 impl Curves {
     /// Each curve comes from the GP that `choose` picks for it.
     pub fn new(choose: fn(&mut Rng) -> Gp) -> Self {
-        Self { choose, kernel: None, context: 3..=50, targets: 30..=30, points: Gp::MAX_POINTS }
+        Self { choose, kernel: None, context: 3..=50, targets: 30..=30, points: MAX_GP_POINTS }
     }
 
     /// Every curve has the length scale 0.4 and variance 1.
@@ -68,7 +68,7 @@ impl Curves {
 
     /// Sets how many targets a task has.
     pub fn targets(self, targets: usize) -> Self {
-        Self { targets: targets..=targets, points: Gp::MAX_POINTS, ..self }
+        Self { targets: targets..=targets, points: MAX_GP_POINTS, ..self }
     }
 
     /// A new task, and the GP behind it.

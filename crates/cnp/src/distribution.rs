@@ -98,14 +98,14 @@ impl Conditional<Tensors> for Process {
         Ok(if self.log_y { draw.exp() } else { draw })
     }
 
-    fn log_likelihood(&self, value: &Tensor, inputs: &Inputs<Tensors>) -> nn::Result<Tensor> {
+    fn ln_likelihood(&self, value: &Tensor, inputs: &Inputs<Tensors>) -> nn::Result<Tensor> {
         if !self.log_y {
-            return self.normal().log_likelihood(value, inputs);
+            return self.normal().ln_likelihood(value, inputs);
         }
         let impossible = value.le(0.0);
         let ln_y = value.masked_fill(&impossible, 1.0).log();
         let density =
-            self.normal().log_likelihood(&ln_y, inputs)? - ln_y.sum_dim_intlist(1, false, None);
+            self.normal().ln_likelihood(&ln_y, inputs)? - ln_y.sum_dim_intlist(1, false, None);
         Ok(density.masked_fill(&impossible.any_dim(1, false), f64::NEG_INFINITY))
     }
 

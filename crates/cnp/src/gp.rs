@@ -42,10 +42,10 @@ pub struct Switch {
     pub length: f64,
 }
 
-impl Gp {
-    /// The most context points, whose covariance then takes 3.2 GB.
-    pub const MAX_POINTS: usize = 20_000;
+/// The most context points of a [`Gp`], whose covariance then takes 3.2 GB.
+pub const MAX_GP_POINTS: usize = 20_000;
 
+impl Gp {
     /// A squared-exponential GP of variance 1 with no switch.
     pub fn new(length: f64, noise: f64) -> Self {
         Self { kernel: Kernel::SquaredExponential, length, variance: 1.0, noise, switch: None }
@@ -141,7 +141,7 @@ impl Gp {
     }
 
     fn check(&self, points: usize) -> Result<()> {
-        let fits = points <= Self::MAX_POINTS;
+        let fits = points <= MAX_GP_POINTS;
         nn::Error::check(fits, "the number of a GP's points", points, "at most 20,000")?;
         let after = self.switch.map_or(1.0, |switch| switch.length);
         let positive = [

@@ -43,10 +43,10 @@ pub(crate) struct Description {
 
 const KIND: &str = "cnp";
 
-impl Cnp {
-    /// The most context points of a model with attention, whose time grows with their square.
-    pub const MAX_ATTENDED: usize = 16_384;
+/// The most context points of a model with attention, whose time grows with their square.
+pub const MAX_ATTENDED_POINTS: usize = 16_384;
 
+impl Cnp {
     /// Starts a model of functions from `inputs` numbers to `outputs` numbers.
     pub fn builder(inputs: usize, outputs: usize) -> CnpBuilder {
         CnpBuilder::new(inputs, outputs)
@@ -155,7 +155,7 @@ impl Cnp {
     }
 
     pub(crate) fn check_context(&self, points: usize) -> Result<()> {
-        let fits = points <= Self::MAX_ATTENDED || !self.kind().attends();
+        let fits = points <= MAX_ATTENDED_POINTS || !self.kind().attends();
         let allowed = "at most 16,384 for attention; the plain and convolutional models take more";
         Ok(nn::Error::check(fits, "the number of context points", points, allowed)?)
     }

@@ -294,6 +294,6 @@ impl Bigrams {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join("bigram.lm");
         self.trainer.clone().smoothing(method).estimate(&self.counts)?.save(&path)?;
-        Ok(Model::open(path)?.evaluate(&Text::new(&corpus.test))?)
+        Ok(Model::load(path)?.evaluate(&Text::new(&corpus.test))?)
     }
 }

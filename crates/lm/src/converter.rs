@@ -8,7 +8,7 @@ use crate::model::Stored;
 use crate::storage::Budget;
 use crate::{DEFAULT_MEMORY, Result};
 
-/// Converts between ARPA and the binary format. Unlike [`Model::open`](crate::Model::open), it
+/// Converts between ARPA and the binary format. Unlike [`Model::load`](crate::Model::load), it
 /// takes an ARPA file that is larger than memory. The cap does not change a byte of the result.
 ///
 /// ```
@@ -16,7 +16,7 @@ use crate::{DEFAULT_MEMORY, Result};
 /// # let [arpa, binary] = ["tides.arpa", "tides.lm"].map(|name| folder.path().join(name));
 /// lm::Trainer::new(2).fit_and_save(&lm::Text::new("the tide turns"), &arpa)?;
 /// lm::Converter::new().memory(500_000_000).convert(&arpa, &binary)?;
-/// assert_eq!(lm::Model::open(&binary)?.info().ngrams, [6, 4]);
+/// assert_eq!(lm::Model::load(&binary)?.info().ngrams, [6, 4]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone)]
@@ -32,8 +32,7 @@ impl Converter {
     }
 
     /// Caps the working memory at `bytes`, at least [`MIN_MEMORY`](crate::MIN_MEMORY). What does not
-    /// fit goes to temporary files. A binary source is opened beside the cap, and writing it as
-    /// ARPA holds 8 bytes for each n-gram of two orders.
+    /// fit goes to temporary files. A binary source is mapped, beside the cap.
     pub fn memory(self, bytes: usize) -> Self {
         Self { memory: bytes, ..self }
     }
@@ -43,7 +42,7 @@ impl Converter {
         Self { temp_dir: Some(folder.into()), ..self }
     }
 
-    /// Reads `source` as [`Model::open`](crate::Model::open) does, and writes `target` as
+    /// Reads `source` as [`Model::load`](crate::Model::load) does, and writes `target` as
     /// [`Model::save`](crate::Model::save) does.
     pub fn convert(&self, source: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<()> {
         let (budget, target) =

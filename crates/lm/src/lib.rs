@@ -23,7 +23,7 @@
 //! # let folder = tempfile::tempdir()?;
 //! # let path = folder.path().join("tides.lm");
 //! model.save(&path)?;
-//! assert_eq!(Model::open(&path)?.info(), model.info());
+//! assert_eq!(Model::load(&path)?.info(), model.info());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

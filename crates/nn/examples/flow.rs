@@ -19,14 +19,14 @@ fn main() -> nn::Result<()> {
         flow = flow.coupling(&network.build()?)?.permutation([1, 0])?;
     }
     let p = flow.transform("x", &Normal::standard("z", [2], Device::Auto)?)?;
-    let loss = -Formula::log_prob(&p);
+    let loss = -Formula::ln_prob(&p);
     let trainer = Trainer::new(Adam::new(0.01)).batch_size(250).schedule(Schedule::Cosine);
     let history = trainer.epochs(60).minimize(&loss.objective(&["x"]), &Dataset::new([points])?)?;
     println!("{loss} fell from {:.2} to {:.2}", history.first_loss(), history.last_loss());
 
     let line = |from, to, count| Tensor::linspace(from, to, count, (Kind::Float, device));
     let grid = Tensor::cartesian_prod(&[line(1.1, -1.1, 20), line(-2.0, 2.0, 72)]).flip(1);
-    let density = p.log_likelihood(&Values::new().with("x", grid))?.exp().view([20, 72]);
+    let density = p.ln_likelihood(&Values::new().with("x", grid))?.exp().view([20, 72]);
     for row in nn::to_array::<f32, nn::ndarray::Ix2>(&density)?.rows() {
         let shade = |&density: &f32| [' ', '.', ':', '*', '#'][((density * 6.0) as usize).min(4)];
         println!("{}", String::from_iter(row.map(shade)));

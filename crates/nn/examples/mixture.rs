@@ -27,7 +27,7 @@ fn main() -> nn::Result<()> {
 
     let start = [weights.zeros_like(), rng.normal(&[3, 2], device)?, means.zeros_like()];
     let learnt = start.map(|tensor| tensor.set_requires_grad(true));
-    let loss = -Formula::log_prob(&mixture(&learnt)?);
+    let loss = -Formula::ln_prob(&mixture(&learnt)?);
     let trainer = Trainer::new(Adam::new(0.05)).batch_size(100).schedule(Schedule::Cosine);
     let history = trainer.epochs(30).minimize(&loss.objective(&["x"]), &Dataset::new([points])?)?;
     println!("{loss} = {:.3}", history.last_loss());

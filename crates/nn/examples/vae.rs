@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let p = Bernoulli::from_logits("x", Expr::variable("z").through(&decoder))?;
     let prior = Normal::standard("z", [64], Device::Auto)?;
 
-    let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::log_prob(&p));
+    let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::ln_prob(&p));
     println!("{loss}");
     Trainer::new(Adam::new(1e-3))
         .batch_size(128)

@@ -41,7 +41,7 @@ mod train;
 /// What an objective's [own CPU loss](Objective::with_cpu_loss) can be built from. The formulas
 /// are written so that the compiler vectorises a loop over them.
 pub mod kernels {
-    pub use crate::native::{Product, Start, exp, sigmoid, softplus, vectorised};
+    pub use crate::native::{Product, Start, exp, sigmoid, softplus, transpose, vectorised};
 }
 
 pub use activation::Activation;
@@ -51,9 +51,10 @@ pub use dataset::Dataset;
 pub use device::Device;
 pub use error::{Error, Result};
 pub use loss::{Loss, Score, normal_ln_density};
-pub use mlp::{Architecture, Init, Mlp, MlpBuilder};
+pub use mlp::{Architecture, Init, MAX_LAYERS, MAX_WEIGHTS, Mlp, MlpBuilder};
 pub use model::{
-    Cell, Coefficients, Detail, Evaluation, Model, ModelBuilder, Prediction, Residuals, Training,
+    Cell, Coefficients, Detail, Evaluation, MAX_CLASSES, MAX_TABLE_ENTRIES, Model, ModelBuilder,
+    Prediction, Residuals, Training,
 };
 pub use optimizer::{Adam, Optimizer, Sgd};
 pub use precision::Precision;

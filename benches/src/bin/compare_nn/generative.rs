@@ -38,7 +38,7 @@ impl Networks<'_> {
             let (start, mut sum) = (Instant::now(), 0.0);
             for _ in 0..CALLS {
                 let (_, score) =
-                    dist::sample_with_log_likelihood(&p5, &Values::batch(rows), &mut rng)?;
+                    dist::sample_with_ln_likelihood(&p5, &Values::batch(rows), &mut rng)?;
                 sum += score.mean(None).double_value(&[]);
             }
             println!("{} {}", (start.elapsed() / CALLS).as_secs_f64(), sum / f64::from(CALLS));
@@ -56,7 +56,7 @@ impl Networks<'_> {
         let p =
             Bernoulli::from_logits("x", self.after(&Expr::variable("z"), &[64, 512, 512, 784])?)?;
         let prior = Normal::standard("z", [64], self.device)?;
-        let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::log_prob(&p));
+        let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::ln_prob(&p));
         crate::serve_epochs(Adam::new(1e-3).into(), &data, batch_size, |trainer| {
             trainer.minimize(&loss.objective(&["x", "label"]), &data)
         })

@@ -83,6 +83,17 @@ fn cnp_trains_scores_and_completes() {
     run(folder, "cnp complete model in.png --pixels 16 --size 12x8 -o out.png", 0);
     let filled = cnp::read_image(folder.join("out.png"), [4, 4, 1]).unwrap();
     assert!(filled[[0, 1, 0]] > 0.5 && filled[[3, 1, 0]] < 0.5, "{filled}");
+
+    // What lies under the black of a mask must not show in the result.
+    let mask = cnp::Image::from_shape_fn((4, 4, 1), |(_, column, _)| f32::from(column < 3));
+    let masked = [&stripe, &(&stripe * &mask + (1.0 - &stripe) * (1.0 - &mask))].map(|image| {
+        fs::write(folder.join("mask.png"), cnp::encode_png(&mask).unwrap()).unwrap();
+        fs::write(folder.join("in.png"), cnp::encode_png(image).unwrap()).unwrap();
+        let figures = json(folder, "cnp complete model in.png --mask mask.png -o out.png");
+        assert_eq!(figures["pixels_seen"], 12);
+        cnp::read_image(folder.join("out.png"), [4, 4, 1]).unwrap()
+    });
+    assert!(masked[0] == masked[1] && masked[0][[0, 3, 0]] > 0.5, "{masked:?}");
     assert!(run(folder, "nn eval model .", 1).contains("it holds `cnp`"));
 }
 

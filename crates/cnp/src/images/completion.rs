@@ -28,7 +28,7 @@ pub fn random_mask([height, width]: [usize; 2], count: usize, rng: &mut Rng) -> 
 impl Images {
     /// Starts a model of these images. It has a [beta](CnpBuilder::beta), since it would otherwise
     /// spend itself on being ever surer of a flat background.
-    pub fn builder(&self) -> CnpBuilder {
+    pub fn model_builder(&self) -> CnpBuilder {
         Cnp::builder(2, self.shape()[2]).beta(0.5)
     }
 }

@@ -128,15 +128,9 @@ impl Matrix {
     pub(super) fn transposed(floats: &[f32], columns: usize) -> Self {
         let rows = floats.len() / columns;
         let mut turned = Self::zeros(columns, rows);
-        let lines = turned.lines;
-        let target: &mut [Line] = turned.floats_mut().as_chunks_mut().0;
-        for (band, floats) in floats.chunks(LANES * columns).enumerate() {
-            for (column, line) in target[band..].iter_mut().step_by(lines).enumerate() {
-                for (lane, row) in line.iter_mut().zip(floats.chunks_exact(columns)) {
-                    *lane = row[column];
-                }
-            }
-        }
+        let source = ArrayView2::from_shape((rows, columns), floats).expect("the rows are whole");
+        let stride = turned.columns();
+        nn::kernels::transpose(source, turned.floats_mut(), stride);
         turned
     }
 }

@@ -1,11 +1,12 @@
 //! Tables that would train or predict without a fault, and wrongly.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use credence_files::{Row, TableReader};
 use ndarray::ArrayRef2;
 
-use super::Series;
+use super::{Member, Series};
 use crate::units::Units;
 use crate::{Error, Result};
 
@@ -40,11 +41,13 @@ pub(super) fn outputs(series: &Series, held_out: &Series, units: &Units) -> Resu
     Ok(())
 }
 
-/// Refuses a held-out series that is a training series too.
+/// Refuses a held-out series that is a training series too. Two files may well number theirs alike,
+/// so the name does not decide.
 pub(super) fn apart(series: &Series, held_out: &Series) -> Result<()> {
+    let bits = |member: &Member| (member.x.mapv(f64::to_bits), member.y.mapv(f64::to_bits));
     let shared = held_out.members.iter().find(|held| {
         let found = series.members.binary_search_by(|member| member.name.cmp(&held.name));
-        found.is_ok_and(|at| series.members[at].x == held.x && !held.x.is_empty())
+        found.is_ok_and(|at| bits(&series.members[at]) == bits(held) && !held.x.is_empty())
     });
     shared.map_or(Ok(()), |held| {
         Err(Error::Points(format!("series `{}` is both trained on and held out", held.name)))
@@ -80,9 +83,9 @@ impl Namesakes {
     /// Refuses a column that varies, if its values repeat or the `x` do.
     pub fn check(&self, table: &TableReader, series: &str, x: &ArrayRef2<f64>) -> Result<()> {
         let places = || x.outer_iter().map(|x| x.mapv(f64::to_bits)).collect::<HashSet<_>>().len();
+        let x_repeat = LazyCell::new(|| places() < x.nrows());
         let mut varying = self.columns.iter().filter(|(_, values)| values.len() > 1);
-        let found =
-            varying.find(|(_, values)| 2 * values.len() <= self.rows || places() < x.nrows());
+        let found = varying.find(|(_, values)| 2 * values.len() <= self.rows || *x_repeat);
         found.map_or(Ok(()), |&(column, _)| {
             let problem = format!(
                 "it has no column `{series}`, but `{}` seems to tell several series apart; rename \

@@ -1,5 +1,6 @@
 //! Reading the points of a table, a block of rows at a time.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use credence_files::{NotANumber, Row, TableReader, composed, find_name, is_missing};
@@ -146,9 +147,17 @@ impl PointReader {
 impl Input {
     fn take(&mut self, row: Row) -> Result<()> {
         let (text, number) = (row.text(self.column), row.parse(self.column));
+        // What is a date in one way only is the same date whichever of day and month comes first.
+        let date = LazyCell::new(|| Notation::Date.parse(text));
         let read = |notation: Notation| match (notation, number) {
             _ if is_missing(text) || number == Ok(None) => Some(f64::NAN),
             (Notation::Number, number) => number.ok().flatten(),
+            (Notation::Date, _) => *date,
+            (Notation::DayFirst | Notation::MonthFirst, _)
+                if let Some(&Some(x)) = LazyCell::get(&date) =>
+            {
+                Some(x)
+            }
             _ => notation.parse(text),
         };
         let (expected, is_open) = (self.readings[0].0, self.readings.len() == Notation::ALL.len());

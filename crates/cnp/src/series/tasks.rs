@@ -88,3 +88,23 @@ impl TaskSource for Tasks<'_> {
         [(self.longest - 1).min(LARGEST[0]), self.longest.min(LARGEST[1])]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+    use crate::Columns;
+
+    #[test]
+    fn tasks_show_both_the_detail_and_the_whole_of_a_long_series() {
+        let x = Array2::from_shape_fn((10_000, 1), |(at, _)| at as f64);
+        let series = Series::new(Columns::new("id", ["x"], ["y"]), [("a".into(), x.clone(), x)]);
+        let (series, mut rng) = (series.unwrap(), Rng::new(0));
+        let tasks = Tasks::new(&series).unwrap();
+        let reach = |task: Task| task.x(0).fold(0.0, f64::max) - task.x(0).fold(1e4, f64::min);
+        let reaches = Vec::from_iter((0..500).map(|_| reach(tasks.draw(&mut rng).unwrap())));
+        assert!(reaches.iter().filter(|&&reach| reach < 500.0).count() > 75);
+        assert!(reaches.iter().filter(|&&reach| reach > 8_000.0).count() > 200);
+    }
+}

@@ -90,23 +90,14 @@ impl Notation {
     fn date(self, text: &str) -> Option<Date> {
         // `%Y` would take the 20 of 01/02/20 for the year 20.
         let is_full = text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
-        let plain: &[&str] = match is_full {
-            true => &[
-                "%Y-%m-%d",
-                "%Y/%m/%d",
-                "%Y.%m.%d",
-                "%d.%m.%Y",
-                "%d %b %Y",
-                "%d %B %Y",
-                "%d-%b-%Y",
-                "%b %d, %Y",
-                "%B %d, %Y",
-                "%Y-%m",
-                "%m/%Y",
-                "%b %Y",
-                "%B %Y",
-            ],
-            false => &["%d.%m.%y", "%d-%b-%y"],
+        // A format that fails takes as long as one that suits, so only the likely ones are tried.
+        let has_words = text.contains(char::is_alphabetic);
+        let plain: &[&str] = match (is_full, has_words) {
+            (true, false) => &["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%Y-%m", "%m/%Y"],
+            (true, true) => {
+                &["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %Y", "%B %Y"]
+            }
+            (false, _) => &["%d.%m.%y", "%d-%b-%y"],
         };
         let ordered: &[&str] = match (self, is_full) {
             (Self::DayFirst, true) => &["%d/%m/%Y", "%d-%m-%Y"],
@@ -115,7 +106,7 @@ impl Notation {
             (Self::MonthFirst, false) => &["%m/%d/%y"],
             _ => &[],
         };
-        plain.iter().chain(ordered).find_map(|format| {
+        ordered.iter().chain(plain).find_map(|format| {
             let parts = strtime::parse(format, text).ok()?;
             Date::new(parts.year()?, parts.month()?, parts.day().unwrap_or(1)).ok()
         })

@@ -25,7 +25,7 @@ pub struct Report {
 
 impl Series {
     /// Starts a model of these series, with the settings that did best on real ones.
-    pub fn builder(&self) -> CnpBuilder {
+    pub fn model_builder(&self) -> CnpBuilder {
         Cnp::builder(self.columns.x.len(), self.columns.y.len()).beta(0.5)
     }
 }
@@ -46,7 +46,7 @@ impl Cnp {
         checks::outputs(series, held_out, &self.description.units)?;
         checks::apart(series, held_out)?;
         let (log_y, real) = (self.description.units.log_y, Tasks::new(series)?);
-        let varied = Varied::new(&real, log_y);
+        let varied = Varied::new(&real, self.description.units.clone());
         self.learn_scales(&real)?;
         self.description.extent.context = varied.largest()[0];
         // A sample of tasks may have missed the outermost points.

@@ -9,6 +9,7 @@ use nn::Rng;
 use super::Member;
 use super::tasks::Tasks;
 use crate::task::few_or_many;
+use crate::units::Units;
 use crate::{Result, Task, TaskSource};
 
 /// The most context points and the targets of a task between the series' own x.
@@ -17,19 +18,19 @@ const BETWEEN: [usize; 2] = [48, 12];
 /// The real tasks, varied for training.
 pub(super) struct Varied<'a> {
     real: &'a Tasks<'a>,
-    log_y: bool,
+    units: Units,
     /// Whether the series share a few x, so that no real task has a point between those.
     is_on_grid: bool,
 }
 
 impl<'a> Varied<'a> {
-    pub fn new(real: &'a Tasks<'a>, log_y: bool) -> Self {
+    pub fn new(real: &'a Tasks<'a>, units: Units) -> Self {
         let mut places = Vec::from_iter(real.members.iter().flat_map(|member| &member.x).copied());
         let points = places.len();
         places.sort_by(f64::total_cmp);
         places.dedup();
         let is_on_grid = places.len() <= (points / 4).min(256) && real.members[0].x.ncols() == 1;
-        Self { real, log_y, is_on_grid }
+        Self { real, units, is_on_grid }
     }
 
     /// A hundred series are soon learnt by heart, so this adds a random share of the difference
@@ -43,7 +44,7 @@ impl<'a> Varied<'a> {
         {
             for ((row, output), y) in y.indexed_iter_mut() {
                 if let [Some(a), Some(b)] = pair.map(|one| self.near(one, x[[row, 0]], output)) {
-                    *y = self.unwarp(self.warp(*y) + share * (a.0 - b.0));
+                    *y = self.units.unwarp(self.warp(*y) + share * (a.0 - b.0));
                 }
             }
         }
@@ -65,7 +66,7 @@ impl<'a> Varied<'a> {
         let y = Array2::from_shape_fn((x.nrows(), outputs), |(at, output)| {
             let made_up = self.near(member, x[[at, 0]], output).map_or(f64::NAN, |(y, share)| {
                 let noise = noises[output] * (2.0 * share * (1.0 - share)).sqrt();
-                self.unwarp(y + noise * rng.sample::<f64, _>(StandardNormal))
+                self.units.unwarp(y + noise * rng.sample::<f64, _>(StandardNormal))
             });
             rows.get(at).map_or(made_up, |&row| member.y[[row, output]])
         });
@@ -98,11 +99,7 @@ impl<'a> Varied<'a> {
     }
 
     fn warp(&self, y: f64) -> f64 {
-        if self.log_y { y.ln() } else { y }
-    }
-
-    fn unwarp(&self, y: f64) -> f64 {
-        if self.log_y { y.clamp(-700.0, 700.0).exp() } else { y }
+        self.units.warp(y).expect("the series' values were checked")
     }
 }
 

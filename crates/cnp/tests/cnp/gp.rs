@@ -53,6 +53,6 @@ fn bad_settings_are_named() {
     let twice = array![[1.0], [1.0]];
     check_error(Gp::new(0.0, 0.1).predict(&twice, &twice, &twice), "length is 0");
     check_error(Gp::new(1.0, 1e-30).predict(&twice, &twice, &twice), "singular");
-    let many = Array2::zeros((Gp::MAX_POINTS + 1, 1));
+    let many = Array2::zeros((cnp::MAX_GP_POINTS + 1, 1));
     check_error(Gp::new(1.0, 0.1).predict(&many, &many, &twice), "at most 20,000");
 }

@@ -68,7 +68,7 @@ fn a_few_pixels_fill_in_a_flat_colour_at_any_size() {
     let colour = |(image, _, _, channel): (usize, _, _, usize)| 255 * (image >> channel & 1) as u8;
     let images = Images::new(Array4::from_shape_fn((8, 4, 6, 3), colour)).unwrap();
     for kind in Kind::ALL {
-        let mut model = images.builder().kind(kind).width(32).layers(3).build().unwrap();
+        let mut model = images.model_builder().kind(kind).width(32).layers(3).build().unwrap();
         model.fit(&images, 400, Cnp::trainer()).unwrap();
         assert_eq!(model.image_size(), Some([4, 6]));
         for image in images.iter() {

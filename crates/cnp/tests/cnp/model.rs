@@ -57,7 +57,7 @@ fn it_multiplies_with_other_distributions() {
         let context = model.condition(&array![[0.5], [-1.0]], &array![[2.0], [3.0]]).unwrap();
         let of_y = context.predict(&x).unwrap().score(&y).unwrap().ln_likelihood;
         let of_x = -0.5 * (x[[0, 0]].powi(2) + std::f64::consts::TAU.ln());
-        let found = joint.log_likelihood(&draw).unwrap();
+        let found = joint.ln_likelihood(&draw).unwrap();
         assert!((found.double_value(&[0]) - of_y - of_x).abs() < 1e-4);
         found.backward();
         assert!(seen.grad().abs().min().double_value(&[]) > 0.0);
@@ -96,7 +96,7 @@ fn bad_points_and_settings_are_named() {
     check_error(model.condition(&array![[0.0], [1.0]], &y), "x has 2 points, but y has 1");
     check_error(model.condition(&array![[f64::NAN]], &y), "x of point 1 is NaN");
     check_error(model.condition(&array![[1e300]], &y), "1e300 lies too far");
-    let [x, y] = [1, 2].map(|columns| Array2::zeros((Cnp::MAX_ATTENDED + 1, columns)));
+    let [x, y] = [1, 2].map(|columns| Array2::zeros((cnp::MAX_ATTENDED_POINTS + 1, columns)));
     check_error(model.condition(&x, &y), "at most 16,384");
     check_error(Cnp::builder(1, 1).layers(1).build(), "layers is 1");
     check_error(Cnp::builder(1, 1).width(50).build(), "a multiple of 16");

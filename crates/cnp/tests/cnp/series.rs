@@ -1,7 +1,7 @@
 //! From a table of series to a model.
 
 use cnp::ndarray::{Array1, Array2, Axis, array};
-use cnp::{Cnp, Columns, Kind, Notation, Result, Rng, Series};
+use cnp::{Cnp, Columns, Forecaster, Kind, Notation, Points, Result, Rng, Series};
 use ndarray_rand::rand::Rng as _;
 
 use crate::{check_error, largest_gap};
@@ -31,7 +31,7 @@ fn lines(write: impl Fn(f64, f64) -> String) -> Series {
 
 fn train(series: &Series, kind: Kind, steps: usize) -> Result<Cnp> {
     let (series, held_out) = series.hold_out(0)?;
-    let mut model = series.builder().kind(kind).width(32).layers(3).build()?;
+    let mut model = series.model_builder().kind(kind).width(32).layers(3).build()?;
     model.fit_series(&series, &held_out, Some(steps), Cnp::trainer())?;
     Ok(model)
 }
@@ -127,6 +127,31 @@ fn a_group_is_held_out_whole() {
     assert_eq!(held_out.members().len(), 20);
     assert!(days(&held_out).iter().all(|day| !days(&series).contains(day)));
     check_error(read_as("id,day,x,y\na,1,0,0\na,2,1,1\n", &columns), "`a` has both `1` and `2`");
+}
+
+#[test]
+fn held_out_series_may_be_numbered_like_the_training_ones() {
+    let (series, others) =
+        (lines(|x, y| format!("{x},{y}")), lines(|x, y| format!("{x},{}", 6.0 - y)));
+    let mut model = series.model_builder().kind(Kind::Plain).width(16).build().unwrap();
+    let mut fit = |held_out| model.fit_series(&series, held_out, Some(1), Cnp::trainer());
+    fit(&others).unwrap();
+    check_error(fit(&series), "`0` is both trained on and held out");
+}
+
+#[test]
+fn a_log_y_fills_a_cell_with_its_median() {
+    let all = lines(|x, y| format!("{x},{}", y.exp()));
+    let (series, held_out) = all.hold_out(0).unwrap();
+    let mut model = series.model_builder().log_y(true).width(16).layers(2).build().unwrap();
+    model.fit_series(&series, &held_out, Some(200), Cnp::trainer()).unwrap();
+    let (known, asked) = (Points::at(Array2::zeros((0, 1)), 1), Points::at(array![[5.0]], 1));
+    let found = Forecaster::new(&model, &known).unwrap().predict(&asked, 0.9).unwrap();
+    let [mean, median, low, high] =
+        [found.mean, found.median, found.low, found.high].map(|y| y[[0, 0]]);
+    // With no context, ln y is even on 1.6 to 5.6.
+    assert!((median.ln() - 3.6).abs() < 0.5 && mean > 1.3 * median, "{mean} {median}");
+    assert!((low * high / (median * median) - 1.0).abs() < 1e-9);
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub fn run(setting: &Setting) -> Result<Section> {
     section.equal("p1", "p(x)", &p1);
     section.equal("p1's family", "Normal", p1.family().unwrap_or_default());
     let point = Values::new().with("x", Tensor::from_slice(&POINT).unsqueeze(0));
-    let score = p1.log_likelihood(&point)?.double_value(&[0]);
+    let score = p1.ln_likelihood(&point)?.double_value(&[0]);
     section.near("p1's log-likelihood of the point", -72.5003, score, 1e-4);
 
     let around_mu = Normal::named("x", Expr::variable("mu"), 1.0)?;
@@ -52,7 +52,7 @@ pub fn run(setting: &Setting) -> Result<Section> {
     let draw = p5.sample(&Values::batch(4), &mut Rng::new(setting.seed))?;
     let shapes = r#"{"x": [4, 50], "a": [4, 20], "y": [4, 20]}"#;
     section.equal("shapes of four draws from p5", shapes, format!("{draw:?}"));
-    let scores = p5.log_likelihood(&draw)?;
+    let scores = p5.ln_likelihood(&draw)?;
     section.equal("shape of their log-likelihood", "[4]", format!("{:?}", scores.size()));
     let gradients =
         Tensor::f_run_backward(&[scores.sum(None)], &dist::parameters(&p5), false, false)?;

@@ -14,7 +14,7 @@ pub fn run(setting: &Setting, section: &mut Section) -> Result<()> {
             |split| Ok::<_, anyhow::Error>(Images::read(setting.data(name)?, split, |_| {})?);
         let (known, start) = (read(Split::Train)?, Instant::now());
         let (train, held_out) = known.hold_out()?;
-        let mut model = train.builder().device(setting.device).seed(setting.seed).build()?;
+        let mut model = train.model_builder().device(setting.device).seed(setting.seed).build()?;
         let trainer = super::watched(Cnp::trainer(), name, setting);
         model.fit_with_validation(&train, &held_out, model.default_steps(&train), trainer)?;
         let seconds = format!("{:.0}", start.elapsed().as_secs_f64());

@@ -45,7 +45,7 @@ fn compare(
     );
     section.near(&format!("{name}, Gaussian: RMSE"), rmse, bar.rmse(), 0.15);
 
-    let default = train.builder().device(setting.device).seed(setting.seed);
+    let default = train.model_builder().device(setting.device).seed(setting.seed);
     for kind in Kind::ALL {
         let (mut model, start) = (default.clone().kind(kind).build()?, Instant::now());
         let trainer = super::watched(Cnp::trainer(), &format!("{name}, {kind}"), setting);

@@ -21,7 +21,7 @@ pub fn run(setting: &Setting) -> Result<Section> {
     let p = Bernoulli::from_logits("x", &logits)?;
     let prior = Normal::standard("z", [64], setting.device)?;
 
-    let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::log_prob(&p));
+    let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::ln_prob(&p));
     let trainer = Trainer::new(Adam::new(1e-3)).batch_size(128).validation(test.clone());
     let history = super::watched(trainer, "vae", setting)
         .minimize(&loss.objective(&["x", "label"]), &train)?;

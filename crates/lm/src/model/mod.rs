@@ -56,16 +56,16 @@ impl Model {
     ///
     /// A binary file is mapped into memory and [verified](Self::verify). It must not be changed
     /// in place while it is open; saving over it is safe, since that makes a new file.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let model = Self::open_unverified(path)?;
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let model = Self::load_unverified(path)?;
         model.verify()?;
         Ok(model)
     }
 
-    /// Like [`open`](Self::open), but of a binary file it checks the header and the length only,
+    /// Like [`load`](Self::load), but of a binary file it checks the header and the length only,
     /// and so takes the same time for any size. Damage can then give wrong scores, though never
     /// a crash.
-    pub fn open_unverified(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn load_unverified(path: impl AsRef<Path>) -> Result<Self> {
         match Stored::open(path.as_ref(), &Budget::unlimited())? {
             Stored::Binary(model) => Ok(model),
             Stored::Arpa(estimate) => estimate.to_model(),

@@ -42,7 +42,7 @@ impl Stored {
 
 fn map(path: &Path) -> std::io::Result<Mmap> {
     // SAFETY: the map is only read, and every index taken from it is checked. Our own writers
-    // replace a file and never change one, and `Model::open` asks the same of other programs.
+    // replace a file and never change one, and `Model::load` asks the same of other programs.
     let file = unsafe { Mmap::map(&File::open(path)?) }?;
     crate::storage::prefer_huge_pages(&file);
     Ok(file)

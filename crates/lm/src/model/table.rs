@@ -10,6 +10,7 @@
 
 use std::hint::select_unpredictable;
 
+use bytemuck::{Pod, Zeroable};
 use bytes::Bytes;
 use wide::i16x16;
 
@@ -46,7 +47,8 @@ pub(super) struct Node {
 }
 
 /// The slots of one context's children.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Family {
     pub start: u32,
     pub len: u32,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Model;
 use super::table::{Family, Node};
 use crate::estimate::Layer;
-use crate::storage::Budget;
+use crate::storage::{Budget, Column};
 use crate::{Estimate, Result};
 
 impl Model {
@@ -13,22 +13,26 @@ impl Model {
         // What is written from here on has no checksum of its own.
         self.verify()?;
         let mut layers = Vec::new();
-        let mut families = vec![Family { start: 0, len: self.vocabulary.len() as u32 }];
+        let all_words = Family { start: 0, len: self.vocabulary.len() as u32 };
+        let mut families = Column::from_slice(&budget, &[all_words])?;
         for (depth, &ngrams) in self.info.ngrams.iter().enumerate() {
-            let is_top = depth + 1 == self.order();
+            let contexts = if depth + 1 == self.order() { 0 } else { ngrams as usize };
             let mut layer = Layer::builder(&budget, families.len(), ngrams as usize)?;
-            for batch in std::mem::take(&mut families).chunks(budget.piece_items()) {
-                let mut ngrams = Vec::new();
-                let fanouts =
-                    batch.iter().map(|&family| self.add_children(depth, family, &mut ngrams));
-                let fanouts = fanouts.collect();
+            let parents = std::mem::replace(&mut families, Column::new(&budget, contexts)?);
+            let (mut reader, size) = (parents.reader(budget.piece_items()), budget.piece_items());
+            let (mut fanouts, mut batch) = (Vec::new(), Vec::new());
+            for parent in 0..parents.len() {
+                fanouts.push(self.add_children(depth, reader.get(parent)?, &mut batch));
+                if fanouts.len().max(batch.len()) < size && parent + 1 < parents.len() {
+                    continue;
+                }
                 let (keys, probs): (Vec<_>, Vec<_>) =
-                    ngrams.iter().map(|(key, node)| (key, node.log10_prob)).unzip();
-                let contexts = if is_top { &[] } else { &ngrams[..] };
-                let backoffs: Vec<_> =
-                    contexts.iter().map(|(_, node)| node.log10_backoff).collect();
-                families.extend(contexts.iter().map(|(_, node)| node.children));
-                layer.append(fanouts, &keys, &probs, &backoffs)?;
+                    batch.iter().map(|(key, node)| (key, node.log10_prob)).unzip();
+                let nodes = batch.drain(..).filter(|_| contexts > 0);
+                let (backoffs, children): (Vec<_>, Vec<_>) =
+                    nodes.map(|(_, node)| (node.log10_backoff, node.children)).unzip();
+                families.append(&children)?;
+                layer.append(std::mem::take(&mut fanouts), &keys, &probs, &backoffs)?;
             }
             layers.push(layer.finish());
             if layers[depth].level.len() as u64 != ngrams {

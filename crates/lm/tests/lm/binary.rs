@@ -50,7 +50,7 @@ fn any_changed_byte_and_any_cut_is_found() {
         changed[at] ^= 1 << (at % 8);
         assert!(opened(changed).is_err(), "byte {at}");
         assert!(
-            with_file(&bytes[..at], |path| Model::open_unverified(path)).is_err(),
+            with_file(&bytes[..at], |path| Model::load_unverified(path)).is_err(),
             "cut at {at}"
         );
     }
@@ -74,7 +74,7 @@ fn unverified_damage_never_crashes() {
             changed[at..at + 1 + round % 8].fill([0, 0xff, rng.random()][round % 3]);
         }
         with_file(changed, |path| {
-            let model = Model::open_unverified(path).unwrap();
+            let model = Model::load_unverified(path).unwrap();
             check_error(model.verify(), "does not match its checksum");
             assert_eq!(model.evaluate(&Text::new(&text)).unwrap().words(), 1500);
             assert!(
@@ -90,9 +90,9 @@ fn unverified_damage_never_crashes() {
 #[test]
 fn saving_over_an_open_model_leaves_it_whole() {
     with_file(saved(&fit(&Trainer::new(2), "a b"), "m"), |path| {
-        let old = Model::open(path).unwrap();
+        let old = Model::load(path).unwrap();
         fit(&Trainer::new(1), "c").save(path).unwrap();
         old.verify().unwrap();
-        assert_eq!((old.order(), Model::open(path).unwrap().order()), (2, 1));
+        assert_eq!((old.order(), Model::load(path).unwrap().order()), (2, 1));
     });
 }

@@ -61,7 +61,7 @@ fn with_file<R>(bytes: impl AsRef<[u8]>, body: impl FnOnce(&std::path::Path) -> 
 }
 
 fn opened(bytes: impl AsRef<[u8]>) -> lm::Result<Model> {
-    with_file(bytes, |path| Model::open(path))
+    with_file(bytes, |path| Model::load(path))
 }
 
 #[track_caller]

@@ -93,7 +93,7 @@ fn every_other_toolkits_model_opens() {
         .collect();
     assert_eq!(models.len(), 15);
     for path in models {
-        let model = Model::open(&path).unwrap();
+        let model = Model::load(&path).unwrap();
         // The file's own lines hold each of its n-grams.
         let text = String::from_utf8(credence_files::read(&path).unwrap()).unwrap();
         let report = model.evaluate(&Text::new(&text)).unwrap();

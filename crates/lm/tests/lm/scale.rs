@@ -87,6 +87,16 @@ fn arpa_converts_to_the_same_bytes_under_the_lowest_cap() {
 }
 
 #[test]
+fn a_binary_converts_to_the_same_arpa_under_the_lowest_cap() {
+    let (trainer, text) = (Trainer::new(4), prose(8, 90_000, 800_000));
+    let found = with_file(train(&trainer, &text, "m.lm").0, |path| {
+        Converter::new().memory(MIN_MEMORY).convert(path, path.with_extension("arpa")).unwrap();
+        std::fs::read(path.with_extension("arpa")).unwrap()
+    });
+    assert!(found == train(&trainer, &text, "m.arpa").0);
+}
+
+#[test]
 fn faults_in_arpa_are_found_under_a_cap_too() {
     let arpa = |bigrams: &str| {
         format!(

@@ -84,7 +84,7 @@ impl<S: Source> Conditional<Tensors> for Parametric<S> {
         self.at(inputs)?.sample(rng)
     }
 
-    fn log_likelihood(&self, value: &Tensor, inputs: &Inputs<Tensors>) -> Result<Tensor> {
+    fn ln_likelihood(&self, value: &Tensor, inputs: &Inputs<Tensors>) -> Result<Tensor> {
         let law = self.at(inputs)?;
         let shape: Vec<usize> = law.value_shape().iter().map(|&size| size as usize).collect();
         inputs.check_shape(value, &shape)?;
@@ -138,7 +138,7 @@ impl Conditional<Tensors> for Node {
         Ok(self.0.run(inputs)?.remove(0))
     }
 
-    fn log_likelihood(&self, _: &Tensor, inputs: &Inputs<Tensors>) -> Result<Tensor> {
+    fn ln_likelihood(&self, _: &Tensor, inputs: &Inputs<Tensors>) -> Result<Tensor> {
         Err(Error::Data(format!("`{}` is deterministic, and has no density", inputs.variable())))
     }
 

@@ -192,11 +192,11 @@ impl Conditional<Tensors> for Transformed {
         self.base.terms().all(Term::is_reparameterised)
     }
 
-    fn log_likelihood(&self, value: &Tensor, inputs: &Inputs<Tensors>) -> Result<Tensor> {
+    fn ln_likelihood(&self, value: &Tensor, inputs: &Inputs<Tensors>) -> Result<Tensor> {
         inputs.check_shape(value, &[inputs.rows(), self.flow.width as usize])?;
         let (z, ln_determinant) = self.flow.inverse(value)?;
         let values = self.given(inputs).with(self.base.variables()[0], z);
-        Ok(self.base.log_likelihood(&values)? + ln_determinant)
+        Ok(self.base.ln_likelihood(&values)? + ln_determinant)
     }
 }
 

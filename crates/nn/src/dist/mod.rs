@@ -12,7 +12,7 @@
 //! let [mean, raw] = Expr::variable("x").through(&network([5, 8, 4])?).halves();
 //! let q = Normal::named("z", mean, raw.softplus())?.called('q');
 //!
-//! let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::log_prob(&decoder));
+//! let loss = Formula::kl(&q, &prior) - Formula::expectation(&q, Formula::ln_prob(&decoder));
 //! assert_eq!(loss.to_string(), "KL[q(z|x) || p(z)] - E_q(z|x)[log p(x|z)]");
 //!
 //! let draw = (decoder * prior)?.sample(&Values::batch(16), &mut Rng::new(7))?;
@@ -73,14 +73,14 @@ pub fn parameters(distribution: &Distribution) -> Vec<Tensor> {
 }
 
 /// A draw and its log-likelihood, for which each network runs once.
-pub fn sample_with_log_likelihood(
+pub fn sample_with_ln_likelihood(
     distribution: &Distribution,
     given: &Values,
     rng: &mut Rng,
 ) -> Result<(Values, Tensor)> {
     memo::within(|| {
         let draw = distribution.sample(given, rng)?;
-        let score = distribution.estimate_log_likelihood(&draw, rng)?;
+        let score = distribution.estimate_ln_likelihood(&draw, rng)?;
         Ok((draw, score))
     })
 }

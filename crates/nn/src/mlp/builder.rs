@@ -135,12 +135,12 @@ impl From<Architecture> for MlpBuilder {
     }
 }
 
-impl Architecture {
-    /// The most layers that an MLP may have.
-    pub const MAX_LAYERS: usize = 1000;
-    /// The most weights that an MLP may have.
-    pub const MAX_WEIGHTS: usize = 1 << 31;
+/// The most layers that an MLP may have.
+pub const MAX_LAYERS: usize = 1000;
+/// The most weights that an MLP may have.
+pub const MAX_WEIGHTS: usize = 1 << 31;
 
+impl Architecture {
     /// What follows the linear layer with this index.
     pub(crate) fn activation_after(&self, layer: usize) -> Option<Activation> {
         (layer + 2 < self.sizes.len()).then_some(self.activation)
@@ -148,19 +148,13 @@ impl Architecture {
 
     pub(super) fn check(&self) -> Result<()> {
         let (sizes, layers) = (&self.sizes, self.sizes.len().saturating_sub(1));
-        let allowed =
-            format!("1 to {}: give the inputs and the outputs at least", Self::MAX_LAYERS);
-        Error::check(
-            (1..=Self::MAX_LAYERS).contains(&layers),
-            "the layer count",
-            layers,
-            &allowed,
-        )?;
+        let allowed = format!("1 to {MAX_LAYERS}: give the inputs and the outputs at least");
+        Error::check((1..=MAX_LAYERS).contains(&layers), "the layer count", layers, &allowed)?;
         Error::check(!sizes.contains(&0), "the list of sizes", format!("{sizes:?}"), "free of 0")?;
         let weights = sizes.windows(2).map(|pair| pair[0].saturating_mul(pair[1]));
         let weights = weights.fold(0, usize::saturating_add);
-        let allowed = format!("at most {}", Self::MAX_WEIGHTS);
-        Error::check(weights <= Self::MAX_WEIGHTS, "the weight count", weights, &allowed)?;
+        let allowed = format!("at most {MAX_WEIGHTS}");
+        Error::check(weights <= MAX_WEIGHTS, "the weight count", weights, &allowed)?;
         Error::check((0.0..1.0).contains(&self.dropout), "dropout", self.dropout, "in [0, 1)")
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use ndarray::{Array2, ArrayRef2, Axis};
 use tch::{Kind, Tensor};
 
-pub use builder::{Architecture, Init, MlpBuilder};
+pub use builder::{Architecture, Init, MAX_LAYERS, MAX_WEIGHTS, MlpBuilder};
 
 use crate::store::{self, Stored};
 use crate::{Device, Error, Result, Rng, native, to_array, to_tensor};

@@ -10,6 +10,7 @@ use tch::{Kind, Tensor};
 use super::column::{Column, Table, few_values};
 use super::feature::{Cell, Feature};
 use super::{Description, Inputs, Model, Target, Training};
+use crate::convert::memory;
 use crate::{Activation, Dataset, Device, Error, History, Init, Loss, Mlp, Result, Rng};
 
 /// Settings for a [`Model`]. See [`MlpBuilder`](crate::MlpBuilder) for those of its network.
@@ -31,12 +32,10 @@ pub struct ModelBuilder {
     seed: u64,
 }
 
-impl ModelBuilder {
-    /// The most classes that a target may have.
-    pub const MAX_CLASSES: usize = 1000;
-    /// The most numbers that the encoded training table may hold.
-    pub const MAX_INPUTS: usize = 1 << 32;
+/// The most numbers that the encoded training table may hold.
+pub const MAX_TABLE_ENTRIES: usize = 1 << 32;
 
+impl ModelBuilder {
     /// Sets the width of each hidden layer. With none it is linear or logistic regression. The
     /// default is two of 64 for a table, or of 256 from 128 inputs on, and one of 512 for images.
     pub fn hidden(self, widths: impl IntoIterator<Item = usize>) -> Self {
@@ -148,21 +147,15 @@ impl ModelBuilder {
             return Err(table.fault(format!("no column can be an input: {}", notes.join("; "))));
         }
         let size = width.saturating_mul(targets.rows());
-        let allowed = format!("at most {}; ignore some columns", Self::MAX_INPUTS);
-        Error::check(size <= Self::MAX_INPUTS, "the encoded table's size", size, &allowed)?;
-        let encode = |rows: &[usize]| {
-            let mut inputs = Vec::with_capacity(rows.len() * width);
-            for &row in rows {
-                for (feature, column) in features.iter().zip(&columns) {
-                    let fault =
-                        |problem| table.fault(format!("a cell of `{}` {problem}", feature.name));
-                    feature.encode(column.cell(row), &mut inputs).map_err(fault)?;
-                }
-            }
-            Ok::<_, Error>(Tensor::f_from_slice(&inputs)?.view([rows.len() as i64, width as i64]))
-        };
+        let allowed = format!("at most {MAX_TABLE_ENTRIES}; ignore some columns");
+        Error::check(size <= MAX_TABLE_ENTRIES, "the encoded table's size", size, &allowed)?;
+        // The text is let go before the inputs take their room.
+        let (name, path) = (names[target].clone(), table.path().to_owned());
+        drop(table);
+        let encode = |rows| encode_rows(&features, &columns, rows, &path);
         let inputs = [encode(&rows[0])?, encode(&rows[1])?];
-        self.finish(Inputs::Columns(features), inputs, (&names[target], &targets), &rows, notes)
+        drop(columns);
+        self.finish(Inputs::Columns(features), inputs, (&name, &targets), &rows, notes)
     }
 
     /// Reads the training images of a folder of IDX files, to predict their labels.
@@ -278,4 +271,31 @@ impl ModelBuilder {
         let description = Description { inputs, target, loss, history: History::default() };
         Ok(Training { model: Model { mlp, description }, data, held_out, notes, seed: self.seed })
     }
+}
+
+/// The network's inputs for `rows` of the table at `path`.
+fn encode_rows(
+    features: &[Feature],
+    columns: &[Column],
+    rows: &[usize],
+    path: &Path,
+) -> Result<Tensor> {
+    let width: usize = features.iter().map(Feature::width).sum();
+    let all = Tensor::f_empty([rows.len() as i64, width as i64], tch::kind::FLOAT_CPU)?;
+    // SAFETY: the tensor is new.
+    let places = unsafe { memory::<f32>(&all) }.chunks_exact_mut(width);
+    let mut inputs = Vec::with_capacity(width);
+    for (&row, place) in rows.iter().zip(places) {
+        inputs.clear();
+        for (feature, column) in features.iter().zip(columns) {
+            feature.encode(column.cell(row), &mut inputs).map_err(|problem| {
+                credence_files::Error::format(
+                    path,
+                    format!("a cell of `{}` {problem}", feature.name),
+                )
+            })?;
+        }
+        place.copy_from_slice(&inputs);
+    }
+    Ok(all)
 }

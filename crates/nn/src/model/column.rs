@@ -1,9 +1,9 @@
 //! A training table's columns, and telling numbers from categories.
 
-use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use credence_files::{NotANumber, TableReader, composed, holds_measurements, is_missing};
+use credence_files::{NotANumber, TableReader, composed, holds_measurements, is_missing, keeps_na};
+use foldhash::HashMap;
 
 use super::feature::Cell;
 use crate::{Error, Result};
@@ -49,15 +49,20 @@ impl Table {
     /// Numbers if each cell is one or is missing. A few stray cells among many different numbers
     /// are an error, since as categories they would make the column useless without a word.
     pub fn column(&self, column: usize) -> Result<Column> {
-        let (mut numbers, mut has_text, mut first) = (Vec::new(), false, None);
+        let (mut numbers, mut has_text, mut first) =
+            (Vec::with_capacity(self.lines.len()), false, None);
+        // Finding that a text is no number takes far longer than looking it up.
+        let mut known = HashMap::default();
         for (row, text) in self.cells(column).enumerate() {
-            let parsed = self.reader.parse(column, text);
+            let parse = || self.reader.parse(column, text);
+            let parsed = if has_text { *known.entry(text).or_insert_with(parse) } else { parse() };
             numbers.push(parsed.unwrap_or(None).unwrap_or(f64::NAN));
             has_text |= parsed == Err(NotANumber::Text);
             first = first.or(parsed.err().map(|fault| (row, text, fault)));
         }
         let Some((row, text, fault)) = first else { return Ok(Column::Numbers(numbers)) };
-        let mut values: HashMap<&str, f64> = self.cells(column).zip(numbers).collect();
+        let mut values = HashMap::default();
+        self.cells(column).zip(numbers).for_each(|(text, number)| _ = values.insert(text, number));
         values.retain(|text, _| !is_missing(text));
         if has_text && !holds_measurements(&Vec::from_iter(values)) {
             return Ok(self.categories(column));
@@ -68,12 +73,12 @@ impl Table {
     }
 
     pub fn categories(&self, column: usize) -> Column {
-        let mut codes: HashMap<&str, Option<u32>> = self.cells(column).map(|t| (t, None)).collect();
+        // `collect` would make room for a different text in each row.
+        let mut codes = HashMap::default();
+        self.cells(column).for_each(|text| _ = codes.insert(text, None));
         let mut names: Vec<&str> = codes.keys().copied().collect();
-        // Among codes such as EU and AS, NA is North America or Namibia.
-        let is_code = |name: &str| name.len() == 2 && name.bytes().all(|b| b.is_ascii_uppercase());
-        let all_codes = names.iter().all(|name| is_code(name) || is_missing(name));
-        names.retain(|name| !is_missing(name) || (all_codes && is_code(name)));
+        let keeps_na = keeps_na(names.iter().copied().filter(|name| !is_missing(name)));
+        names.retain(|&name| !is_missing(name) || (keeps_na && name == "NA"));
         names.sort_unstable();
         codes.extend(names.iter().copied().zip((0..).map(Some)));
         let codes = self.cells(column).map(|text| codes[text]).collect();
@@ -106,7 +111,7 @@ impl Column {
     /// Two of its categories that differ in letter case only.
     pub fn spelt_alike(&self) -> Option<[&str; 2]> {
         let Self::Categories { names, .. } = self else { return None };
-        let mut seen = HashMap::new();
+        let mut seen = HashMap::default();
         names.iter().find_map(|name| Some([seen.insert(name.to_lowercase(), name)?.as_str(), name]))
     }
 
@@ -124,7 +129,7 @@ impl Column {
 
 /// The different values in rising order, if there are at most `most`.
 pub(super) fn few_values(numbers: &[f64], most: usize) -> Option<Vec<f64>> {
-    let mut seen = BTreeMap::new();
+    let mut seen = HashMap::default();
     // Adding zero turns -0 into 0.
     for number in numbers.iter().filter(|number| !number.is_nan()).map(|number| number + 0.0) {
         seen.insert(number.to_bits(), number);

@@ -151,7 +151,11 @@ impl Feature {
                 let names = || known.iter().map(|(name, _)| name).collect::<Vec<_>>();
                 let at = exact.or_else(|| (!missing).then(|| find_category(text, &names()))?);
                 match at.is_some() || (missing && self.flags_missing) {
-                    true => inputs.extend((0..known.len()).map(|i| f32::from(Some(i) == at))),
+                    true => {
+                        let first = inputs.len();
+                        inputs.resize(first + known.len(), 0.0);
+                        at.inspect(|at| inputs[first + at] = 1.0);
+                    }
                     false => inputs.extend(known.iter().map(|&(_, share)| share)),
                 }
                 (missing, at.is_none() && !missing)

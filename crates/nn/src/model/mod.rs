@@ -15,11 +15,11 @@ use std::path::Path;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-pub use builder::ModelBuilder;
+pub use builder::{MAX_TABLE_ENTRIES, ModelBuilder};
 pub use coefficients::Coefficients;
 pub use evaluation::{Detail, Evaluation, Residuals};
 pub use feature::Cell;
-pub use target::Prediction;
+pub use target::{MAX_CLASSES, Prediction};
 pub use training::Training;
 
 use crate::store::{self, Stored};

@@ -60,7 +60,9 @@ impl Model {
     }
 
     fn class(&self, text: &str) -> Option<f64> {
-        find_category(text, self.classes()).map(|class| class as f64)
+        // Classes of text are in order; those of numbers may be missed here.
+        let exact = self.classes().binary_search_by(|class| class.as_str().cmp(text)).ok();
+        exact.or_else(|| find_category(text, self.classes())).map(|class| class as f64)
     }
 
     fn actual(&self, row: Row, column: usize) -> Result<Option<f64>> {

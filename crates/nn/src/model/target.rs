@@ -5,10 +5,12 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use super::ModelBuilder;
 use super::column::Column;
 use super::feature::Scale;
 use crate::{Error, Loss, Result, native};
+
+/// The most classes that a target may have.
+pub const MAX_CLASSES: usize = 1000;
 
 /// A model's answer for one row.
 #[derive(Debug, Clone, PartialEq)]
@@ -51,10 +53,9 @@ impl Target {
             }
             Column::Categories { names, .. } => match names.len() {
                 ..2 => Err(fault("does not vary")),
-                count @ 2.. if count > ModelBuilder::MAX_CLASSES => Err(fault(&format!(
-                    "has {count} classes, such as `{:.40}`, but may have {}",
-                    names[0],
-                    ModelBuilder::MAX_CLASSES
+                count @ 2.. if count > MAX_CLASSES => Err(fault(&format!(
+                    "has {count} classes, such as `{:.40}`, but may have {MAX_CLASSES}",
+                    names[0]
                 ))),
                 count if column.rows() >= 20 && 4 * count > 3 * column.rows() => {
                     Err(fault(&format!(

@@ -3,12 +3,16 @@
 use bytemuck::{Pod, Zeroable};
 use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
 
+use super::vectorised;
 use crate::mlp::padded;
 
-/// One cache line of floats.
+/// What a cache line holds.
+pub(crate) type Floats = [f32; 16];
+
+/// The same, where it starts on one.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Line([f32; 16]);
+pub(super) struct Line(Floats);
 
 /// Room for some rows of one width, each [`padded`]. It starts as zeros.
 pub(crate) struct Buffer {
@@ -35,6 +39,22 @@ impl Buffer {
         let shape = (rows, self.width).strides((self.stride, 1));
         let floats = bytemuck::cast_slice_mut(&mut self.lines);
         ArrayViewMut2::from_shape(shape, floats).expect("it has the rows")
+    }
+
+    /// Sets `sums`, which is padded or empty, to the sum of the first `rows` rows.
+    pub fn sum_rows(&self, rows: usize, sums: &mut [f32]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (at, sums) in sums.as_chunks_mut().0.iter_mut().enumerate() {
+                    let mut total: Floats = [0.0; 16];
+                    for row in self.lines.chunks_exact(self.stride / 16).take(rows) {
+                        total = std::array::from_fn(|lane| total[lane] + row[at].0[lane]);
+                    }
+                    *sums = total;
+                }
+            },
+        );
     }
 
     /// Each row in turn, padding included.

@@ -61,16 +61,31 @@ impl WithSimd for Job<'_, '_> {
         assert!(columns.is_multiple_of(16) && holds(right.len(), left.ncols(), stride));
         assert!(holds(self.output.len(), left.nrows(), self.stride));
         assert!(!matches!(start, Start::Row(biases) if biases.len() < columns));
-        let widest = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
         for top in (0..left.nrows()).step_by(ROWS) {
-            for_strips!(columns / S::F32_LANES, widest, strip(simd, &mut self, top));
+            match left.nrows() - top {
+                ..=2 => band::<S, 2>(simd, &mut self, top),
+                3 | 4 => band::<S, 4>(simd, &mut self, top),
+                _ => band::<S, ROWS>(simd, &mut self, top),
+            }
         }
     }
 }
 
-/// Makes `ROWS` rows of the result from `top`, in `WIDTH` vectors from the vector `first`.
+/// Makes `HEIGHT` rows of the result from `top`.
 #[inline(always)]
-fn strip<S: Simd, const WIDTH: usize>(simd: S, job: &mut Job, top: usize, first: usize) {
+fn band<S: Simd, const HEIGHT: usize>(simd: S, job: &mut Job, top: usize) {
+    let widest = if S::REGISTER_COUNT >= 32 { 4 } else { 2 };
+    for_strips!(job.product.columns / S::F32_LANES, widest, strip<HEIGHT>(simd, job, top));
+}
+
+/// The same, in `WIDTH` vectors from the vector `first`.
+#[inline(always)]
+fn strip<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
+    simd: S,
+    job: &mut Job,
+    top: usize,
+    first: usize,
+) {
     let Product { left, right, stride, start, relu, .. } = job.product;
     let (first, zero) = (first * S::F32_LANES, simd.splat_f32s(0.0));
     // SAFETY: it is called only for rows that `with_simd` has checked to be in their slices.
@@ -78,9 +93,9 @@ fn strip<S: Simd, const WIDTH: usize>(simd: S, job: &mut Job, top: usize, first:
         floats.as_ptr().add(row + first).cast::<[S::f32s; WIDTH]>().read_unaligned()
     };
     // Past the last row it repeats that one, which then gets the same sums again.
-    let mut rows = [0; ROWS];
-    let mut totals = [[zero; WIDTH]; ROWS];
-    for index in 0..ROWS {
+    let mut rows = [0; HEIGHT];
+    let mut totals = [[zero; WIDTH]; HEIGHT];
+    for index in 0..HEIGHT {
         rows[index] = (top + index).min(left.nrows() - 1);
         match start {
             Start::Zero => {}
@@ -90,7 +105,7 @@ fn strip<S: Simd, const WIDTH: usize>(simd: S, job: &mut Job, top: usize, first:
     }
     for k in 0..left.ncols() {
         let right = load(right, k * stride);
-        for index in 0..ROWS {
+        for index in 0..HEIGHT {
             // SAFETY: the row was clamped, and `k` is one of the columns.
             let factor = simd.splat_f32s(unsafe { *left.uget([rows[index], k]) });
             for (total, right) in totals[index].iter_mut().zip(right) {

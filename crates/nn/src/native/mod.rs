@@ -7,6 +7,7 @@ mod formulas;
 mod product;
 mod sparse;
 mod sparse_product;
+mod transpose;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
@@ -17,20 +18,21 @@ pub(crate) use formulas::{Target, std_dev};
 pub use formulas::{exp, sigmoid, softplus};
 pub(crate) use product::{Left, multiply};
 pub(crate) use sparse::Sparse;
+pub use transpose::transpose;
 
 use crate::Activation;
 use crate::convert::memory;
 use crate::mlp::{Mlp, padded};
 
-/// Calls `$kernel::<S, WIDTH>(.., start)` for strips of at most `$widest` of `$count` vectors.
+/// Calls `$kernel::<S, WIDTH, ..>(.., start)` for strips of at most `$widest` of `$count` vectors.
 macro_rules! for_strips {
-    ($count:expr, $widest:expr, $kernel:ident($($argument:expr),*)) => {
+    ($count:expr, $widest:expr, $kernel:ident $(<$more:ident>)? ($($argument:expr),*)) => {
         for start in (0..$count).step_by($widest) {
             match ($count - start).min($widest) {
-                1 => $kernel::<S, 1>($($argument,)* start),
-                2 => $kernel::<S, 2>($($argument,)* start),
-                3 => $kernel::<S, 3>($($argument,)* start),
-                _ => $kernel::<S, 4>($($argument,)* start),
+                1 => $kernel::<S, 1 $(, $more)?>($($argument,)* start),
+                2 => $kernel::<S, 2 $(, $more)?>($($argument,)* start),
+                3 => $kernel::<S, 3 $(, $more)?>($($argument,)* start),
+                _ => $kernel::<S, 4 $(, $more)?>($($argument,)* start),
             }
         }
     };
@@ -51,7 +53,7 @@ pub fn vectorised<T>(body: impl FnOnce() -> T) -> T {
 pub(crate) struct Layer<'a> {
     /// A padded row for each input.
     pub weights: ArrayView2<'a, f32>,
-    /// Empty if there are none.
+    /// Padded, or empty if there are none.
     pub biases: &'a [f32],
     pub activation: Option<Activation>,
 }
@@ -85,12 +87,13 @@ impl Layer<'_> {
             self.weights,
             targets,
             #[inline(always)]
-            |column, sums, [values, slopes]| {
-                let biases = self.biases.get(column..).unwrap_or_default();
-                sums.iter_mut().zip(biases).for_each(|(sum, bias)| *sum += bias);
+            |column, mut sums, [values, slopes]| {
+                if let Some(biases) = self.biases.get(column..).and_then(<[_]>::first_chunk::<16>) {
+                    sums = std::array::from_fn(|lane| sums[lane] + biases[lane]);
+                }
                 match self.activation {
-                    Some(activation) => activation.with_slopes(sums, values, slopes),
-                    None => values.copy_from_slice(sums),
+                    Some(activation) => activation.with_slopes(&sums, values, slopes),
+                    None => *values = sums,
                 }
             },
         );
@@ -104,15 +107,20 @@ pub(crate) fn predict(mlp: &Mlp, inputs: ArrayView2<f32>) -> Option<Array2<f32>>
         return None;
     }
     let sizes = &mlp.architecture().sizes;
+    let biases = Vec::from_iter(mlp.layers().iter().map(|layer| {
+        // SAFETY: nothing trains the biases in this call.
+        let mut all =
+            layer.bias.as_ref().map_or(Vec::new(), |bias| unsafe { memory(bias) }.to_vec());
+        all.resize(padded(all.len()), 0.0);
+        all
+    }));
     let layer = |index: usize| {
         let layer = &mlp.layers()[index];
         let shape = (sizes[index], padded(sizes[index + 1]));
         // SAFETY: a plain MLP's weights have padded rows, and nothing trains them in this call.
-        let (weights, biases) = unsafe {
-            let weights = ArrayView2::from_shape_ptr(shape, layer.weight.data_ptr().cast());
-            (weights, layer.bias.as_ref().map(|bias| &*memory(bias)).unwrap_or_default())
-        };
-        Layer { weights, biases, activation: mlp.architecture().activation_after(index) }
+        let weights = unsafe { ArrayView2::from_shape_ptr(shape, layer.weight.data_ptr().cast()) };
+        let activation = mlp.architecture().activation_after(index);
+        Layer { weights, biases: &biases[index], activation }
     };
     let layers: Vec<Layer> = (0..mlp.layers().len()).map(layer).collect();
 

@@ -10,10 +10,11 @@ use bytemuck::Zeroable;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 use pulp::{Simd, WithSimd};
 
-use super::buffer::Line;
+use super::buffer::{Floats, Line};
 use super::dense::{self, Product, Start};
 use super::sparse::Sparse;
 use super::sparse_product::sparse_row;
+use super::transpose;
 
 /// The left side of a product.
 #[derive(Clone, Copy)]
@@ -26,14 +27,14 @@ pub(crate) enum Left<'a> {
 /// Matrices with the product's shape, padded, for its consumer to write to.
 pub(crate) type Targets<'a, const N: usize> = [Option<ArrayViewMut2<'a, f32>>; N];
 
-/// Computes `left` times `right`. For each stretch of each row it calls `consume` with the first
-/// column, the sums, and the same stretch of each target, which is empty for an absent one. The
+/// Computes `left` times `right`. For each 16 columns of each row it calls `consume` with the first
+/// of them, the sums, and the same stretch of each target, which is scratch for an absent one. The
 /// first target must be there. Mark `consume` `#[inline(always)]`, so that it is vectorised.
 pub(crate) fn multiply<const N: usize>(
     left: Left,
     right: ArrayView2<f32>,
     targets: Targets<N>,
-    consume: impl Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync,
+    consume: impl Fn(usize, Floats, [&mut Floats; N]) + Sync,
 ) {
     let (rows, depth, cost) = match left {
         Left::Dense(left) => (left.nrows(), left.ncols(), left.ncols()),
@@ -41,6 +42,7 @@ pub(crate) fn multiply<const N: usize>(
     };
     let tile = Tile { left, right, consume: &consume, cost: cost + 16, corner: [0, 0], targets };
     assert_eq!((tile.shape(), depth), ([rows, crate::mlp::padded(right.ncols())], right.nrows()));
+    assert!(depth > 0);
     tile.run(2 * rayon::current_num_threads());
 }
 
@@ -69,7 +71,7 @@ struct Tile<'a, 'l, 'r, 't, F, const N: usize> {
     targets: Targets<'t, N>,
 }
 
-impl<F: Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync, const N: usize> Tile<'_, '_, '_, '_, F, N> {
+impl<F: Fn(usize, Floats, [&mut Floats; N]) + Sync, const N: usize> Tile<'_, '_, '_, '_, F, N> {
     fn shape(&self) -> [usize; 2] {
         self.targets[0].as_ref().expect("the first target is there").dim().into()
     }
@@ -104,20 +106,33 @@ impl<F: Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync, const N: usize> Tile<'_, 
     }
 
     #[inline(always)]
-    fn hand_on(&mut self, row: usize, sums: &mut [f32]) {
-        let mut stretches: [&mut [f32]; N] = std::array::from_fn(|_| Default::default());
-        for (stretch, target) in stretches.iter_mut().zip(&mut self.targets) {
+    fn hand_on(&mut self, row: usize, sums: &[f32]) {
+        let mut rows: [&mut [Floats]; N] = std::array::from_fn(|_| Default::default());
+        for (lines, target) in rows.iter_mut().zip(&mut self.targets) {
             if let Some(target) = target {
-                *stretch = target.row_mut(row).into_slice().expect("rows are contiguous");
+                let floats = target.row_mut(row).into_slice().expect("rows are contiguous");
+                *lines = floats.as_chunks_mut().0;
             }
         }
-        (self.consume)(self.corner[1], sums, stretches);
+        for (index, &sums) in sums.as_chunks().0.iter().enumerate() {
+            // Copies cannot overlap and have a known length, so the consumer needs no loop.
+            let mut copies = [[0.0; 16]; N];
+            for (copy, lines) in copies.iter_mut().zip(&rows) {
+                lines.get(index).inspect(|&line| *copy = *line);
+            }
+            (self.consume)(self.corner[1] + 16 * index, sums, copies.each_mut());
+            for (copy, lines) in copies.iter().zip(&mut rows) {
+                if let Some(line) = lines.get_mut(index) {
+                    *line = *copy;
+                }
+            }
+        }
     }
 }
 
 impl<F, const N: usize> WithSimd for Tile<'_, '_, '_, '_, F, N>
 where
-    F: Fn(usize, &mut [f32], [&mut [f32]; N]) + Sync,
+    F: Fn(usize, Floats, [&mut Floats; N]) + Sync,
 {
     type Output = ();
 
@@ -131,22 +146,22 @@ where
             Left::Sparse(left) => {
                 for row in 0..rows {
                     sparse_row(simd, left, top + row, &right, &mut sums[..columns]);
-                    self.hand_on(row, &mut sums[..columns]);
+                    self.hand_on(row, &sums[..columns]);
                 }
             }
             Left::Dense(left) => {
                 let sums = &mut sums[..rows * columns];
-                sums.fill(0.0);
+                let mut start = Start::Zero;
                 let left = left.slice_move(s![top..top + rows, ..]);
                 let lefts = left.axis_chunks_iter(Axis(1), DEPTH);
                 for (left, right) in lefts.zip(right.axis_chunks_iter(Axis(0), DEPTH)) {
                     let packed = &mut packed[..right.nrows() * columns];
                     pack(right, packed, columns);
-                    let (right, stride, start) = (&*packed, columns, Start::Output);
-                    Product { left, right, stride, columns, start, relu: false }
+                    Product { left, right: packed, stride: columns, columns, start, relu: false }
                         .write(sums, columns);
+                    start = Start::Output;
                 }
-                for (row, sums) in sums.chunks_exact_mut(columns).enumerate() {
+                for (row, sums) in sums.chunks_exact(columns).enumerate() {
                     self.hand_on(row, sums);
                 }
             }
@@ -161,10 +176,15 @@ fn pack(right: ArrayView2<f32>, packed: &mut [f32], width: usize) {
     if right.ncols() < width {
         packed.fill(0.0);
     }
+    if right.ncols() > 1 && right.strides()[1] != 1 {
+        return transpose(right.t(), packed, width);
+    }
     for (row, packed) in right.outer_iter().zip(packed.chunks_exact_mut(width)) {
-        match row.as_slice() {
-            Some(row) => packed[..row.len()].copy_from_slice(row),
-            None => (0..row.len().min(width)).for_each(|column| packed[column] = row[column]),
+        let row = row.to_slice().expect("its rows or its columns are contiguous");
+        match (row.as_array::<PANEL>(), packed.as_mut_array()) {
+            // A copy of a known length needs no call.
+            (Some(row), Some(packed)) => *packed = *row,
+            _ => packed[..row.len()].copy_from_slice(row),
         }
     }
 }

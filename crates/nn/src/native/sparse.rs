@@ -1,6 +1,6 @@
 //! Matrices that are mostly zeros, as lists of the other cells.
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayView1, ArrayView2};
 
 /// Compressed sparse rows.
 #[derive(Default)]
@@ -24,7 +24,8 @@ const MOST_DENSITY: f64 = 0.3;
 impl Sparse {
     /// Whether products with `matrix` are faster if they skip its zeros.
     pub fn suits(matrix: ArrayView2<f32>) -> bool {
-        let filled = matrix.fold(0, |count, &value| count + usize::from(value != 0.0));
+        let count = |row: ArrayView1<f32>| row.fold(0, |count, &x| count + u32::from(x != 0.0));
+        let filled: u64 = matrix.rows().into_iter().map(|row| u64::from(count(row))).sum();
         (filled as f64) < MOST_DENSITY * matrix.len() as f64
     }
 

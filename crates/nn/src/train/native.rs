@@ -31,6 +31,8 @@ struct Network {
     loss: Loss,
     seed: u64,
     outputs: Vec<Outputs>,
+    /// The gradient by one layer's biases.
+    by_biases: Vec<f32>,
 }
 
 enum Batch {
@@ -66,7 +68,13 @@ impl Native {
             None => Batch::Dense { rows: Buffer::new(rows, width), count: 0, width },
         });
         let outputs = architecture.sizes[1..].iter().map(|&n| Outputs::new(rows, n)).collect();
-        let network = Network { architecture: architecture.clone(), loss, seed, outputs };
+        let network = Network {
+            architecture: architecture.clone(),
+            loss,
+            seed,
+            outputs,
+            by_biases: Vec::new(),
+        };
         Self { network, sparse, batches }
     }
 
@@ -198,12 +206,13 @@ impl Network {
                     matrix(weights.weights, inputs).split_at(Axis(1), outputs.width).0.t(),
                     [Some(before.slopes.view_mut(rows))],
                     #[inline(always)]
-                    |_, sums, [slopes]| slopes.iter_mut().zip(sums).for_each(|(s, sum)| *s *= *sum),
+                    |_, sums, [slopes]| *slopes = std::array::from_fn(|at| slopes[at] * sums[at]),
                 );
                 columns = Left::Dense(before.view(rows).reversed_axes());
             }
-            let sums = (!biases.weights.is_empty()).then(|| gradient.sum_axis(Axis(0)));
-            let sums = sums.as_ref().and_then(|sums| sums.as_slice()).unwrap_or_default();
+            self.by_biases.resize(biases.weights.len(), 0.0);
+            outputs.slopes.sum_rows(rows, &mut self.by_biases);
+            let sums = &self.by_biases;
             match sink {
                 Sink::Update(rule) => {
                     update(weights, inputs, columns, gradient, rule);
@@ -231,7 +240,7 @@ fn update(block: &mut Block, inputs: usize, columns: Left, gradient: ArrayView2<
         gradient,
         [weights, means, squares].map(shaped),
         #[inline(always)]
-        |_, sums, [weights, means, squares]| rule.apply(Block { weights, means, squares }, sums),
+        |_, sums, [weights, means, squares]| rule.apply(Block { weights, means, squares }, &sums),
     );
 }
 
@@ -242,7 +251,7 @@ fn store(place: &mut [f32], inputs: usize, columns: Left, gradient: ArrayView2<f
         gradient,
         [ArrayViewMut2::from_shape((inputs, gradient.ncols()), place).ok()],
         #[inline(always)]
-        |_, sums, [place]| place.copy_from_slice(sums),
+        |_, sums, [place]| *place = sums,
     );
 }
 

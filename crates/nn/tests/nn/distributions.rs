@@ -39,7 +39,7 @@ fn a_network_normal_learns_its_mean_and_spread() {
             Normal::named("y", x.through(&linear()), x.through(&linear()).softplus()).unwrap();
         let objective = Objective::new(dist::parameters(&model), |batch, _| {
             let values = Values::new().with("x", batch[0].copy()).with("y", batch[1].copy());
-            Ok(-model.log_likelihood(&values)?.mean(None))
+            Ok(-model.ln_likelihood(&values)?.mean(None))
         });
         let trainer = Trainer::new(Adam::new(0.05)).batch_size(100).schedule(Schedule::Cosine);
         let history = trainer.epochs(15).minimize(&objective, &data).unwrap();
@@ -60,9 +60,9 @@ fn values_that_do_not_fit_are_named() {
     check_error((around("a", "b") * around("b", "a")).map(drop).map_err(Into::into), "cycl");
 
     let values = Values::new().with("mu", zeros(&[4, 1])).with("x", zeros(&[4]));
-    check_error(around("x", "mu").log_likelihood(&values), "[4, 1]");
+    check_error(around("x", "mu").ln_likelihood(&values), "[4, 1]");
     check_error(
-        Normal::named("x", 0.0, -1.0).unwrap().log_likelihood(&values),
+        Normal::named("x", 0.0, -1.0).unwrap().ln_likelihood(&values),
         "std_dev of `x` has -1",
     );
     let wide =
@@ -79,7 +79,7 @@ const CPU: Device = Device::Cpu;
 fn a_changed_weight_changes_the_output_for_the_same_input() {
     let mlp = Mlp::builder([1, 1]).device(CPU).build().unwrap();
     let loss =
-        Formula::log_prob(&Normal::named("y", Expr::variable("x").through(&mlp), 1.0).unwrap());
+        Formula::ln_prob(&Normal::named("y", Expr::variable("x").through(&mlp), 1.0).unwrap());
     let one = Tensor::from_slice2(&[[1f32]]);
     let values = Values::new().with("x", one.copy()).with("y", one);
     let before = loss.evaluate(&values, &mut Rng::new(0)).unwrap();
@@ -101,8 +101,8 @@ fn one_evaluation_runs_a_network_once() {
     let values = Values::new().with("x", Tensor::from_slice2(&[[1f32, 2.0], [3.0, 4.0]]));
     let _ = loss.evaluate(&values, &mut Rng::new(0)).unwrap();
     assert_eq!(calls.get(), 1);
-    let (draw, score) = dist::sample_with_log_likelihood(&q, &values, &mut Rng::new(0)).unwrap();
-    assert_eq!((calls.get(), score), (2, q.log_likelihood(&draw).unwrap()));
+    let (draw, score) = dist::sample_with_ln_likelihood(&q, &values, &mut Rng::new(0)).unwrap();
+    assert_eq!((calls.get(), score), (2, q.ln_likelihood(&draw).unwrap()));
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn samples_keep_the_batch_and_a_given_value_is_kept() {
         (vec![5, 4, 3], z.copy())
     );
     assert!(crate::largest_gap(draw.get("x").unwrap(), &z) < 0.01);
-    assert_eq!(joint.log_likelihood(&draw).unwrap().size(), [5, 4]);
+    assert_eq!(joint.ln_likelihood(&draw).unwrap().size(), [5, 4]);
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn a_table_is_a_factor_beside_a_network_and_sums_out_exactly() {
         let each = nn::to_tensor(&mlp.predict(&nn::ndarray::Array2::eye(3)).unwrap()).sigmoid();
         let expected = each.view(3).dot(&Tensor::from_slice(&[0.6f32, 0.2, 0.2])).double_value(&[]);
         let yes = Values::new().with("slip", Tensor::ones([1, 1], (Kind::Float, mlp.device())));
-        let score = slip.log_likelihood(&yes).unwrap();
+        let score = slip.ln_likelihood(&yes).unwrap();
         assert!((score.double_value(&[0]).exp() - expected).abs() < 1e-6);
         let gradients = Tensor::run_backward(&[score.sum(None)], &mlp.parameters(), false, false);
         assert!(crate::flatten(&gradients).isfinite().all().int64_value(&[]) == 1);

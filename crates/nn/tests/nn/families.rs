@@ -38,7 +38,7 @@ fn on(device: Device, numbers: &[f32]) -> Tensor {
 }
 
 fn score(p: &Distribution, x: Tensor) -> Vec<f64> {
-    p.log_likelihood(&Values::new().with("x", x)).unwrap().try_into().unwrap()
+    p.ln_likelihood(&Values::new().with("x", x)).unwrap().try_into().unwrap()
 }
 
 fn draw(p: &Distribution) -> Values {
@@ -123,7 +123,7 @@ fn relaxed_densities_integrate_to_one_and_their_draws_round_to_the_discrete_ones
     // The mean of a flat density over theirs, under their draws, is 1 only for the right density.
     for (relaxed, ln_flat) in [(SOFT_COIN, 0.0), (SOFT_DIE, 2f64.ln())] {
         let flat = if ln_flat == 0.0 { BETA } else { DIRICHLET }(&numbers.ones_like());
-        let density = relaxed(&numbers).log_likelihood(&draw(&flat)).unwrap();
+        let density = relaxed(&numbers).ln_likelihood(&draw(&flat)).unwrap();
         check_mean(&(density - ln_flat).exp(), 1.0, "the integral");
     }
     let rounded = draw(&SOFT_COIN(&numbers)).remove("x").unwrap().round();
@@ -147,7 +147,7 @@ fn closed_forms_agree_with_sampled_estimates() {
                 rows.double_value(&[0])
             };
             let draws = draw(&q);
-            let [ln_q, ln_p] = [&q, &p].map(|each| each.log_likelihood(&draws).unwrap());
+            let [ln_q, ln_p] = [&q, &p].map(|each| each.ln_likelihood(&draws).unwrap());
             check_mean(&(&ln_q - ln_p), exact(Formula::kl(&q, &p)), q.family().unwrap());
             check_mean(&-ln_q, exact(Formula::entropy(&q)), q.family().unwrap());
         }
@@ -184,7 +184,7 @@ fn gradients_agree_with_finite_differences() {
         let (p, name) = (build(&second), format!("family {index}"));
         let points = p.sample(&Values::batch(5), &mut Rng::new(0)).unwrap();
         let [found, right] =
-            gradients(0.01, |n| build(n).log_likelihood(&points).unwrap().mean(None));
+            gradients(0.01, |n| build(n).ln_likelihood(&points).unwrap().mean(None));
         assert!(largest_gap(&found, &right) < 2e-3, "{name}'s density: {found}, not {right}");
 
         // Through the draws, or by the score function. The differences are those of the closed
@@ -202,7 +202,7 @@ fn gradients_agree_with_finite_differences() {
 fn tiny_concentrations_still_give_finite_draws_and_scores() {
     for build in [GAMMA, BETA, DIRICHLET] {
         let p = build(&Tensor::from_slice(&[1e-3f32; 3]));
-        assert_eq!(p.log_likelihood(&draw(&p)).unwrap().isfinite().all().int64_value(&[]), 1);
+        assert_eq!(p.ln_likelihood(&draw(&p)).unwrap().isfinite().all().int64_value(&[]), 1);
     }
 }
 

@@ -46,11 +46,11 @@ fn a_transformed_density_integrates_to_one_and_has_the_right_gradient() {
     let p = chain.transform("x", &Normal::standard("z", [3], Device::Cpu).unwrap()).unwrap();
     let side = Tensor::linspace(-12, 12, 61, nn::tch::kind::FLOAT_CPU);
     let grid = Values::new().with("x", Tensor::cartesian_prod(&[&side, &side, &side]));
-    let total = p.log_likelihood(&grid).unwrap().exp().sum(None).double_value(&[]) * 0.4f64.powi(3);
+    let total = p.ln_likelihood(&grid).unwrap().exp().sum(None).double_value(&[]) * 0.4f64.powi(3);
     assert!((total - 1.0).abs() < 0.02, "{total}");
 
     let points = nn::tch::no_grad(|| p.sample(&Values::batch(20), &mut Rng::new(0))).unwrap();
-    let score = || p.log_likelihood(&points).unwrap().mean(None);
+    let score = || p.ln_likelihood(&points).unwrap().mean(None);
     let parameters = dist::parameters(&p);
     for (parameter, gradient) in
         parameters.iter().zip(Tensor::run_backward(&[score()], &parameters, false, false))

@@ -31,8 +31,7 @@ fn the_bounds_meet_the_evidence_of_a_linear_gaussian_model() {
     assert!(largest_gap(&gap(short), &zero) < 0.1);
     assert!(largest_gap(&gap(Formula::importance_bound(&joint, &q, 20_000)), &zero) < 0.05);
     assert!(
-        largest_gap(&gap(Formula::log_prob(&joint.marginalize("z", 20_000).unwrap())), &zero)
-            < 0.05
+        largest_gap(&gap(Formula::ln_prob(&joint.marginalize("z", 20_000).unwrap())), &zero) < 0.05
     );
 }
 
@@ -44,7 +43,7 @@ fn formulas_print_as_text_and_latex() {
     let latex = r"-\mathbb{E}_{q(z \mid x)}\left[\log p(x, z) - \log q(z \mid x)\right]";
     assert_eq!(formula.latex(), format!(r"{latex} + 0.5 \mathrm{{H}}\left[q(z \mid x)\right]"));
     let odd = Normal::named("mu2", Expr::variable("cost_$"), 1.0).unwrap();
-    assert_eq!(Formula::log_prob(&odd).latex(), r"\log p(\mu_{2} \mid \text{cost\_\$})");
+    assert_eq!(Formula::ln_prob(&odd).latex(), r"\log p(\mu_{2} \mid \text{cost\_\$})");
     check_error(Formula::kl(&q, &odd).evaluate(&Values::new(), &mut Rng::new(0)), "same variables");
 }
 
@@ -106,7 +105,7 @@ fn every_kind_of_draw_trains_and_a_gpu_replays_it() {
 fn a_parameter_that_two_distributions_share_is_updated_once() {
     let mean = Tensor::from(0f32).set_requires_grad(true);
     let about = |name| Normal::named(name, Expr::constant(mean.shallow_clone()), 1.0).unwrap();
-    let loss = -Formula::log_prob(&about("a")) - Formula::log_prob(&about("b"));
+    let loss = -Formula::ln_prob(&about("a")) - Formula::ln_prob(&about("b"));
     let data = Dataset::new([1f32, 2.0].map(|value| Tensor::from_slice(&[value]))).unwrap();
     Trainer::new(Sgd::new(0.125)).epochs(1).minimize(&loss.objective(&["a", "b"]), &data).unwrap();
     assert_eq!(mean.double_value(&[]), 0.375);
@@ -121,7 +120,7 @@ fn a_discrete_variable_that_is_sampled_out_still_learns() {
     let x = Bernoulli::from_probabilities("x", first * 0.6 + 0.2).unwrap();
     let p = (x * coins).unwrap().marginalize("z", 20_000).unwrap();
     let values = Values::new().with("x", Tensor::from_slice(&[1f32]));
-    let score = Formula::log_prob(&p).evaluate(&values, &mut Rng::new(0)).unwrap().sum(None);
+    let score = Formula::ln_prob(&p).evaluate(&values, &mut Rng::new(0)).unwrap().sum(None);
     let gradient = Tensor::run_backward(&[score], &[&logits], false, false).remove(0);
     assert!((gradient.double_value(&[0]) - 0.6 * 0.25 / 0.5).abs() < 0.02, "{gradient}");
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use credence_files::{NotANumber, Row, TableReader, composed, holds_measurements};
+use credence_files::{NotANumber, Row, TableReader, composed, holds_measurements, keeps_na};
 
 use super::Data;
 use super::dictionary::Dictionary;
@@ -28,7 +28,8 @@ pub struct Columns {
 impl Columns {
     /// Each column becomes a variable, whose states are its different values in sorted order. A
     /// column of more than ten different numbers is cut into four bins of about equal counts, with
-    /// names such as `<5`, `5..7.5` and `>=7.5`. Nothing, `?` and `NA` are missing.
+    /// names such as `<5`, `5..7.5` and `>=7.5`. Nothing, `?` and `NA` are missing, but `NA`
+    /// is a state among codes such as `EU`.
     pub fn new() -> Self {
         Self { bins: 4, ignored: Vec::new(), categorical: Vec::new(), missing: Missing::default() }
     }
@@ -58,7 +59,7 @@ impl Columns {
 
     /// Reads the file. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
     /// or with text among its measurements, and for a row that repeats the header.
-    pub fn load(&self, path: impl AsRef<Path>) -> Result<Data> {
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Data> {
         let in_range = (2..=MAX_CATEGORIES).contains(&self.bins);
         Check("the columns").that(in_range, "bins", self.bins as f64, "from 2 to 1000")?;
         let mut table = TableReader::open(&path)?;
@@ -107,6 +108,9 @@ impl Default for Columns {
     }
 }
 
+/// The code of `NA`, until the other values show whether it is missing.
+const NA: u16 = UNKNOWN - 1;
+
 #[derive(Default)]
 struct Column {
     at: usize,
@@ -140,10 +144,14 @@ impl Column {
     #[cold]
     fn push_new(&mut self, row: Row, settings: &Columns) -> Result<()> {
         let text = row.text(self.at);
-        let code = if settings.missing.has(text) { UNKNOWN } else { self.values.len() as u16 };
+        let code = match settings.missing.has(text) {
+            true if text == "NA" && !settings.missing.is_listed() => NA,
+            true => UNKNOWN,
+            false => self.values.len() as u16,
+        };
         self.dictionary.insert(text, code);
         self.codes.push(code);
-        if code == UNKNOWN {
+        if code >= NA {
             return Ok(());
         }
         let number = match row.parse(self.at) {
@@ -196,6 +204,11 @@ impl Column {
                 if x.is_nan() { UNKNOWN } else { cuts.partition_point(|&cut| cut <= x) as u16 }
             };
             return Ok((bins::names(&cuts), numbers.iter().map(bin).collect()));
+        }
+        if self.dictionary.get("NA") == Some(NA) && keeps_na(self.values.iter().map(|v| &*v.0)) {
+            let own = self.values.len() as u16;
+            self.codes.iter_mut().filter(|code| **code == NA).for_each(|code| *code = own);
+            self.values.push(("NA".into(), f64::NAN));
         }
         // Among numbers alone, 12 and 12.0 are one state. Long codes would lose digits that way.
         let is_number = |(text, x): &(String, f64)| {

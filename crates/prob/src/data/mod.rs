@@ -32,13 +32,13 @@ impl Data {
     }
 
     /// Reads a CSV file, and makes a variable of each column as [`Columns::new`] describes.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Columns::new().load(path)
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Columns::new().read(path)
     }
 
     /// Reads a CSV file as [`Cases`] does. Each of the model's variables needs a column, though
     /// that may be empty.
-    pub fn load_for(graph: &FactorGraph, path: impl AsRef<Path>) -> Result<Self> {
+    pub fn read_for(graph: &FactorGraph, path: impl AsRef<Path>) -> Result<Self> {
         Cases::open(graph, path, None)?.into_data()
     }
 

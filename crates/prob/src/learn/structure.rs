@@ -21,7 +21,7 @@ pub const MAX_LEARNT_VARIABLES: usize = 5000;
 /// # let grass = truth.add_variable("grass", ["dry", "wet"])?;
 /// # truth.add_conditional(rain, [], [0.7, 0.3])?;
 /// # truth.add_conditional(grass, [rain], [0.9, 0.1, 0.2, 0.8])?;
-/// let data = truth.query().sample(1000, 1)?; // or `Data::load("garden.csv")`
+/// let data = truth.query().sample(1000, 1)?; // or `Data::read("garden.csv")`
 /// let fit = prob::Learner::new().forbid("grass", "rain").learn(&data)?;
 /// assert_eq!(fit.graph.parents(grass), [rain]);
 /// # Ok::<(), prob::Error>(())

@@ -50,7 +50,7 @@ impl FactorGraph {
     /// # let mut graph = prob::FactorGraph::new();
     /// # let coin = graph.add_variable("coin", ["heads", "tails"])?;
     /// # graph.add_conditional(coin, [], [0.3, 0.7])?;
-    /// let data = graph.query().sample(10_000, 1)?; // or `Data::load_for(&graph, "tosses.csv")`
+    /// let data = graph.query().sample(10_000, 1)?; // or `Data::read_for(&graph, "tosses.csv")`
     /// let fit = graph.fit(&data, prob::Prior::PerCell(1.0))?;
     /// assert!((fit.graph.table("coin")?.probability(["heads"])? - 0.3).abs() < 0.02);
     /// # Ok::<(), prob::Error>(())
@@ -110,7 +110,7 @@ impl FactorGraph {
         }
         if self.variables() != data.variables() {
             return Err(Error::data(
-                "the data have other variables or states than the model; read them with `Data::load_for`",
+                "the data have other variables or states than the model; read them with `Data::read_for`",
             ));
         }
         Ok(())

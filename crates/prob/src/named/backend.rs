@@ -75,7 +75,7 @@ pub trait Conditional<B: Backend> {
     fn sample(&self, inputs: &Inputs<B>, rng: &mut B::Rng) -> Outcome<B, B::Value>;
 
     /// The natural logarithm of the density of each row of `value`, with shape `[rows]`.
-    fn log_likelihood(&self, value: &B::Value, inputs: &Inputs<B>) -> Outcome<B, B::Value>;
+    fn ln_likelihood(&self, value: &B::Value, inputs: &Inputs<B>) -> Outcome<B, B::Value>;
 
     /// Whether gradients flow through its draws. If not, means over them use the score function.
     fn is_reparameterised(&self) -> bool {

@@ -51,7 +51,7 @@ impl Conditional<Arrays> for Discrete {
         Ok(all_states(self.rows[0].probabilities().len() as f64, &[inputs.rows()]))
     }
 
-    fn log_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
+    fn ln_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
         inputs.check_shape(value, &[inputs.rows()])?;
         let scores = self.select(inputs)?.zip(value).map(|(row, &state)| row.ln_density(state));
         Ok(scores.collect::<Array1<_>>().into_dyn())

@@ -31,7 +31,7 @@ impl<D: Family> Conditional<Arrays> for Iid<D> {
         Ok(self.distribution.sample_array(self.batch_shape(inputs.rows()), rng))
     }
 
-    fn log_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
+    fn ln_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
         inputs.check_shape(value, &self.batch_shape(inputs.rows()))?;
         Ok(sum_rows(&value.mapv(|x| self.distribution.ln_density(x))))
     }
@@ -89,7 +89,7 @@ impl<D: Family, F: Fn(&[f64]) -> Result<D>> Conditional<Arrays> for Elementwise<
         Ok(draws)
     }
 
-    fn log_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
+    fn ln_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
         inputs.check_shape(value, &Self::shape(inputs)?)?;
         let mut scores = value.clone();
         self.update(&mut scores, inputs, D::ln_density)?;
@@ -161,8 +161,8 @@ impl Conditional<Arrays> for Normals {
         self.with(inputs, |each, inputs| each.sample(inputs, rng))
     }
 
-    fn log_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
-        self.with(inputs, |each, inputs| each.log_likelihood(value, inputs))
+    fn ln_likelihood(&self, value: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
+        self.with(inputs, |each, inputs| each.ln_likelihood(value, inputs))
     }
 
     fn as_normal(&self, _: &Inputs<Arrays>) -> Result<Option<[ArrayD<f64>; 2]>> {
@@ -182,7 +182,7 @@ impl<F: Fn(&[&ArrayD<f64>]) -> ArrayD<f64>> Conditional<Arrays> for Function<F> 
         Ok(self.0(inputs.given()))
     }
 
-    fn log_likelihood(&self, _: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
+    fn ln_likelihood(&self, _: &ArrayD<f64>, inputs: &Inputs<Arrays>) -> Result<ArrayD<f64>> {
         Ok(ArrayD::zeros(vec![inputs.rows()]))
     }
 

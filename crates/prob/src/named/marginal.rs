@@ -20,7 +20,7 @@ impl<B: Backend> Named<B> {
     ///
     /// If `variable` has at most [`MAX_STATES`](super::MAX_STATES) states, they are summed, and
     /// the density is exact. Otherwise it is the mean over `samples` draws, and needs
-    /// [`estimate_log_likelihood`](Self::estimate_log_likelihood). That mean is unbiased, so its
+    /// [`estimate_ln_likelihood`](Self::estimate_ln_likelihood). That mean is unbiased, so its
     /// logarithm is too low on average.
     pub fn marginalize(&self, variable: &str, samples: usize) -> Result<Self> {
         let generates = |term: &&Arc<Term<B>>| term.variables.iter().any(|own| own == variable);
@@ -92,7 +92,7 @@ impl<B: Backend> Marginal<B> {
         }
         let Some(rng) = rng else {
             let problem = format!("`{}` has too many values to sum", self.hidden);
-            return Err(Error::query(format!("{problem}; use `estimate_log_likelihood`")).into());
+            return Err(Error::query(format!("{problem}; use `estimate_ln_likelihood`")).into());
         };
         let (rows, mut draws) = (values.rows()?, values.samples(self.samples)?.flat()?);
         source.sample(&mut draws, rng)?;

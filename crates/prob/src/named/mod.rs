@@ -11,7 +11,7 @@
 //!
 //! let draw = joint.sample(&Values::batch(16), &mut prob::rand::rng())?;
 //! assert_eq!(draw.get("x")?.shape(), [16, 3]);
-//! assert_eq!(joint.log_likelihood(&draw)?.shape(), [16]);
+//! assert_eq!(joint.ln_likelihood(&draw)?.shape(), [16]);
 //! # Ok::<(), prob::Error>(())
 //! ```
 //!

@@ -124,12 +124,12 @@ impl<B: Backend> Named<B> {
     /// for values with [`samples`](Values::samples). Deterministic nodes are computed afresh.
     ///
     /// Fails with [`Error::MissingValue`] unless every other variable has a value.
-    pub fn log_likelihood(&self, values: &Values<B>) -> Outcome<B, B::Value> {
+    pub fn ln_likelihood(&self, values: &Values<B>) -> Outcome<B, B::Value> {
         values.fold(self.score(self.terms(), &values.flat()?, None)?)
     }
 
     /// The same, where a variable was [summed out](Self::marginalize) that must be sampled.
-    pub fn estimate_log_likelihood(
+    pub fn estimate_ln_likelihood(
         &self,
         values: &Values<B>,
         rng: &mut B::Rng,

@@ -97,7 +97,7 @@ impl<B: Backend> Term<B> {
             Body::Switch(options) => combination::score_switch(self, options, values, rng),
             _ => {
                 let score = |one: &B::Factor, inputs: &Inputs<B>| {
-                    one.log_likelihood(values.get_for(&self.variables[0], self)?, inputs)
+                    one.ln_likelihood(values.get_for(&self.variables[0], self)?, inputs)
                 };
                 Ok(self.resolve(values, score)?.expect("it is one family"))
             }

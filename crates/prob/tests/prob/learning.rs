@@ -49,7 +49,7 @@ fn rewired(graph: &FactorGraph, child: VarId, parents: &[VarId]) -> prob::Result
 #[test]
 fn states_and_parents_that_never_occur_leave_no_nan() {
     let graph = murder();
-    let data = Data::load_for(
+    let data = Data::read_for(
         &graph,
         file("weapon;culprit;note\nKnife;Cook;a\nknife;Cook;b\nRod;Cook;c\n"),
     )
@@ -200,7 +200,7 @@ fn measurements_are_cut_into_bins_that_take_raw_numbers_later() {
     for count in [40, 4000] {
         let table =
             file(&("mass,grade,kind\n".to_owned() + &(0..count).map(row).collect::<String>()));
-        let data = Data::load(&table).unwrap();
+        let data = Data::read(&table).unwrap();
         let states: Vec<_> =
             data.variables().iter().map(|variable| variable.states().join(" ")).collect();
         let [a, b, c] = [1.0, 2.0, 3.0].map(|quarter| quarter * count as f64 / 16.0);
@@ -210,38 +210,44 @@ fn measurements_are_cut_into_bins_that_take_raw_numbers_later() {
             (count / 4, count / 4)
         );
         let graph = Learner::new().learn(&data).unwrap().graph;
-        assert_eq!(Data::load_for(&graph, &table).unwrap(), data);
+        assert_eq!(Data::read_for(&graph, &table).unwrap(), data);
         assert_eq!(graph.observation(&format!("mass={b}")).unwrap().1, 2);
     }
     let mostly_zero =
         format!("x\n{}{}", "0\n".repeat(90), (1..13).map(|x| format!("{x}\n")).collect::<String>());
     assert_eq!(
-        Data::load(file(&mostly_zero)).unwrap().variables()[0].states(),
+        Data::read(file(&mostly_zero)).unwrap().variables()[0].states(),
         ["<1", "1..5", "5..9", ">=9"]
     );
-    assert_fails(Data::load(file(&mostly_zero.replace('\n', " kg\n"))), "`0 kg` in column");
+    assert_fails(Data::read(file(&mostly_zero.replace('\n', " kg\n"))), "`0 kg` in column");
     let dirty = file(&format!("{mostly_zero}12 kg\n"));
-    assert_fails(Data::load(&dirty), "line 104: `12 kg` in column `x` is not a number");
+    assert_fails(Data::read(&dirty), "line 104: `12 kg` in column `x` is not a number");
     assert_eq!(
-        Columns::new().categorical(["X"]).load(&dirty).unwrap().variables()[0].states().len(),
+        Columns::new().categorical(["X"]).read(&dirty).unwrap().variables()[0].states().len(),
         14
     );
     let names =
         file(&("id,x\n".to_owned() + &(0..2000).map(|i| format!("p{i},a\n")).collect::<String>()));
-    assert_fails(Data::load(&names), "ignore the column");
-    assert_eq!(Columns::new().ignore(["id"]).load(&names).unwrap().rows(), 2000);
+    assert_fails(Data::read(&names), "ignore the column");
+    assert_eq!(Columns::new().ignore(["id"]).read(&names).unwrap().rows(), 2000);
 }
 
 #[test]
 fn what_counts_as_missing() {
     let table = file("ion,dose\nNa,1\nNA,-999\nK,\n");
-    let graph = Learner::new().learn(&Data::load(&table).unwrap()).unwrap().graph;
+    let graph = Learner::new().learn(&Data::read(&table).unwrap()).unwrap().graph;
     assert_eq!(
-        rows(&Data::load_for(&graph, &table).unwrap()),
+        rows(&Data::read_for(&graph, &table).unwrap()),
         [[Some(1), Some(1)], [None, Some(0)], [Some(0), None]]
     );
-    let data = Columns::new().missing(["-999"]).load(&table).unwrap();
+    let data = Columns::new().missing(["-999"]).read(&table).unwrap();
     assert_eq!(data.row(1).collect::<Vec<_>>(), [Some("NA"), None]);
+
+    let continents = file("continent,count\nEU,1\nNA,NA\n?,2\nSA,3\n");
+    let data = Data::read(&continents).unwrap();
+    assert_eq!(data.row(1).collect::<Vec<_>>(), [Some("NA"), None]);
+    assert_eq!(data.missing(), 2);
+    assert_eq!(Columns::new().missing(["NA", "?"]).read(&continents).unwrap().missing(), 3);
 }
 
 #[test]
@@ -249,7 +255,7 @@ fn awkward_states_and_gaps_survive_csv() {
     let (graph, table) = (awkward(), file(""));
     let data = with_gaps(&graph.query().sample(500, 0).unwrap(), 0.2);
     data.save(&table).unwrap();
-    assert_eq!(Data::load_for(&graph, &table).unwrap(), data);
+    assert_eq!(Data::read_for(&graph, &table).unwrap(), data);
 }
 
 #[test]
@@ -277,34 +283,34 @@ fn cases_name_a_bad_cell_and_a_misspelt_column() {
         "line 3: `Rot` in column `Weapon` is none of its states; did you mean `Rod`?",
     );
     assert_fails(Cases::open(&graph, file("Culprit,Waepon\n"), None), "did you mean `Weapon`?");
-    assert_fails(Data::load_for(&graph, file("Culprit\nCook\n")), "no column `Weapon`");
+    assert_fails(Data::read_for(&graph, file("Culprit\nCook\n")), "no column `Weapon`");
 }
 
 #[test]
 fn a_gap_among_measurements_is_one_in_later_cases_too() {
     let rows: String = (0..40).map(|i| format!("{i}.5,a\n")).collect();
     let table = file(&format!("x,y\n{rows}None,a\nna,b\n"));
-    let data = Data::load(&table).unwrap();
+    let data = Data::read(&table).unwrap();
     let graph = Learner::new().learn(&data).unwrap().graph;
-    assert_eq!((data.missing(), Data::load_for(&graph, &table).unwrap()), (2, data));
-    assert_fails(Data::load_for(&graph, file("x,y\n1,None\n")), "none of its states");
+    assert_eq!((data.missing(), Data::read_for(&graph, &table).unwrap()), (2, data));
+    assert_fails(Data::read_for(&graph, file("x,y\n1,None\n")), "none of its states");
 }
 
 #[test]
 fn a_repeated_header_is_no_data() {
     for mark in ["", "\u{feff}"] {
         let joined = file(&format!("rain,grass\nyes,wet\n{mark}rain,grass\nno,dry\n"));
-        assert_fails(Data::load(joined), "line 3: the header stands here again");
+        assert_fails(Data::read(joined), "line 3: the header stands here again");
     }
     for text in ["milk,tea\nno,no\nmilk,tea\nmilk,no\n", "0,1\n1,0\n0,1\n1,0\n", "a\nb\na\nb\n"] {
-        assert_eq!(Data::load(file(text)).unwrap().rows(), 3);
+        assert_eq!(Data::read(file(text)).unwrap().rows(), 3);
     }
 }
 
 #[test]
 fn long_codes_keep_their_digits() {
     let codes = ["12345678901234567890", "12345678901234567891", "22345678901234567890"];
-    let data = Data::load(file(&format!("code\n{}\n", codes.join("\n")))).unwrap();
+    let data = Data::read(file(&format!("code\n{}\n", codes.join("\n")))).unwrap();
     assert_eq!(data.variables()[0].states(), codes);
     assert_fails(data.variables()[0].state("22345678901234567891"), "has no state");
 }

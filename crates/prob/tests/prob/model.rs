@@ -65,7 +65,7 @@ fn tables_are_named_distributions() {
     assert_eq!(joint.to_string(), "p(Weapon,Culprit) = p(Weapon|Culprit)p(Culprit)");
     let draw = joint.sample(&Values::batch(50), &mut seeded(0)).unwrap();
     let table = graph.query().joint(["Culprit", "Weapon"]).unwrap();
-    for (row, score) in joint.log_likelihood(&draw).unwrap().iter().enumerate() {
+    for (row, score) in joint.ln_likelihood(&draw).unwrap().iter().enumerate() {
         let states = ["Culprit", "Weapon"].map(|name| draw.get(name).unwrap()[row] as usize);
         assert_close(&[score.exp()], &[table.probability(states).unwrap()], 1e-15);
     }

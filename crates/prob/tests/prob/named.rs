@@ -56,7 +56,7 @@ fn given_values_are_kept_and_scored() {
     let draw = joint.sample(&given, &mut StdRng::seed_from_u64(0)).unwrap();
     assert_eq!(draw.get("mu").unwrap(), mu);
     let noise = draw.get("x").unwrap() - &mu;
-    let scores = joint.log_likelihood(&draw).unwrap();
+    let scores = joint.ln_likelihood(&draw).unwrap();
     for row in 0..2 {
         assert!(noise[row].abs() < 6.0);
         let expected = [mu[row], noise[row]].map(|x| Normal::standard().ln_density(x));
@@ -70,9 +70,9 @@ fn missing_and_misshapen_values_are_named() {
     let missing = message(factor.sample(&Values::batch(2), &mut StdRng::seed_from_u64(0)));
     assert_eq!(missing, "p(x|mu) needs a value for `mu`, but no values were given");
     let mu = Values::new().with("mu", ArrayD::zeros(vec![4, 1]));
-    assert!(message(factor.log_likelihood(&mu)).contains("value for `x`"));
+    assert!(message(factor.ln_likelihood(&mu)).contains("value for `x`"));
     let check = |shape: &[usize], expected: &str| {
-        let found = message(factor.log_likelihood(&mu.clone().with("x", ArrayD::zeros(shape))));
+        let found = message(factor.ln_likelihood(&mu.clone().with("x", ArrayD::zeros(shape))));
         assert!(found.contains(expected), "{found}");
     };
     check(&[4], "`x` has shape [4], but must have shape [4, 1]");
@@ -93,8 +93,8 @@ fn normal(variable: &str, mean: f64, std_dev: f64) -> Named<Arrays> {
 fn check_density(found: &Named<Arrays>, expected: impl Fn(f64) -> f64, tolerance: f64) {
     let points = [-1.0, 0.3, 2.0];
     let scores = match tolerance > 1e-9 {
-        true => found.estimate_log_likelihood(&at(&points), &mut StdRng::seed_from_u64(1)),
-        false => found.log_likelihood(&at(&points)),
+        true => found.estimate_ln_likelihood(&at(&points), &mut StdRng::seed_from_u64(1)),
+        false => found.ln_likelihood(&at(&points)),
     };
     for (score, x) in scores.unwrap().into_iter().zip(points) {
         assert!((score - expected(x).ln()).abs() < tolerance, "{found} at {x}: {score}");
@@ -110,7 +110,7 @@ fn renaming_changes_names_and_nothing_else() {
     let joint = (p("y", &["mu"]) * p("mu", &[])).unwrap().called('q');
     let renamed = joint.rename("y", "x").unwrap().rename("mu", "y").unwrap();
     assert_eq!(renamed.to_string(), "q(x,y) = q(x|y)q(y)");
-    let score = renamed.log_likelihood(&at(&[1.0]).with("y", array![0.0].into_dyn())).unwrap();
+    let score = renamed.ln_likelihood(&at(&[1.0]).with("y", array![0.0].into_dyn())).unwrap();
     assert!((score[0].exp() - bell(0.0, 1.0)(1.0) * bell(0.0, 1.0)(0.0)).abs() < 1e-12);
     assert!(joint.rename("y", "mu").is_err() && joint.rename("z", "w").is_err());
 }
@@ -128,7 +128,7 @@ fn a_discrete_variable_is_summed_out_exactly() {
     assert!((draw.get("x").unwrap().mean().unwrap() - 1.6).abs() < 0.15 && !draw.contains("k"));
 
     let few = Named::mixture(&weights, [normal("x", 0.0, 1.0)]).unwrap();
-    assert!(few.log_likelihood(&at(&[0.0])).unwrap_err().to_string().contains("more states"));
+    assert!(few.ln_likelihood(&at(&[0.0])).unwrap_err().to_string().contains("more states"));
 }
 
 #[test]
@@ -138,9 +138,7 @@ fn a_continuous_variable_is_sampled_out_in_either_order() {
         let marginal = chain.marginalize(first, 300).unwrap().marginalize(second, 300).unwrap();
         // The outer mean, of 300 draws, is good to about 6%.
         check_density(&marginal, bell(0.0, 3.0), 0.2);
-        assert!(
-            marginal.log_likelihood(&at(&[0.0])).unwrap_err().to_string().contains("estimate_")
-        );
+        assert!(marginal.ln_likelihood(&at(&[0.0])).unwrap_err().to_string().contains("estimate_"));
     }
 }
 
@@ -150,7 +148,7 @@ fn a_hidden_variable_is_not_the_one_of_that_name_outside() {
     let hidden = (p("x", &["k", "m"]) * coin).unwrap().marginalize("k", 1).unwrap();
     let renamed = hidden.rename("m", "k").unwrap();
     assert_eq!(renamed.to_string(), "p(x|k)");
-    let score = renamed.log_likelihood(&at(&[0.0]).with("k", array![2.0].into_dyn())).unwrap();
+    let score = renamed.ln_likelihood(&at(&[0.0]).with("k", array![2.0].into_dyn())).unwrap();
     assert!((score[0].exp() - (bell(2.0, 1.0)(0.0) + bell(3.0, 1.0)(0.0)) / 2.0).abs() < 1e-12);
 }
 
@@ -168,7 +166,7 @@ fn a_deterministic_node_has_a_value_and_no_density() {
     let joint = (p("x", &["h"]) * &twice * coin).unwrap();
     let marginal = joint.marginalize("h", 1).unwrap().marginalize("k", 1).unwrap();
     check_density(&marginal, |x| (bell(0.0, 1.0)(x) + bell(2.0, 1.0)(x)) / 2.0, 1e-12);
-    assert!(twice.log_likelihood(&Values::new().with("k", array![1.0].into_dyn())).is_err());
+    assert!(twice.ln_likelihood(&Values::new().with("k", array![1.0].into_dyn())).is_err());
 }
 
 #[test]
@@ -177,5 +175,5 @@ fn samples_get_an_axis_of_their_own() {
     let draw = p("y", &["x"]).sample(&given, &mut StdRng::seed_from_u64(0)).unwrap();
     let y = draw.get("y").unwrap();
     assert!(y.shape() == [3, 2] && y[[2, 0]] < 50.0 && y[[0, 1]] > 50.0 && y[[0, 0]] != y[[1, 0]]);
-    assert_eq!(p("y", &["x"]).log_likelihood(&draw).unwrap().shape(), [3, 2]);
+    assert_eq!(p("y", &["x"]).ln_likelihood(&draw).unwrap().shape(), [3, 2]);
 }

@@ -103,16 +103,16 @@ fn learning_alarm_scores_at_least_as_well_as_bnlearn() {
         FactorGraph::load(data("networks/bif/alarm.bif.gz")).unwrap(),
         data("tables/alarm20k.csv.gz"),
     );
-    let fit = truth.fit(&Data::load_for(&truth, &table).unwrap(), Prior::None).unwrap();
+    let fit = truth.fit(&Data::read_for(&truth, &table).unwrap(), Prior::None).unwrap();
     assert_close(&[fit.bic], &[-210_846.0], 0.5);
-    assert!(Learner::new().learn(&Data::load(&table).unwrap()).unwrap().bic >= -212_057.0);
+    assert!(Learner::new().learn(&Data::read(&table).unwrap()).unwrap().bic >= -212_057.0);
 }
 
 #[test]
 #[ignore = "needs --data"]
 fn tables_with_gaps_and_measurements_are_learnt() {
     for (name, missing) in [("vote", 392), ("mushroom", 2480), ("penguins", 19), ("anes96", 0)] {
-        let table = Data::load(data(&format!("tables/{name}.csv.gz"))).unwrap();
+        let table = Data::read(data(&format!("tables/{name}.csv.gz"))).unwrap();
         let [fit, unconnected] =
             [usize::MAX, 0].map(|most| Learner::new().max_parents(most).learn(&table).unwrap());
         assert!(table.missing() == missing && fit.converged && fit.bic > unconnected.bic, "{name}");

@@ -25,7 +25,7 @@ fn each_format_gives_the_same_answer() {
 
 #[test]
 fn a_sample_keeps_its_states() {
-    let data = Data::load_for(&FactorGraph::load(stored("bif")).unwrap(), stored("csv")).unwrap();
+    let data = Data::read_for(&FactorGraph::load(stored("bif")).unwrap(), stored("csv")).unwrap();
     assert_eq!((data.rows(), data.missing()), (4, 0));
     assert_eq!(data.row(0).flatten().collect::<Vec<_>>(), ["<5", "high, \"é\"", "=up"]);
 }

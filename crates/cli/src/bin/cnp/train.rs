@@ -92,7 +92,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
 
 fn on_images(args: &Args, common: &Common) -> Result<()> {
     let (images, held_out) = crate::read_images(&args.data, Split::Train)?.hold_out()?;
-    let mut model = args.build(images.builder(), common)?;
+    let mut model = args.build(images.model_builder(), common)?;
     let trainer = args.destination.watch(Cnp::trainer(), common)?;
     let steps = args.steps.unwrap_or_else(|| model.default_steps(&images));
     let outcome = model.fit_with_validation(&images, &held_out, steps, trainer);
@@ -128,7 +128,7 @@ fn on_series(args: &Args, common: &Common) -> Result<()> {
         let count = held_out.members().len();
         note(format!("warning: the intervals and scores rest on only {count} held-out series"));
     }
-    let mut model = args.build(series.builder().log_y(*log_y), common)?;
+    let mut model = args.build(series.model_builder().log_y(*log_y), common)?;
     let trainer = args.destination.watch(Cnp::trainer(), common)?;
     let outcome = model.fit_series(&series, &held_out, args.steps, trainer);
     args.finish(&model, outcome)?;

@@ -25,7 +25,7 @@ pub struct ModelFile {
 impl ModelFile {
     pub fn open(&self) -> Result<Model> {
         let _bar = progress::spinner("opening the model");
-        let open = if self.no_verify { Model::open_unverified } else { Model::open };
+        let open = if self.no_verify { Model::load_unverified } else { Model::load };
         Ok(open(&self.path)?)
     }
 }

@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
     let bar = progress::spinner("opening the model");
-    let open = if args.verify { Model::open } else { Model::open_unverified };
+    let open = if args.verify { Model::load } else { Model::load_unverified };
     let model = open(&args.model)?;
     drop(bar);
     print(model.info(), Some(model.size_in_bytes()), json)?;

@@ -139,7 +139,7 @@ impl Learn {
             .categorical(&self.categorical);
         let missing = &self.estimate.missing.texts;
         let columns = if missing.is_empty() { columns } else { columns.missing(missing) };
-        let data = columns.load(&self.estimate.data).map_err(|error| match error.to_string() {
+        let data = columns.read(&self.estimate.data).map_err(|error| match error.to_string() {
             text if text.ends_with("ignore the column") || text.ends_with("ignore it") => {
                 anyhow!("{text} (--ignore)")
             }

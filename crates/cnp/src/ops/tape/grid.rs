@@ -97,8 +97,7 @@ pub(super) fn convolve(
     });
     stencil.apply(&cells.matrix, weights.chunks(layer.stride()).collect(), &mut result);
     tape.record(result, cells, move |slopes, gradient| {
-        let biases = &mut gradient.weights[layer.biases()];
-        vectorised!(slopes.each().for_each(|row| add_to(biases, row.as_flattened(), 1.0)));
+        gradient.add_to_biases(layer, &slopes);
         stencil.correlate(&inputs.matrix, &slopes, &mut gradient.weights[layer.weights()]);
         let mut sums = Matrix::zeros(slopes.rows(), slopes.columns());
         stencil.apply(&slopes, weights.chunks(layer.stride()).rev().collect(), &mut sums);

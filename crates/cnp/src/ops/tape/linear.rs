@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::ArrayView2;
 use nn::kernels::{Product, Start};
 
-use super::{Gradient, Rows, Tape, add_to};
+use super::{Gradient, Rows, Tape};
 use crate::ops::{Layer, Matrix};
 
 /// How many rows go into the weights' gradient at a time, so that they stay in the cache.
@@ -26,8 +26,7 @@ pub(super) fn linear(tape: &mut Tape, rows: &Rows, layer: Layer) -> Rows {
         if let Some(outputs) = outputs {
             unrectify(&mut slopes, &outputs);
         }
-        let biases = &mut gradient.weights[layer.biases()];
-        vectorised!(slopes.each().for_each(|row| add_to(biases, row.as_flattened(), 1.0)));
+        gradient.add_to_biases(layer, &slopes);
         for top in (0..count).step_by(BAND) {
             let left = inputs.matrix.view(top..count.min(top + BAND), 0..layer.reads);
             product(left.reversed_axes(), slopes.onward(top, 0), columns, Start::Output)

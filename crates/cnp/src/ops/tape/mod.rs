@@ -106,6 +106,11 @@ impl<'g> Gradient<'g> {
         Self { weights, transposes: Vec::new(), arrived: Vec::new() }
     }
 
+    fn add_to_biases(&mut self, layer: Layer, slopes: &Matrix) {
+        let biases = &mut self.weights[layer.biases()];
+        vectorised!(slopes.each().for_each(|row| add_to(biases, row.as_flattened(), 1.0)));
+    }
+
     fn give(&mut self, source: Option<usize>, slopes: Matrix) {
         match source.map(|source| &mut self.arrived[source]) {
             Some(Some(sum)) => vectorised!(add_to(sum.floats_mut(), slopes.floats(), 1.0)),

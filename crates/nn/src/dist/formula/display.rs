@@ -32,7 +32,7 @@ impl Formula {
 impl Part {
     fn text(&self) -> String {
         let (q, of, samples) = match self {
-            Self::LogProb(p) => return format!("log {}", p.signature()),
+            Self::LnProb(p) => return format!("log {}", p.signature()),
             Self::Mean { over, of, samples } => (over.signature(), of, samples),
         };
         match of {
@@ -45,7 +45,7 @@ impl Part {
 
     fn latex(&self) -> String {
         let (q, of, samples) = match self {
-            Self::LogProb(p) => return format!(r"\log {}", signature(p)),
+            Self::LnProb(p) => return format!(r"\log {}", signature(p)),
             Self::Mean { over, of, samples } => (signature(over), of, samples),
         };
         let expectation = format!(r"\mathbb{{E}}_{{{q}}}");

@@ -13,7 +13,7 @@ impl Formula {
         let mut sum: Option<Tensor> = None;
         for (weight, part) in &self.0 {
             let value = match part {
-                Part::LogProb(p) => p.estimate_log_likelihood(values, rng)?,
+                Part::LnProb(p) => p.estimate_ln_likelihood(values, rng)?,
                 Part::Mean { over, of, samples } => match closed_form(over, of, values)? {
                     Some(exact) => exact,
                     None => sampled(over, of, *samples, values, rng)?,
@@ -66,7 +66,7 @@ fn sampled(
     rng: &mut Rng,
 ) -> Result<Tensor> {
     let (draws, score) = draw(q, values.samples(samples)?.flat()?, rng)?;
-    let mut ln = |p: &Distribution| p.estimate_log_likelihood(&draws, rng);
+    let mut ln = |p: &Distribution| p.estimate_ln_likelihood(&draws, rng);
     let shape = [samples as i64, values.rows()? as i64];
     let mut each = match of {
         Integrand::Entropy => -ln(q)?,
@@ -100,7 +100,7 @@ fn draw(q: &Distribution, mut values: Values, rng: &mut Rng) -> Result<(Values, 
             for variable in term.variables() {
                 values.insert(variable, values.get(variable)?.detach());
             }
-            scores.push(alone.log_likelihood(&values)?);
+            scores.push(alone.ln_likelihood(&values)?);
         }
     }
     Ok((values, scores.into_iter().reduce(|sum, score| sum + score)))

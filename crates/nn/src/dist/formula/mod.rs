@@ -22,7 +22,7 @@ pub struct Formula(Vec<(f64, Part)>);
 
 #[derive(Clone)]
 enum Part {
-    LogProb(Distribution),
+    LnProb(Distribution),
     /// An average over the draws of `over`.
     Mean {
         over: Distribution,
@@ -42,8 +42,8 @@ enum Integrand {
 
 impl Formula {
     /// log p.
-    pub fn log_prob(p: &Distribution) -> Self {
-        Self(vec![(1.0, Part::LogProb(p.clone()))])
+    pub fn ln_prob(p: &Distribution) -> Self {
+        Self(vec![(1.0, Part::LnProb(p.clone()))])
     }
 
     /// The mean of `formula` over draws of the variables of `q`. Any values that they already
@@ -65,7 +65,7 @@ impl Formula {
 
     /// The evidence lower bound, E_q[log joint - log q]. Minimise its negative.
     pub fn elbo(joint: &Distribution, q: &Distribution) -> Self {
-        Self::expectation(q, Self::log_prob(joint) - Self::log_prob(q))
+        Self::expectation(q, Self::ln_prob(joint) - Self::ln_prob(q))
     }
 
     /// The importance-weighted bound (Burda et al., 2016), which rises from the ELBO to the log
@@ -93,7 +93,7 @@ impl Formula {
     pub fn parameters(&self) -> Vec<Tensor> {
         let mut all: Vec<Tensor> = Vec::new();
         for (_, part) in &self.0 {
-            let (Part::LogProb(first) | Part::Mean { over: first, .. }) = part;
+            let (Part::LnProb(first) | Part::Mean { over: first, .. }) = part;
             all.extend(super::parameters(first));
             all.extend(match part {
                 Part::Mean { of: Integrand::Formula(inner), .. } => inner.parameters(),
