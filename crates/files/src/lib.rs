@@ -25,7 +25,7 @@ mod text;
 pub use error::{Error, Result, input_name};
 pub use idx::{Idx, LabelledImages, Split};
 pub use input::{Input, is_archive, open, read, unpack};
-pub use names::{composed, did_you_mean, find_name, nearest};
+pub use names::{composed, did_you_mean, find_name, lookalikes, nearest};
 pub use output::{Output, write};
 pub use table::{
     MAX_ROW_BYTES, NotANumber, Row, TableReader, TableWriter, holds_measurements, is_missing,

@@ -1,6 +1,7 @@
 //! Finding a name as users type it, and suggestions for a misspelt one.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -12,6 +13,16 @@ pub fn find_name(name: &str, names: &[impl AsRef<str>]) -> Option<usize> {
     exactly(name).or_else(|| exactly(name.trim())).or_else(|| {
         let mut alike = names().enumerate().filter(|(_, known)| are_alike(known, name));
         Some(alike.next().filter(|_| alike.next().is_none())?.0)
+    })
+}
+
+/// The first two of `names` that [`find_name`] takes for one, or that differ by a last full stop.
+/// `yes` and `Yes` may be a slip, but `Aa` and `aa` are not, so the caller should tell the user.
+pub fn lookalikes(names: &[String]) -> Option<[&str; 2]> {
+    let mut seen = HashMap::new();
+    names.iter().find_map(|name| {
+        let bare: String = folded(name.trim_end_matches('.')).collect();
+        Some([seen.insert(bare, name.as_str())?, name])
     })
 }
 
@@ -59,8 +70,11 @@ fn are_alike(a: &str, b: &str) -> bool {
     if a.is_ascii() && b.is_ascii() {
         return a.trim().eq_ignore_ascii_case(b.trim());
     }
-    let [a, b] = [a, b].map(|name| name.trim().nfkc().flat_map(char::to_lowercase));
-    a.eq(b)
+    folded(a).eq(folded(b))
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.trim().nfkc().flat_map(char::to_lowercase)
 }
 
 #[cfg(test)]

@@ -128,14 +128,25 @@ impl ModelBuilder {
             let remedy = "spell them alike or, if they differ, make the target categorical";
             return Err(table.fault(format!("the target has both `{one}` and `{other}`; {remedy}")));
         }
+        if (0..targets.rows()).all(|row| targets.cell(row) == Cell::Missing) {
+            return Err(table.fault(format!("the target `{}` has no values", names[target])));
+        }
         let rows = self.split(&targets)?;
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(targets.lone_category().map(|class| {
+            format!(
+                "warning: only one row has the class `{}`; is that a slip?",
+                class.escape_debug()
+            )
+        }));
         let (mut features, mut columns) = (Vec::new(), Vec::new());
         for at in (0..names.len()).filter(|at| *at != target && !ignored.contains(at)) {
             let column = read(at)?;
             match Feature::learn(&names[at], &column, &rows[0]) {
                 Ok(feature) => {
                     notes.push(feature.to_string());
+                    notes.extend(column.spelt_alike().map(|[one, other]| {
+                        format!("warning: `{one}` and `{other}` in column `{}` are taken for different categories", names[at])
+                    }));
                     features.push(feature);
                     columns.push(column);
                 }

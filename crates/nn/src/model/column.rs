@@ -108,11 +108,18 @@ impl Column {
         }
     }
 
-    /// Two of its categories that differ in letter case only.
+    /// Two of its categories that may be one, spelt in two ways.
     pub fn spelt_alike(&self) -> Option<[&str; 2]> {
         let Self::Categories { names, .. } = self else { return None };
-        let mut seen = HashMap::default();
-        names.iter().find_map(|name| Some([seen.insert(name.to_lowercase(), name)?.as_str(), name]))
+        credence_files::lookalikes(names)
+    }
+
+    /// A category that only one row has.
+    pub fn lone_category(&self) -> Option<&str> {
+        let Self::Categories { names, codes } = self else { return None };
+        let mut counts = vec![0usize; names.len()];
+        codes.iter().flatten().for_each(|&code| counts[code as usize] += 1);
+        Some(&names[counts.iter().position(|&count| count == 1)?])
     }
 
     /// Makes each of at most `most` different numbers a category.

@@ -282,3 +282,17 @@ fn the_defaults_read_98_percent_of_mnist() {
     let accuracy = training.fit(trainer).unwrap().evaluate(real("mnist")).unwrap().accuracy();
     assert!(accuracy >= Some(0.98), "{accuracy:?}");
 }
+
+#[test]
+fn likely_slips_are_pointed_out() {
+    let row = |n: usize| match n {
+        7 => "Male.,b\0".into(),
+        _ => format!("{},{}", ["male", "female"][n % 2], ["a", "b", "a"][n % 3]),
+    };
+    let files = Files::new();
+    let said = notes(Model::builder(), &files.table("sex,y", 30, row));
+    assert!(said.contains("`Male.` and `male` in column `sex`"), "{said}");
+    assert!(said.contains(r"only one row has the class `b\0`"), "{said}");
+    let empty = files.table("x,y", 30, |n| format!("{n},"));
+    check_error(Model::builder().read_table(empty, "y"), "the target `y` has no values");
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use credence_cli::arguments::{check_inputs, check_output, is_standard_stream, usage};
 use credence_cli::{facts, print, progress};
-use credence_files::find_name;
+use credence_files::lookalikes;
 use prob::{Columns, Data, Learner, Prior, Score};
 use serde_json::json;
 
@@ -206,13 +206,10 @@ fn arc(text: &str) -> Result<(&str, &str)> {
     })
 }
 
-/// `yes` and `Yes` may be a slip, but `Aa` and `aa` are not, so both stay.
 fn warn_of_lookalikes(data: &Data) {
     for variable in data.variables() {
-        let (states, name) = (variable.states(), variable.name());
-        let bare: Vec<_> = states.iter().map(|state| state.trim_end_matches('.')).collect();
-        let pair = |at: usize| Some((&states[find_name(bare[at], &bare[..at])?], &states[at]));
-        if let Some((first, second)) = (0..states.len()).find_map(pair) {
+        if let Some([first, second]) = lookalikes(variable.states()) {
+            let name = variable.name();
             eprintln!(
                 "warning: `{first}` and `{second}` in column `{name}` are taken for different states"
             );
