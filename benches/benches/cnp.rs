@@ -1,6 +1,6 @@
 //! Benchmarks of `cnp`. A throughput that stays level as the points grow is a linear cost.
 
-use cnp::{Cnp, Columns, Curves, Device, Gp, Kind, Notation, Series};
+use cnp::{Cnp, Columns, Curves, Device, Gp, Image, Kind, Notation, Rng, Series, random_mask};
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ndarray::Array2;
 
@@ -66,5 +66,30 @@ fn reading(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, prediction, training, reading);
+/// In points a second, from a context of five.
+fn questions(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("cnp/ask");
+    let (model, [x, y, _]) = (Cnp::builder(1, 1).device(Device::Cpu).build().unwrap(), curve(5));
+    let context = model.condition(&x, &y).unwrap();
+    for points in [100, 1_000] {
+        let [_, _, at] = curve(points);
+        group.sample_size(10).throughput(Throughput::Elements(points as u64));
+        group.bench_function(BenchmarkId::new("ten curves", points), |bencher| {
+            bencher.iter(|| context.sample(&at, 10, &mut Rng::new(0)).unwrap());
+        });
+        group.bench_function(BenchmarkId::new("most informative", points), |bencher| {
+            bencher.iter(|| context.most_informative(&at).unwrap());
+        });
+    }
+    let model = Cnp::builder(2, 3).device(Device::Cpu).build().unwrap();
+    let (image, seen) = (Image::ones((32, 32, 3)), random_mask([32; 2], 100, &mut Rng::new(0)));
+    for side in [32, 320] {
+        group.throughput(Throughput::Elements((side * side) as u64));
+        group.bench_function(BenchmarkId::new("complete an image", side), |bencher| {
+            bencher.iter(|| model.complete(&image, &seen, [side; 2]).unwrap());
+        });
+    }
+}
+
+criterion_group!(benches, prediction, training, reading, questions);
 criterion_main!(benches);

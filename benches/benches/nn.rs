@@ -1,8 +1,10 @@
-//! Benchmarks of `nn`: training, in rows a second, and prediction.
+//! Benchmarks of `nn`: training, in rows a second, prediction, tables and files.
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use nn::tch::Device::Cpu;
-use nn::{Activation, Adam, Dataset, Device, Loss, Mlp, Optimizer, Rng, Sgd, Trainer};
+use nn::{
+    Activation, Adam, Dataset, Device, Loss, Mlp, Model, ModelBuilder, Optimizer, Rng, Sgd, Trainer,
+};
 
 /// Uniform inputs of which the share `density` is not zero, each row with one of ten classes.
 fn data(rows: usize, inputs: usize, density: f64) -> Dataset {
@@ -53,5 +55,45 @@ fn prediction(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, training, prediction);
+/// In rows a second, which should stay level as the table grows.
+fn tables(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("nn/table");
+    let folder = tempfile::tempdir().unwrap();
+    let [table, stored] = ["table.csv", "model"].map(|name| folder.path().join(name));
+    for rows in [1_000, 100_000] {
+        let row =
+            |n: u64| format!("{}.25,{},town {},c{}\n", n % 97, n * 7 % 1009, n % 40, n % 97 / 20);
+        std::fs::write(&table, format!("a,b,town,y\n{}", String::from_iter((0..rows).map(row))))
+            .unwrap();
+        let read =
+            |builder: ModelBuilder| builder.device(Device::Cpu).read_table(&table, "y").unwrap();
+        let untrained = read(Model::builder());
+        let model = untrained.model();
+        group.sample_size(10).throughput(Throughput::Elements(rows));
+        let mut time = |name: &str, work: &dyn Fn()| {
+            group.bench_function(BenchmarkId::new(name, rows), |bencher| bencher.iter(work));
+        };
+        time("read", &|| drop(read(Model::builder())));
+        time("predict", &|| drop(model.predict::<nn::Error>(&table, &[], |_, _| Ok(())).unwrap()));
+        time("evaluate", &|| drop(model.evaluate(&table).unwrap()));
+        time("read and fit a linear model", &|| {
+            let training = read(Model::builder().hidden([]).ignore(["a"]));
+            let trainer = training.trainer();
+            training.fit(trainer).unwrap();
+        });
+    }
+    for width in [64, 2_048] {
+        let mlp = Mlp::builder([width; 3]).device(Device::Cpu).build().unwrap();
+        group.throughput(Throughput::Bytes(8 * (width * width) as u64));
+        group.bench_function(BenchmarkId::new("save", width), |b| {
+            b.iter(|| mlp.save(&stored).unwrap())
+        });
+        group.bench_function(BenchmarkId::new("load", width), |bencher| {
+            mlp.save(&stored).unwrap();
+            bencher.iter(|| Mlp::load(&stored, Device::Cpu).unwrap());
+        });
+    }
+}
+
+criterion_group!(benches, training, prediction, tables);
 criterion_main!(benches);

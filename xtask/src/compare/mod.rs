@@ -4,10 +4,13 @@ mod lm;
 mod neural;
 mod prob;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
+use xshell::Shell;
+
+use crate::{cargo, paths, python};
 
 /// What to compare, and on which data.
 #[derive(clap::Args)]
@@ -54,6 +57,21 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Runs the script that times the commands of `program`, unless other cases are chosen.
+fn commands(program: &str, modules: &[&Path], args: &Args) -> Result<()> {
+    if !"commands".contains(&args.only) {
+        return Ok(());
+    }
+    let files =
+        [script(&format!("{program}_commands.py")), cargo::build(program)?, args.data.clone()];
+    let options = ["--repeats", &args.repeats.to_string()];
+    Ok(python::python(&Shell::new()?, modules)?.args(files).args(options).run()?)
+}
+
+fn script(name: &str) -> PathBuf {
+    paths::root().join("benches/peers").join(name)
 }
 
 /// The middle one of `samples`.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use xshell::Shell;
 
-use super::Args;
-use crate::{cargo, doctor, libtorch, paths, python};
+use super::{Args, commands, script};
+use crate::{cargo, doctor, libtorch, python};
 
 /// Compares `nn`, and checks that it exchanges weights with PyTorch.
 pub fn nn(args: &Args) -> Result<()> {
@@ -19,7 +19,9 @@ pub fn nn(args: &Args) -> Result<()> {
         &[&peers, &pixyz, &pytorch],
         &[script("nn_compare.py"), ours, args.data.join("mnist")],
         args,
-    )
+    )?;
+    let polars = python::install_modules("polars", &["polars==1.*"], "about 50 MB")?;
+    commands("nn", &[&peers, &polars, &pytorch], args)
 }
 
 /// Compares `cnp`.
@@ -47,8 +49,4 @@ fn time(modules: &[&Path], command: &[PathBuf], args: &Args) -> Result<()> {
         python::python(&sh, modules)?.args(command).args(options).run()?;
     }
     Ok(())
-}
-
-fn script(name: &str) -> PathBuf {
-    paths::root().join("benches/peers").join(name)
 }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use xshell::{Cmd, Shell};
 
-use super::{Args, median, print_table};
-use crate::{cargo, paths, python};
+use super::{Args, commands, median, print_table, script};
+use crate::{cargo, python};
 
 const NETWORKS: [&str; 12] = [
     "alarm",
@@ -54,7 +54,8 @@ pub fn run(args: &Args) -> Result<()> {
         println!("Milliseconds: pyAgrum's faster engine / ours = ratio.\n");
         print_table(&COLUMNS, rows.iter().map(row).chain([means]));
     }
-    bench.other_cases()
+    bench.other_cases()?;
+    commands("prob", &[&bench.peer], args)
 }
 
 struct Bench<'a> {
@@ -152,7 +153,7 @@ impl Bench<'_> {
     }
 
     fn peer(&self, task: &str, files: &[PathBuf]) -> Result<Cmd<'_>> {
-        let script = paths::root().join("benches/peers/prob_pyagrum.py");
+        let script = script("prob_pyagrum.py");
         Ok(python::python(&self.sh, &[&self.peer])?.arg(script).arg(task).args(files))
     }
 
