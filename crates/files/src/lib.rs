@@ -28,7 +28,7 @@ pub use input::{Input, is_archive, open, read, unpack};
 pub use names::{composed, did_you_mean, find_name, lookalikes, nearest};
 pub use output::{Output, write};
 pub use table::{
-    MAX_ROW_BYTES, NotANumber, Row, TableReader, TableWriter, holds_measurements, is_missing,
-    keeps_na,
+    MAX_ROW_BYTES, NotANumber, Notation, Row, Strays, TableReader, TableWriter, holds_measurements,
+    holds_times, is_missing, keeps_na,
 };
 pub use text::{open_text, read_text};

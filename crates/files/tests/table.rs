@@ -119,6 +119,7 @@ fn faults_name_their_line_and_cause() {
         "\"a\",\"b\"\n\"x\",2\n\"Total\",2\n",
         "line 3: the last row seems to hold totals",
     );
+    check_failure("a,b\nx,2\nSum:,2\nSource: us,\n", "line 3: the last row seems to hold totals");
     check_failure("a,a\n", "two columns are named `a`");
     check_failure("5.1,3.5\n4.9,3.0\n", "add a header");
     check_failure("\n\n", "empty");

@@ -50,8 +50,8 @@ pub use draw::Drawing;
 pub use error::{Error, Result};
 pub use format::{Format, MAX_FILE_BYTES};
 pub use infer::{
-    Approximation, DEFAULT_MEMORY_BUDGET, Diagnostics, Engine, Explanation, Independence,
-    Marginals, Posterior, Query,
+    Approximation, DEFAULT_MEMORY, Diagnostics, Engine, Explanation, Independence, Marginals,
+    Posterior, Query,
 };
 pub use learn::{Fit, Learner, MAX_LEARNT_VARIABLES, Prior, Score};
 pub use model::{

@@ -128,6 +128,7 @@ fn it_names_what_is_wrong() {
         ("one.csv", "plant,day,height\na,1,5\na,2,6\n"),
         ("two.csv", "tree,day,height,leaves\n1,2024-03-01,1,2\n2,2024-03-01,3,4\n"),
         ("cnp-model.safetensors", "precious"),
+        ("trees.csv", "tree,day\nb,2024-03-01\n"),
         ("at.csv", "plant,day\nc,2024-03-01\n"),
     ];
     let data = plants(&files);
@@ -137,6 +138,7 @@ fn it_names_what_is_wrong() {
         ("train plants.csv --series plant --x day --y height", 2, "cnp-model.safetensors exists"),
         ("train plants.csv --series plant --x day --y height --valid plants.csv -o new", 1, "both"),
         ("predict m seen.csv --at at.csv", 1, "no series `c`"),
+        ("predict m seen.csv --at trees.csv --keep tree", 1, "`tree` seems to tell"),
         ("predict m seen.csv --grid 1:5:3", 2, "a date such as 2020-01-31"),
         ("predict m seen.csv --level 95", 2, "in (0, 1)"),
         ("predict m seen.csv -o seen.csv", 2, "would be overwritten"),

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use credence_files::{Row, TableReader};
+use credence_files::{Row, Strays, TableReader};
 use ndarray::ArrayRef2;
 
 use super::{Member, Series};
@@ -13,28 +13,29 @@ use crate::{Error, Result};
 /// Refuses an output with no values, or with one so far out that it would set the scale.
 pub(super) fn outputs(series: &Series, held_out: &Series, units: &Units) -> Result<()> {
     for (output, name) in series.columns.y.iter().enumerate() {
-        let mut values = Vec::new();
-        for member in series.members.iter().chain(&held_out.members) {
-            for &y in member.y.column(output).into_iter().filter(|y| !y.is_nan()) {
-                values.push((units.warp(y)?, y, &member.name));
-            }
-        }
-        values.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let Some(ends) = values.first().zip(values.last()) else {
-            return Err(Error::Points(format!("column `{name}` has no value to learn from")));
+        let values = || {
+            let members = series.members.iter().chain(&held_out.members);
+            let all =
+                members.flat_map(|one| one.y.column(output).into_iter().map(move |&y| (y, one)));
+            all.filter(|(y, _)| !y.is_nan())
         };
-        if values.len() < 30 {
-            continue;
+        let warped = values().map(|(y, _)| units.warp(y)).collect::<Result<Vec<_>>>()?;
+        if warped.is_empty() {
+            return Err(Error::Points(format!("column `{name}` has no value to learn from")));
         }
-        let outer = values.len().div_ceil(100);
-        let (low, high) = (values[outer], values[values.len() - 1 - outer]);
-        let is_far =
-            |y: f64| high.0 > low.0 && (low.0 - y).max(y - high.0) > 20.0 * (high.0 - low.0);
-        if let Some((_, y, owner)) = [ends.0, ends.1].into_iter().find(|end| is_far(end.0)) {
+        if !series.columns.allows_outliers
+            && let Some(strays) = Strays::among(warped.iter().copied())
+        {
+            let written = |wanted: f64| {
+                values().zip(&warped).find(|pair| *pair.1 == wanted).expect("it is one of them").0
+            };
+            let ((y, owner), [(low, _), (high, _)]) =
+                (written(strays.farthest), strays.usual.map(written));
             return Err(Error::Points(format!(
-                "series `{owner}` has {y} in column `{name}`, where nearly all values lie from {} \
-                 to {}; empty the cell if that is a slip or a code, or else model the logarithm",
-                low.1, high.1
+                "series `{}` has {y} in column `{name}`, where the other values lie from {low} to \
+                 {high}; empty such cells if they are slips or codes, or else model the logarithm \
+                 or allow outliers",
+                owner.name
             )));
         }
     }
@@ -60,13 +61,24 @@ pub(super) struct Namesakes {
     /// Each unused column that has had no empty cell and no decimals, with its values.
     columns: Vec<(usize, HashSet<String>)>,
     rows: usize,
+    /// The names of the series, where they are known.
+    names: Option<HashSet<String>>,
 }
 
 impl Namesakes {
     const MOST_ROWS: usize = 10_000;
 
     pub fn new(unused: impl Iterator<Item = usize>) -> Self {
-        Self { columns: unused.map(|column| (column, HashSet::new())).collect(), rows: 0 }
+        Self {
+            columns: unused.map(|column| (column, HashSet::new())).collect(),
+            rows: 0,
+            names: None,
+        }
+    }
+
+    /// Goes by the names of `members` alone.
+    pub fn among(self, members: &[Member]) -> Self {
+        Self { names: Some(members.iter().map(|member| member.name.clone()).collect()), ..self }
     }
 
     pub fn take(&mut self, row: Row) {
@@ -75,21 +87,30 @@ impl Namesakes {
             self.columns.retain_mut(|(column, values)| {
                 values.insert(row.text(*column).into());
                 let is_measured = matches!(row.parse(*column), Ok(Some(x)) if x.fract() != 0.0);
-                !is_measured && !row.text(*column).is_empty()
+                let is_name = |names: &HashSet<_>| names.contains(row.text(*column));
+                !is_measured
+                    && !row.text(*column).is_empty()
+                    && self.names.as_ref().is_none_or(is_name)
             });
         }
     }
 
-    /// Refuses a column that varies, if its values repeat or the `x` do.
+    /// Refuses a column of known names, or one that varies if its values repeat or the `x` do.
     pub fn check(&self, table: &TableReader, series: &str, x: &ArrayRef2<f64>) -> Result<()> {
         let places = || x.outer_iter().map(|x| x.mapv(f64::to_bits)).collect::<HashSet<_>>().len();
         let x_repeat = LazyCell::new(|| places() < x.nrows());
-        let mut varying = self.columns.iter().filter(|(_, values)| values.len() > 1);
-        let found = varying.find(|(_, values)| 2 * values.len() <= self.rows || *x_repeat);
+        let found = self.columns.iter().find(|(_, values)| match self.names {
+            Some(_) => !values.is_empty(),
+            None => values.len() > 1 && (2 * values.len() <= self.rows || *x_repeat),
+        });
         found.map_or(Ok(()), |&(column, _)| {
+            let other = match self.names {
+                Some(_) => "remove it if the rows are for every series".into(),
+                None => format!("add `{series}` with one name if it is all one series"),
+            };
             let problem = format!(
                 "it has no column `{series}`, but `{}` seems to tell several series apart; rename \
-                 that, or add `{series}` with one name if it is all one series",
+                 that, or {other}",
                 table.columns()[column]
             );
             Err(credence_files::Error::format(table.path(), problem).into())

@@ -21,6 +21,8 @@ pub struct Columns {
     pub(crate) positive: bool,
     #[serde(skip)]
     pub(super) group: Option<String>,
+    #[serde(skip)]
+    pub(super) allows_outliers: bool,
 }
 
 impl Columns {
@@ -32,7 +34,15 @@ impl Columns {
     ) -> Self {
         let (x, y) = (x.into_iter().map(Into::into), y.into_iter().map(Into::into));
         let (series, x, y) = (series.into(), x.collect(), y.collect());
-        Self { series, x, y, notations: Vec::new(), positive: false, group: None }
+        Self {
+            series,
+            x,
+            y,
+            notations: Vec::new(),
+            positive: false,
+            group: None,
+            allows_outliers: false,
+        }
     }
 
     /// Series that share a value of this column, such as the sensors of one day, stay on one side
@@ -44,6 +54,11 @@ impl Columns {
     /// Refuses a y that has no logarithm while its line is still known.
     pub fn positive(self, positive: bool) -> Self {
         Self { positive, ..self }
+    }
+
+    /// Lets a model train on a y that lies far from all others, which it otherwise takes for a slip.
+    pub fn allow_outliers(self, allow: bool) -> Self {
+        Self { allows_outliers: allow, ..self }
     }
 
     /// Whether they suit a model of this size.

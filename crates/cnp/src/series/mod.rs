@@ -8,7 +8,6 @@ mod forecast;
 mod reader;
 mod rows;
 mod tasks;
-mod time;
 mod training;
 mod variation;
 
@@ -20,11 +19,11 @@ use ndarray_rand::rand::seq::SliceRandom;
 use nn::Rng;
 
 pub use columns::Columns;
+pub use credence_files::Notation;
 pub use evaluation::Evaluation;
 pub use forecast::{Forecast, Forecaster};
 pub use reader::PointReader;
 pub use rows::Points;
-pub use time::Notation;
 pub use training::Report;
 
 use crate::{Error, Result, points};

@@ -7,7 +7,7 @@ use credence_files::{NotANumber, Row, TableReader, composed, find_name, is_missi
 use ndarray::Array2;
 
 use super::checks::Namesakes;
-use super::{Columns, Notation, Points};
+use super::{Columns, Member, Notation, Points};
 use crate::{Error, Result};
 
 /// Reads points from a CSV table, however it was saved.
@@ -58,7 +58,12 @@ impl PointReader {
         let table = TableReader::open(path)?;
         let input = |(index, name): (usize, &String)| {
             let usual = columns.notations.get(index).copied();
-            let notations = usual.map_or(Notation::ALL.to_vec(), Notation::alike);
+            let dates = &Notation::TIMES[..3];
+            let notations = match usual {
+                None => [&[Notation::Number][..], &Notation::TIMES].concat(),
+                Some(notation) if dates.contains(&notation) => dates.to_vec(),
+                Some(notation) => vec![notation],
+            };
             let readings = notations.into_iter().map(|notation| (notation, Vec::new())).collect();
             Ok(Input { column: table.column(name)?, readings, usual })
         };
@@ -73,6 +78,17 @@ impl PointReader {
             kept: Vec::new(),
             namesakes: Namesakes::default(),
         })
+    }
+
+    /// Makes reading fail if the table lacks the column of the series, and another holds only names
+    /// of `members`. Its rows would else be asked of every series.
+    pub fn for_series(mut self, members: &[Member]) -> Self {
+        if self.series.is_none() && members.len() > 1 {
+            let is_input = |column| self.inputs.iter().any(|input| input.column == column);
+            let unused = (0..self.table.columns().len()).filter(|&column| !is_input(column));
+            self.namesakes = Namesakes::new(unused).among(members);
+        }
+        self
     }
 
     /// Hands on the cells of these columns too.
@@ -139,12 +155,17 @@ impl PointReader {
             y: self.outputs.iter().flatten().map(|&column| name(column)).collect(),
             notations: self.inputs.iter().map(|input| input.readings[0].0).collect(),
             group: None,
-            positive: self.columns.positive,
+            ..self.columns
         }
     }
 }
 
 impl Input {
+    /// Whether no cell has yet ruled out a notation.
+    fn is_open(&self) -> bool {
+        self.readings.len() > Notation::TIMES.len()
+    }
+
     fn take(&mut self, row: Row) -> Result<()> {
         let (text, number) = (row.text(self.column), row.parse(self.column));
         // What is a date in one way only is the same date whichever of day and month comes first.
@@ -160,7 +181,7 @@ impl Input {
             }
             _ => notation.parse(text),
         };
-        let (expected, is_open) = (self.readings[0].0, self.readings.len() == Notation::ALL.len());
+        let (expected, is_open) = (self.readings[0].0, self.is_open());
         self.readings
             .retain_mut(|(notation, x)| read(*notation).map(|next| x.push(next)).is_some());
         if !self.readings.is_empty() {
@@ -178,16 +199,15 @@ impl Input {
 
     /// The values since the last call. Later rows are then read in a way that agrees with them.
     fn settle(&mut self, table: &TableReader) -> Result<Vec<f64>> {
+        // A column in which every number is like 20200131 holds dates.
+        if !self.is_open() && self.readings.iter().any(|reading| reading.0 == Notation::Date) {
+            self.readings.retain(|reading| reading.0 != Notation::Number);
+        }
         let usual = self.readings.iter().find(|reading| Some(reading.0) == self.usual);
         let chosen = usual.unwrap_or(&self.readings[0]).1.clone();
         let agrees = |x: &[f64]| x.iter().zip(&chosen).all(|(a, b)| a.total_cmp(b).is_eq());
         if usual.is_none() && !self.readings.iter().all(|reading| agrees(&reading.1)) {
-            let problem = format!(
-                "the dates in column `{}` may have the day or the month first; write them as \
-                 2020-01-31",
-                table.columns()[self.column]
-            );
-            return Err(credence_files::Error::format(table.path(), problem).into());
+            return Err(table.ambiguous_dates(self.column).into());
         }
         self.readings.retain_mut(|(_, x)| agrees(&std::mem::take(x)));
         Ok(chosen)

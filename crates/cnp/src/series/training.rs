@@ -35,7 +35,8 @@ impl Cnp {
     /// `held_out`, as from [`Series::hold_out`], stops the training and calibrates the intervals.
     /// The model remembers the columns.
     ///
-    /// A y that lies twenty times farther from the others than they reach is an error.
+    /// A y that lies twenty times farther from the others than they reach is an error, unless the
+    /// columns [allow](super::Columns::allow_outliers) it.
     pub fn fit_series(
         &mut self,
         series: &Series,
@@ -55,7 +56,8 @@ impl Cnp {
                 axis.range = [axis.range[0].min(x), axis.range[1].max(x)];
             }
         }
-        self.description.columns = Some(series.columns.clone().positive(log_y));
+        self.description.columns =
+            Some(series.columns.clone().positive(log_y).allow_outliers(false));
         let steps = steps.unwrap_or_else(|| self.default_steps(&real));
         self.fit_with_validation(&varied, &Tasks::new(held_out)?, steps, trainer)
     }

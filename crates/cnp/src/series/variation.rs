@@ -1,6 +1,6 @@
 //! Making up, from series of one input, the tasks that too few real ones would not supply.
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 use ndarray_rand::rand::Rng as _;
 use ndarray_rand::rand::seq::{IndexedRandom, SliceRandom};
 use ndarray_rand::rand_distr::StandardNormal;
@@ -19,9 +19,14 @@ const BETWEEN: [usize; 2] = [48, 12];
 pub(super) struct Varied<'a> {
     real: &'a Tasks<'a>,
     units: Units,
+    /// One for each of the real series, if they have one input.
+    curves: Vec<Curve>,
     /// Whether the series share a few x, so that no real task has a point between those.
     is_on_grid: bool,
 }
+
+/// For each output of a series, the x at which it is known and its warped values there.
+struct Curve(Vec<Vec<(f64, f64)>>);
 
 impl<'a> Varied<'a> {
     pub fn new(real: &'a Tasks<'a>, units: Units) -> Self {
@@ -30,21 +35,23 @@ impl<'a> Varied<'a> {
         places.sort_by(f64::total_cmp);
         places.dedup();
         let is_on_grid = places.len() <= (points / 4).min(256) && real.members[0].x.ncols() == 1;
-        Self { real, units, is_on_grid }
+        let members = real.members.iter().filter(|member| member.x.ncols() == 1);
+        let curves = members.map(|member| Curve::new(member, &units)).collect();
+        Self { real, units, curves, is_on_grid }
     }
 
     /// A hundred series are soon learnt by heart, so this adds a random share of the difference
     /// between two others. That varies the series as they really vary.
     fn blend(&self, task: &mut Task, rng: &mut Rng) {
-        let members = &self.real.members;
         // As a kernel density's width does, it shrinks with the number of series.
-        let share = 1.5 * (members.len() as f64).powf(-0.2) * rng.sample::<f64, _>(StandardNormal);
-        let pair = [(); 2].map(|()| members.choose(rng).expect("it has some"));
+        let share =
+            1.5 * (self.curves.len() as f64).powf(-0.2) * rng.sample::<f64, _>(StandardNormal);
+        let pair = [(); 2].map(|()| self.curves.choose(rng).expect("it has some"));
         for (x, y) in [(&task.context_x, &mut task.context_y), (&task.target_x, &mut task.target_y)]
         {
             for ((row, output), y) in y.indexed_iter_mut() {
-                if let [Some(a), Some(b)] = pair.map(|one| self.near(one, x[[row, 0]], output)) {
-                    *y = self.units.unwarp(self.warp(*y) + share * (a.0 - b.0));
+                if let [Some(a), Some(b)] = pair.map(|one| one.near(x[[row, 0]], output)) {
+                    *y = self.units.unwarp(warp(&self.units, *y) + share * (a.0 - b.0));
                 }
             }
         }
@@ -52,7 +59,8 @@ impl<'a> Varied<'a> {
 
     /// Asks about x between a series' own. The answers lie on straight lines between its points,
     /// with noise that grows away from those, to about how far a point lies off its neighbours' line.
-    fn between(&self, member: &Member, rng: &mut Rng) -> Task {
+    fn between(&self, index: usize, rng: &mut Rng) -> Task {
+        let (member, curve) = (self.real.members[index], &self.curves[index]);
         let ((points, outputs), context) = (member.y.dim(), few_or_many(BETWEEN[0], rng));
         let mut rows = Vec::from_iter(0..points);
         rows.shuffle(rng);
@@ -62,9 +70,9 @@ impl<'a> Varied<'a> {
             rows.get(at)
                 .map_or_else(|| first + length * rng.random::<f64>(), |&row| member.x[[row, 0]])
         });
-        let noises = Vec::from_iter((0..outputs).map(|output| self.roughness(member, output)));
+        let noises = Vec::from_iter((0..outputs).map(|output| curve.roughness(output)));
         let y = Array2::from_shape_fn((x.nrows(), outputs), |(at, output)| {
-            let made_up = self.near(member, x[[at, 0]], output).map_or(f64::NAN, |(y, share)| {
+            let made_up = curve.near(x[[at, 0]], output).map_or(f64::NAN, |(y, share)| {
                 let noise = noises[output] * (2.0 * share * (1.0 - share)).sqrt();
                 self.units.unwarp(y + noise * rng.sample::<f64, _>(StandardNormal))
             });
@@ -72,24 +80,30 @@ impl<'a> Varied<'a> {
         });
         Task::split(&x, &y, context)
     }
+}
 
-    /// The root of the mean square of each value's distance from the mean of its neighbours.
-    fn roughness(&self, member: &Member, output: usize) -> f64 {
-        let known = member.y.index_axis(Axis(1), output).into_iter().filter(|y| !y.is_nan());
-        let y = Vec::from_iter(known.map(|&y| self.warp(y)));
-        let squares = y.windows(3).map(|y| (y[1] - (y[0] + y[2]) / 2.0).powi(2));
-        (squares.sum::<f64>() / y.len().saturating_sub(2).max(1) as f64).sqrt()
+impl Curve {
+    fn new(member: &Member, units: &Units) -> Self {
+        let known = |y: ndarray::ArrayView1<f64>| {
+            let points = member.x.iter().zip(y).filter(|(_, y)| !y.is_nan());
+            points.map(|(&x, &y)| (x, warp(units, y))).collect()
+        };
+        Self(member.y.columns().into_iter().map(known).collect())
     }
 
-    /// One output at `x`, warped: interpolated linearly, and constant past the ends. With it comes
-    /// how far `x` lies from the point before towards the one after.
-    fn near(&self, member: &Member, x: f64, output: usize) -> Option<(f64, f64)> {
-        let places = member.x.as_slice().expect("one input is contiguous");
-        let after = places.partition_point(|&place| place < x);
-        let known = |row: usize| {
-            Some((places[row], self.warp(member.y[[row, output]]))).filter(|p| !p.1.is_nan())
-        };
-        match ((0..after).rev().find_map(known), (after..places.len()).find_map(known)) {
+    /// The root of the mean square of each value's distance from the mean of its neighbours.
+    fn roughness(&self, output: usize) -> f64 {
+        let known = &self.0[output];
+        let squares = known.windows(3).map(|p| (p[1].1 - (p[0].1 + p[2].1) / 2.0).powi(2));
+        (squares.sum::<f64>() / known.len().saturating_sub(2).max(1) as f64).sqrt()
+    }
+
+    /// One output at `x`: interpolated linearly, and constant past the ends. With it comes how far
+    /// `x` lies from the point before towards the one after.
+    fn near(&self, x: f64, output: usize) -> Option<(f64, f64)> {
+        let known = &self.0[output];
+        let (before, after) = known.split_at(known.partition_point(|point| point.0 < x));
+        match (before.last(), after.first()) {
             (Some(a), Some(b)) => {
                 let share = (x - a.0) / (b.0 - a.0);
                 Some((a.1 + share * (b.1 - a.1), share))
@@ -97,17 +111,18 @@ impl<'a> Varied<'a> {
             (before, after) => before.or(after).map(|only| (only.1, 0.0)),
         }
     }
+}
 
-    fn warp(&self, y: f64) -> f64 {
-        self.units.warp(y).expect("the series' values were checked")
-    }
+fn warp(units: &Units, y: f64) -> f64 {
+    units.warp(y).expect("the series' values were checked")
 }
 
 impl TaskSource for Varied<'_> {
     fn draw(&self, rng: &mut Rng) -> Result<Task> {
-        let member = self.real.members.choose(rng).expect("it has some");
+        let index = rng.random_range(0..self.real.members.len());
+        let member = self.real.members[index];
         let mut task = match self.is_on_grid && member.x.nrows() > 2 && rng.random_bool(0.15) {
-            true => self.between(member, rng),
+            true => self.between(index, rng),
             false => self.real.draw(rng)?,
         };
         if member.x.ncols() == 1 && rng.random_bool(0.7) {

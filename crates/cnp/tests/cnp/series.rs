@@ -160,6 +160,9 @@ fn dates_and_times_are_read_as_people_write_them() {
     let cases = [
         ("2020-01-31", day),
         ("2020/1/31", day),
+        ("20200131", day),
+        ("Jan 31 2020", day),
+        ("31 Jan 20", day),
         ("31.01.2020", day),
         ("31/01/2020", day),
         ("1/31/20", day),
@@ -217,6 +220,16 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
         |n: u8| format!("{},{},{}\n", n / 4, n % 4, if n == 9 { 9999 } else { u16::from(n % 7) });
     let slips = read(&format!("id,x,y\n{}", String::from_iter((0..80).map(slip)))).unwrap();
     check_error(train(&slips, Kind::Plain, 1), "series `2` has 9999 in column `y`");
+    let code = |n: u8| {
+        format!("{},{},{}\n", n / 4, n % 4, if n % 9 == 4 { -999 } else { i16::from(n % 7) })
+    };
+    let codes = format!("id,x,y\n{}", String::from_iter((0..80).map(code)));
+    check_error(
+        train(&read(&codes).unwrap(), Kind::Plain, 1),
+        "-999 in column `y`, where the other values lie from 0 to 6",
+    );
+    let allowing = Columns::new("id", ["x"], ["y"]).allow_outliers(true);
+    train(&read_as(&codes, &allowing).unwrap(), Kind::Plain, 1).unwrap();
     let two = Columns::new("id", ["x"], ["y", "z"]);
     let series = read_as("id,x,y,z\na,1,1,\na,2,2,\nb,1,1,\nb,2,3,\n", &two).unwrap();
     check_error(train(&series, Kind::Plain, 1), "column `z` has no value");

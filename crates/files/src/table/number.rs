@@ -11,12 +11,12 @@ pub fn is_missing(text: &str) -> bool {
     MISSING.contains(&text)
 }
 
-/// Whether `NA` is a category beside a column's `others`, which are not missing. Among codes such
-/// as `EU` and `AS`, it is North America or Namibia.
-pub fn keeps_na<'a>(others: impl IntoIterator<Item = &'a str>) -> bool {
+/// Whether `NA` is a category beside a column's `others`, which are not missing. Among two-letter
+/// codes it is North America or Namibia, and beside a region such as `EMEA` the former.
+pub fn keeps_na<'a>(mut others: impl Iterator<Item = &'a str> + Clone) -> bool {
     let is_code = |text: &str| text.len() == 2 && text.bytes().all(|b| b.is_ascii_uppercase());
-    let mut others = others.into_iter().peekable();
-    others.peek().is_some() && others.all(is_code)
+    let is_region = |text: &str| ["APAC", "APJ", "EMEA", "EU", "LATAM"].contains(&text);
+    others.clone().any(is_region) || (others.clone().next().is_some() && others.all(is_code))
 }
 
 /// Why a cell gives no number. It prints as the end of a sentence that begins with the cell.

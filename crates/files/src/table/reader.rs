@@ -84,7 +84,7 @@ impl TableReader {
             marks: layout.marks(&positions),
             positions,
             spacers,
-            totals: Totals::new(&header),
+            totals: Totals::default(),
             record: header,
         })
     }
@@ -135,6 +135,25 @@ impl TableReader {
         Err(Error::at_line(&self.path, row.line, problem))
     }
 
+    /// Fails for the first of the `lines` that [repeat the header](Row::repeats_header). In a table
+    /// of ticked options a column's name is a value too, so it does not if `most`, the most cells of
+    /// one column that hold its name, is more than those lines.
+    pub fn check_repeats(&self, lines: &[u64], most: impl FnOnce() -> usize) -> Result<()> {
+        lines.first().filter(|_| most() <= lines.len()).map_or(Ok(()), |&line| {
+            let problem = "the header stands here again, as if files were joined; remove the row";
+            Err(Error::at_line(&self.path, line, problem))
+        })
+    }
+
+    /// The error for a column that [`Notation`](crate::Notation) can read in two ways.
+    pub fn ambiguous_dates(&self, column: usize) -> Error {
+        let problem = format!(
+            "the dates in column `{}` may have the day or the month first; write them as 2020-01-31",
+            self.names[column]
+        );
+        Error::format(&self.path, problem)
+    }
+
     /// [`Row::number`] for a text from `column`. It builds no message, so it suits finding out
     /// whether a column holds numbers.
     #[inline]
@@ -153,6 +172,16 @@ impl<'a> Row<'a> {
     /// an answer, they need one too, or the answers would no longer line up with the rows.
     pub fn empty_rows_before(self) -> u64 {
         self.0.record.empty_before
+    }
+
+    /// Whether it holds the names of its columns, as where files were joined. Numbers and a lone
+    /// name may do that by chance, and do not count.
+    pub fn repeats_header(self) -> bool {
+        // Each of the joined files may have begun with a byte-order mark.
+        let is_name = |(at, name): (usize, &String)| {
+            self.text(at).trim_start_matches('\u{feff}') == name && self.parse(at).is_err()
+        };
+        self.0.names.len() > 1 && self.0.names.iter().enumerate().all(is_name)
     }
 
     /// A cell, without the spaces around it. The caller decides whether it is a category or

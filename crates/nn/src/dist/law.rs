@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use prob::named::{Inputs, MAX_STATES};
+use prob::named::{Inputs, MAX_SUMMED_STATES};
 use tch::{Kind, Reduction, Tensor};
 
 use super::Tensors;
@@ -215,7 +215,7 @@ impl Law {
         let classes = if self.family == Family::Categorical { self.shape[shape.len()] } else { 2 };
         let elements: i64 = shape[1..].iter().product();
         let count = classes.checked_pow(elements.try_into().ok()?)?;
-        (self.family.is_discrete() && count <= MAX_STATES as i64).then_some(())?;
+        (self.family.is_discrete() && count <= MAX_SUMMED_STATES as i64).then_some(())?;
         // They are made on the device, since a CUDA graph cannot hold a copy from the host.
         let numbers = |count| Tensor::arange(count, (Kind::Int64, self.device));
         let places = Tensor::pow_scalar(classes, &numbers(elements));

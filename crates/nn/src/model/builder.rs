@@ -114,11 +114,7 @@ impl ModelBuilder {
         let (target, table) = (reader.column(target)?, Table::read(reader)?);
         let names = table.reader.columns();
         let read = |column| match categorical.contains(&column) {
-            // Among numbers alone, 1 and 1.0 are one category.
-            true => match table.column(column) {
-                Ok(numbers) => Ok(numbers.into_categories(usize::MAX)),
-                Err(_) => Ok(table.categories(column)),
-            },
+            true => Ok(table.categories(column)),
             false => table.column(column),
         };
 
@@ -138,11 +134,20 @@ impl ModelBuilder {
                 class.escape_debug()
             )
         }));
+        notes.extend(targets.warn_of_strays(&names[target]));
         let (mut features, mut columns) = (Vec::new(), Vec::new());
         for at in (0..names.len()).filter(|at| *at != target && !ignored.contains(at)) {
-            let column = read(at)?;
-            match Feature::learn(&names[at], &column, &rows[0]) {
+            let times = if categorical.contains(&at) { None } else { table.times(at)? };
+            let (notation, column) = match times {
+                Some((notation, column)) => (Some(notation), column),
+                None => (None, read(at)?),
+            };
+            // A linear model's coefficients are of the numbers as they stand.
+            let tames = self.hidden != Some(Vec::new());
+            match Feature::learn(&names[at], &column, &rows[0], tames) {
                 Ok(feature) => {
+                    let feature = Feature { notation, ..feature };
+                    notes.extend((!tames).then(|| column.warn_of_strays(&names[at])).flatten());
                     notes.push(feature.to_string());
                     notes.extend(column.spelt_alike().map(|[one, other]| {
                         format!("warning: `{one}` and `{other}` in column `{}` are taken for different categories", names[at])
@@ -199,7 +204,7 @@ impl ModelBuilder {
             Some(loss) => matches!(loss, Loss::CrossEntropy | Loss::BinaryCrossEntropy),
             None => known_classes || few_values(numbers, 10).is_some_and(like_classes),
         };
-        if classify { column.into_categories(usize::MAX) } else { column }
+        if classify { column.into_categories() } else { column }
     }
 
     /// The rows to train on and those to hold out. Each class keeps a row to train on.

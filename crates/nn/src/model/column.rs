@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use credence_files::{NotANumber, TableReader, composed, holds_measurements, is_missing, keeps_na};
+use credence_files::{
+    NotANumber, Notation, Strays, TableReader, composed, holds_measurements, holds_times,
+    is_missing, keeps_na,
+};
 use foldhash::HashMap;
 
 use super::feature::Cell;
@@ -26,15 +29,20 @@ pub(super) enum Column {
 impl Table {
     pub fn read(mut reader: TableReader) -> Result<Self> {
         let mut texts = vec![(String::new(), Vec::new()); reader.columns().len()];
-        let mut lines = Vec::new();
+        let (mut lines, mut header_lines) = (Vec::new(), Vec::new());
         while let Some(row) = reader.next_row()? {
             for (column, (text, ends)) in texts.iter_mut().enumerate() {
                 text.push_str(&composed(row.text(column)));
                 ends.push(text.len());
             }
             lines.push(row.line());
+            header_lines.extend(row.repeats_header().then(|| row.line()));
         }
         let table = Self { reader, texts, lines };
+        let named =
+            |(at, name): (usize, &String)| table.cells(at).filter(|text| text == name).count();
+        let most = || table.reader.columns().iter().enumerate().map(named).max().unwrap_or(0);
+        table.reader.check_repeats(&header_lines, most)?;
         if table.lines.is_empty() { Err(table.fault("it has no rows")) } else { Ok(table) }
     }
 
@@ -70,6 +78,28 @@ impl Table {
         let name = &self.reader.columns()[column];
         let problem = format!("`{text:.80}` in column `{name}` {fault}, or make it categorical");
         Err(credence_files::Error::at_line(self.path(), self.lines[row], problem).into())
+    }
+
+    /// The seconds of a column that holds many dates or times, and how it writes them.
+    pub fn times(&self, column: usize) -> Result<Option<(Notation, Column)>> {
+        let known = || self.cells(column).filter(|text| !is_missing(text));
+        let suits =
+            |notation: &Notation| known().take(5).all(|text| notation.parse(text).is_some());
+        let notations = Vec::from_iter(Notation::TIMES.into_iter().filter(suits));
+        let mut texts = Vec::from_iter(notations.first().into_iter().flat_map(|_| known()));
+        texts.sort_unstable();
+        texts.dedup();
+        let read = |notation: Notation| {
+            let seconds: Option<Vec<_>> = texts.iter().map(|text| notation.parse(text)).collect();
+            Some((notation, seconds?))
+        };
+        let mut readings = notations.into_iter().filter(|_| holds_times(&texts)).filter_map(read);
+        let Some((notation, seconds)) = readings.next() else { return Ok(None) };
+        if notation == Notation::DayFirst && readings.any(|other| other.1 != seconds) {
+            return Err(self.reader.ambiguous_dates(column).into());
+        }
+        let of_cell = |text| texts.binary_search(&text).map_or(f64::NAN, |at| seconds[at]);
+        Ok(Some((notation, Column::Numbers(self.cells(column).map(of_cell).collect()))))
     }
 
     pub fn categories(&self, column: usize) -> Column {
@@ -114,6 +144,16 @@ impl Column {
         credence_files::lookalikes(names)
     }
 
+    /// What to say of a number that lies far from all others.
+    pub fn warn_of_strays(&self, name: &str) -> Option<String> {
+        let Self::Numbers(numbers) = self else { return None };
+        let Strays { farthest, usual: [low, high], .. } = Strays::among(numbers.iter().copied())?;
+        Some(format!(
+            "warning: `{name}` reaches {farthest}, where its other values lie from {low} to {high}; \
+             empty such cells if they are slips or codes"
+        ))
+    }
+
     /// A category that only one row has.
     pub fn lone_category(&self) -> Option<&str> {
         let Self::Categories { names, codes } = self else { return None };
@@ -122,10 +162,10 @@ impl Column {
         Some(&names[counts.iter().position(|&count| count == 1)?])
     }
 
-    /// Makes each of at most `most` different numbers a category.
-    pub fn into_categories(self, most: usize) -> Self {
+    /// Makes each different number a category.
+    pub fn into_categories(self) -> Self {
         let Self::Numbers(numbers) = &self else { return self };
-        let Some(values) = few_values(numbers, most) else { return self };
+        let Some(values) = few_values(numbers, usize::MAX) else { return self };
         let code = |number: &f64| values.binary_search_by(|v| v.total_cmp(&(number + 0.0))).ok();
         Self::Categories {
             names: values.iter().map(f64::to_string).collect(),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use credence_files::{find_name, is_missing};
+use credence_files::{Notation, Strays, find_name, is_missing};
 use serde::{Deserialize, Serialize};
 
 use super::column::{Column, few_values};
@@ -13,7 +13,7 @@ use super::column::{Column, few_values};
 pub enum Cell<'a> {
     /// A number, in the data's units.
     Number(f64),
-    /// A category.
+    /// A category, or a date or time.
     Text(&'a str),
     /// No value.
     Missing,
@@ -38,6 +38,20 @@ pub(super) struct Feature {
     pub encoding: Encoding,
     /// Whether a last input says that the cell is missing, which it does if any was in training.
     pub flags_missing: bool,
+    /// How its dates or times are written. They become seconds, and are then numbers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notation: Option<Notation>,
+    /// Where its numbers are cut off, if stray ones would have set the scale.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<[f64; 2]>,
+}
+
+/// Why a cell's inputs deserve less trust than others.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Doubt {
+    UnknownCategory,
+    NeverMissing,
+    FarOutside,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -59,11 +73,16 @@ pub(super) struct Scale {
 
 /// A column keeps its commonest categories.
 const MOST_CATEGORIES: usize = 256;
+/// How many standard deviations from its mean a number is doubted.
+const FAR: f32 = 10.0;
 
 impl Scale {
     /// `None` unless the numbers at `rows` vary, within the range of an `f64`.
-    pub fn of(numbers: &[f64], rows: &[usize]) -> Option<Self> {
-        let known = || rows.iter().map(|&row| numbers[row]).filter(|number| !number.is_nan());
+    pub fn of(numbers: &[f64], rows: &[usize], limits: Option<[f64; 2]>) -> Option<Self> {
+        let known = || {
+            let known = rows.iter().map(|&row| numbers[row]).filter(|number| !number.is_nan());
+            known.map(|number| cut_off(number, limits))
+        };
         let (first, count) = (known().next()?, known().count() as f64);
         let centre = first + known().map(|x| x - first).sum::<f64>() / count;
         let spread = (known().map(|x| (x - centre).powi(2)).sum::<f64>() / count).sqrt();
@@ -76,14 +95,26 @@ impl Scale {
 }
 
 impl Feature {
-    /// Learns from `rows`, or says why the column is of no use.
-    pub fn learn(name: &str, column: &Column, rows: &[usize]) -> Result<Self, &'static str> {
+    /// Learns from `rows`, or says why the column is of no use. If it `tames` stray numbers, they
+    /// are cut off a little beyond the others, where the network can still tell them apart.
+    pub fn learn(
+        name: &str,
+        column: &Column,
+        rows: &[usize],
+        tames: bool,
+    ) -> Result<Self, &'static str> {
         const CONSTANT: &str = "it does not vary";
         const IDENTIFIER: &str = "it names rows";
         let flags_missing = rows.iter().any(|&row| column.cell(row) == Cell::Missing);
+        let mut limits = None;
+        if let (Column::Numbers(numbers), true) = (column, tames) {
+            let strays = Strays::among(rows.iter().map(|&row| numbers[row]));
+            limits = strays
+                .map(|Strays { usual: [low, high], .. }| [low - (high - low), high + (high - low)]);
+        }
         let encoding = match column {
             Column::Numbers(numbers) if is_identifier(name, numbers) => return Err(IDENTIFIER),
-            Column::Numbers(numbers) => match Scale::of(numbers, rows) {
+            Column::Numbers(numbers) => match Scale::of(numbers, rows, limits) {
                 Some(scale) => Encoding::Number(scale),
                 // A column of ones and empty cells tells something by which are empty.
                 None => {
@@ -116,7 +147,7 @@ impl Feature {
                 Encoding::Category(counts.into_iter().map(share).collect())
             }
         };
-        Ok(Self { name: name.into(), encoding, flags_missing })
+        Ok(Self { name: name.into(), encoding, flags_missing, notation: None, limits })
     }
 
     /// How many inputs it makes.
@@ -125,21 +156,27 @@ impl Feature {
             + if let Encoding::Category(known) = &self.encoding { known.len() } else { 1 }
     }
 
-    /// Appends the inputs for `cell`, and says whether it is a category that has no input.
-    pub fn encode(&self, cell: Cell, inputs: &mut Vec<f32>) -> Result<bool, &'static str> {
-        let (missing, unknown) = match (&self.encoding, cell) {
-            (Encoding::Number(_), Cell::Text(_)) => return Err("needs a number, not text"),
+    /// Appends the inputs for `cell`, and says if the training rows had none like it.
+    pub fn encode(&self, cell: Cell, inputs: &mut Vec<f32>) -> Result<Option<Doubt>, &'static str> {
+        let (missing, doubt) = match (&self.encoding, cell) {
+            (Encoding::Number(_), Cell::Text(text)) => {
+                let notation = self.notation.ok_or("needs a number, not text")?;
+                let seconds = if is_missing(text) { Some(f64::NAN) } else { notation.parse(text) };
+                let seconds =
+                    seconds.ok_or("is not a date or time as the training rows write them")?;
+                return self.encode(seconds.into(), inputs);
+            }
             (Encoding::Number(scale), Cell::Number(number)) => {
-                let scaled = scale.apply(number);
+                let scaled = scale.apply(cut_off(number, self.limits));
                 if scaled.is_nan() || scaled.abs() > 1e15 {
                     return Err("lies too far outside the training rows");
                 }
                 inputs.push(scaled);
-                (false, false)
+                (false, (scaled.abs() > FAR).then_some(Doubt::FarOutside))
             }
             (Encoding::Number(_), Cell::Missing) => {
                 inputs.push(0.0);
-                (true, false)
+                (true, None)
             }
             (Encoding::Category(_), Cell::Number(number)) => {
                 return self.encode(Cell::Text(&number.to_string()), inputs);
@@ -158,11 +195,11 @@ impl Feature {
                     }
                     false => inputs.extend(known.iter().map(|&(_, share)| share)),
                 }
-                (missing, at.is_none() && !missing)
+                (missing, (at.is_none() && !missing).then_some(Doubt::UnknownCategory))
             }
         };
         inputs.extend(self.flags_missing.then_some(f32::from(missing)));
-        Ok(unknown)
+        Ok(doubt.or((missing && !self.flags_missing).then_some(Doubt::NeverMissing)))
     }
 }
 
@@ -171,14 +208,39 @@ impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}: ", self.name)?;
         match &self.encoding {
+            Encoding::Number(_) if self.notation.is_some() => {
+                write!(f, "a time, in seconds, standardised")?
+            }
             Encoding::Number(_) => write!(f, "a number, standardised")?,
             Encoding::Category(known) if known.len() == MOST_CATEGORIES => {
                 write!(f, "its {MOST_CATEGORIES} commonest categories, one-hot")?
             }
             Encoding::Category(known) => write!(f, "{} categories, one-hot", known.len())?,
         }
+        if let Some([low, high]) = self.limits.map(|limits| limits.map(|limit| limit as f32)) {
+            write!(f, "; some lie far from the rest, so all are cut off at {low} and {high}")?;
+        }
         f.write_str(if self.flags_missing { "; one more input marks a missing cell" } else { "" })
     }
+}
+
+/// It ends the sentence "Some of a column's cells ...".
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::UnknownCategory => {
+                "are no category that the model knows, and count as the mean of those"
+            }
+            Self::NeverMissing => "are missing, as none was in training, and count as the mean",
+            Self::FarOutside => {
+                "lie over ten standard deviations from the training mean; check their units"
+            }
+        })
+    }
+}
+
+fn cut_off(number: f64, limits: Option<[f64; 2]>) -> f64 {
+    limits.map_or(number, |[low, high]| number.max(low).min(high))
 }
 
 /// The place of the category that `text` names, perhaps in another letter case or as `1.0` for `1`.

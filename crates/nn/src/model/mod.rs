@@ -24,7 +24,7 @@ pub use training::Training;
 
 use crate::store::{self, Stored};
 use crate::{Architecture, Device, Error, History, Loss, Mlp, MlpBuilder, Result};
-use feature::Feature;
+use feature::{Encoding, Feature};
 use target::Target;
 
 /// Predicts one column of a table from the others, or the class of an IDX image.
@@ -176,6 +176,11 @@ impl Model {
 }
 
 impl Inputs {
+    fn categorical_columns(&self) -> usize {
+        let Self::Columns(features) = self else { return 0 };
+        features.iter().filter(|feature| matches!(feature.encoding, Encoding::Category(_))).count()
+    }
+
     fn width(&self) -> usize {
         match self {
             Self::Columns(features) => features.iter().map(Feature::width).sum(),

@@ -11,9 +11,17 @@ const MOST_STEPS: usize = 1000;
 /// How many earlier steps stand in for the curvature.
 const MEMORY: usize = 20;
 
-/// Moves the one layer of `mlp` to the least loss on `data`. It gives that loss, and whether the
-/// search came to an end.
-pub(super) fn settle(mlp: &mut Mlp, loss: Loss, data: &Dataset) -> Result<(f64, bool)> {
+/// Where the search got to.
+pub(super) struct Optimum {
+    pub loss: f64,
+    pub is_reached: bool,
+    /// In how many directions the inputs and the bias do not vary.
+    pub idle: usize,
+}
+
+/// Moves the one layer of `mlp` to the least loss on `data`. Of several such weights, it takes the
+/// smallest.
+pub(super) fn settle(mlp: &mut Mlp, loss: Loss, data: &Dataset) -> Result<Optimum> {
     let double = |tensor: &Tensor| match tensor.is_floating_point() {
         true => tensor.detach().to(tch::Device::Cpu).to_kind(Kind::Double),
         false => tensor.to(tch::Device::Cpu),
@@ -26,11 +34,13 @@ pub(super) fn settle(mlp: &mut Mlp, loss: Loss, data: &Dataset) -> Result<(f64, 
         let _ = inputs.select(1, -1).fill_(1.0);
         weights = Tensor::cat(&[weights, double(bias).unsqueeze(0)], 0);
     }
-    // Directions in which the inputs do not vary beyond f32's rounding stay as they are.
+    // Directions in which the inputs do not vary beyond f32's rounding get no weight.
     let (variances, axes) =
         (inputs.tr().matmul(&inputs) / data.rows() as f64).f_linalg_eigh("L")?;
     let varying = variances.gt_tensor(&(variances.max() * 1e-13)).nonzero().view(-1);
-    let whiten = axes.index_select(1, &varying) / variances.index_select(0, &varying).sqrt();
+    let (idle, axes) = (variances.numel() - varying.numel(), axes.index_select(1, &varying));
+    let whiten = &axes / variances.index_select(0, &varying).sqrt();
+    let weights = axes.matmul(&axes.tr().matmul(&weights));
 
     let moved = |shift: &Tensor| &weights + whiten.matmul(shift);
     let start = whiten.tr().matmul(&weights).zeros_like();
@@ -41,7 +51,7 @@ pub(super) fn settle(mlp: &mut Mlp, loss: Loss, data: &Dataset) -> Result<(f64, 
     if let Some(bias) = &layer.bias {
         bias.detach().f_copy_(&weights.get(count))?;
     }
-    Ok((least, ended))
+    Ok(Optimum { loss: least, is_reached: ended, idle })
 }
 
 fn minimise(

@@ -1,10 +1,11 @@
 //! Taking a file's rows through a model, a batch at a time.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use credence_files::{LabelledImages, Row, Split, TableReader, did_you_mean, is_missing};
 
-use super::feature::{Cell, Encoding, Feature, find_category};
+use super::feature::{Cell, Doubt, Encoding, Feature, find_category};
 use super::{Inputs, Model};
 use crate::{Error, Result};
 
@@ -98,8 +99,8 @@ enum Source<'a> {
 struct Input<'a> {
     feature: &'a Feature,
     column: usize,
-    /// How many cells held a category that the model has no input for, and the first such.
-    unknown: Option<(u64, String)>,
+    /// How many cells gave each cause for doubt, and the first such.
+    doubts: BTreeMap<Doubt, (u64, String)>,
 }
 
 impl<'a> Source<'a> {
@@ -120,7 +121,11 @@ impl<'a> Source<'a> {
             Inputs::Columns(features) => {
                 let reader = Box::new(TableReader::open(path)?);
                 let input = |feature: &'a Feature| {
-                    Ok(Input { feature, column: reader.column(&feature.name)?, unknown: None })
+                    Ok(Input {
+                        feature,
+                        column: reader.column(&feature.name)?,
+                        doubts: BTreeMap::new(),
+                    })
                 };
                 Ok(Self::Table {
                     inputs: features.iter().map(input).collect::<Result<_>>()?,
@@ -162,16 +167,16 @@ impl<'a> Source<'a> {
                     }
                     batch.actual.push(None);
                 }
-                for Input { feature, column, unknown } in inputs {
+                for Input { feature, column, doubts } in inputs {
                     let cell = match feature.encoding {
-                        Encoding::Number(_) => {
+                        Encoding::Number(_) if feature.notation.is_none() => {
                             row.number(*column)?.map_or(Cell::Missing, Cell::Number)
                         }
-                        Encoding::Category(_) => Cell::Text(row.text(*column)),
+                        _ => Cell::Text(row.text(*column)),
                     };
                     let encoded = feature.encode(cell, &mut batch.inputs);
-                    if encoded.map_err(|problem| row.error(*column, problem))? {
-                        unknown.get_or_insert_with(|| (0, row.text(*column).into())).0 += 1;
+                    if let Some(doubt) = encoded.map_err(|problem| row.error(*column, problem))? {
+                        doubts.entry(doubt).or_insert_with(|| (0, row.text(*column).into())).0 += 1;
                     }
                 }
                 batch.actual.push(target.map_or(Ok(None), |column| model.actual(row, column))?);
@@ -183,13 +188,13 @@ impl<'a> Source<'a> {
 
     fn notes(self) -> Vec<String> {
         let Self::Table { inputs, .. } = self else { return Vec::new() };
-        let note = |Input { feature, unknown, .. }: Input| {
-            let (name, (count, first)) = (&feature.name, unknown?);
-            Some(format!(
-                "{name}: {count} of its cells, such as `{first:.40}`, are no category that the \
-                 model knows, and count as the mean of those"
-            ))
-        };
-        inputs.into_iter().filter_map(note).collect()
+        let notes = inputs.into_iter().flat_map(|Input { feature, doubts, .. }| {
+            doubts.into_iter().map(|(doubt, (count, first))| {
+                let example =
+                    if first.is_empty() { first } else { format!(", such as `{first:.40}`,") };
+                format!("{}: {count} of its cells{example} {doubt}", feature.name)
+            })
+        });
+        notes.collect()
     }
 }

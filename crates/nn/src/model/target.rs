@@ -48,7 +48,7 @@ impl Target {
         let fault = |problem: &str| Error::Data(format!("the target `{name}` {problem}"));
         match column {
             Column::Numbers(numbers) => {
-                let scale = Scale::of(numbers, rows).ok_or_else(|| fault("does not vary"))?;
+                let scale = Scale::of(numbers, rows, None).ok_or_else(|| fault("does not vary"))?;
                 Ok(Self::Number { name: name.into(), scale })
             }
             Column::Categories { names, .. } => match names.len() {

@@ -69,10 +69,19 @@ impl Training {
         }
         *history = trainer.fit(mlp, *loss, &self.data)?;
         if let Some(last) = history.epochs.last_mut().filter(|_| settles && !history.interrupted) {
-            let ended;
-            (last.loss, ended) = optimum::settle(mlp, *loss, &self.data)?;
+            let optimum = optimum::settle(mlp, *loss, &self.data)?;
+            last.loss = optimum.loss;
+            // The inputs of each category sum to 1, as the bias does.
+            let ones = inputs.categorical_columns() + usize::from(mlp.architecture().bias);
+            if optimum.idle > ones.saturating_sub(1) {
+                self.notes.push(
+                    "some columns follow from others, so they share their effect, and the \
+                     coefficients are one of many that fit; ignore one of them"
+                        .into(),
+                );
+            }
             let classifies = matches!(loss, Loss::CrossEntropy | Loss::BinaryCrossEntropy);
-            if !ended || (classifies && last.loss < 1e-6) {
+            if !optimum.is_reached || (classifies && last.loss < 1e-6) {
                 let problem =
                     "the loss has no minimum within reach, as when the inputs separate the classes";
                 self.notes.push(format!(

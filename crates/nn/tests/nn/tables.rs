@@ -230,7 +230,14 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
         Model::builder().read_table(files.table("x,y", count, row), "y")
     };
     check_error(read(0, |_| panic!()), "no rows");
-    check_error(read(9, |n| format!("{n},")), "rows with a target is 0");
+    check_error(read(9, |n| format!("{n},")), "the target `y` has no values");
+    let joined = |n| if n == 4 { "x,y".into() } else { format!("c{},c{}", n % 2, n % 3) };
+    check_error(read(9, joined), "line 6: the header stands here again");
+    check_error(read(60, |n| format!("€ {n},{n}")), "`€ 0` in column `x` is not a number");
+    check_error(
+        read(60, |n| format!("{}/{}/2020,{n}", 1 + n % 12, 1 + n / 12)),
+        "the day or the month first",
+    );
     check_error(read(9, |n| format!("{n},a")), "`y` does not vary");
     check_error(read(9, |n| format!("1,{n}")), "no column can be an input");
     check_error(read(1500, |n| format!("{n},c{n}")), "has 1500 classes");
@@ -293,6 +300,61 @@ fn likely_slips_are_pointed_out() {
     let said = notes(Model::builder(), &files.table("sex,y", 30, row));
     assert!(said.contains("`Male.` and `male` in column `sex`"), "{said}");
     assert!(said.contains(r"only one row has the class `b\0`"), "{said}");
-    let empty = files.table("x,y", 30, |n| format!("{n},"));
-    check_error(Model::builder().read_table(empty, "y"), "the target `y` has no values");
+}
+
+#[test]
+fn dates_are_numbers_and_stay_so_in_a_file() {
+    let files = Files::new();
+    let path = files.table("day,y", 62, |n| format!("{}/{}/2021,{n}.5", 1 + n % 31, 7 + n / 31));
+    let stored = path.with_extension("model");
+    fit(Model::builder().hidden([]), &path, "y").save(&stored).unwrap();
+    let model = Model::load(&stored, Device::Cpu).unwrap();
+    assert!(model.evaluate(&path).unwrap().loss < 1e-6);
+    for day in ["1/9/2021", "2021-09-01"] {
+        assert!((mean(&model, &[("day", day.into())]) - 62.5).abs() < 1e-3);
+    }
+    check_error(model.predict_row(&[("day", "soon".into())]), "is not a date or time");
+}
+
+#[test]
+fn one_wild_input_does_not_flatten_the_others() {
+    let files = Files::new();
+    let row = |n| format!("{},{}", if n == 599 { 99_999_999 } else { n % 100 }, n % 100 > 50);
+    let path = files.table("x,y", 600, row);
+    let model = fit(Model::builder().hold_out(0.0), &path, "y");
+    assert!(model.evaluate(&path).unwrap().accuracy() > Some(0.97));
+    assert!(notes(Model::builder().hidden([]), &path).contains("`x` reaches 99999999"));
+}
+
+#[test]
+fn codes_that_are_named_categorical_stay_as_written() {
+    let files = Files::new();
+    let path = files.table("x,y", 30, |n| format!("{n},{}", ["250.1", "250.10", "042"][n % 3]));
+    let training = Model::builder().categorical(["y"]).read_table(&path, "y").unwrap();
+    assert_eq!(training.model().classes(), ["042", "250.1", "250.10"]);
+}
+
+#[test]
+fn columns_that_follow_from_others_share_their_effect_whatever_the_seed() {
+    let files = Files::new();
+    let path = files.table("a,b,kind,y", 40, |n| format!("{n},{},k{},{}.5", 2 * n, n % 3, 4 * n));
+    for (seed, ignored, slope) in [(0, None, 2.0), (1, None, 2.0), (2, Some("b"), 4.0)] {
+        let builder = Model::builder().hidden([]).seed(seed).ignore(ignored);
+        let mut training = builder.read_table(&path, "y").unwrap();
+        training.fit_in_place(training.trainer()).unwrap();
+        let found = training.model().coefficients().unwrap().unwrap();
+        assert!((found.values[[1, 0]] - slope).abs() < 1e-3, "{found:?}");
+        assert_eq!(training.notes().concat().contains("follow from others"), ignored.is_none());
+    }
+}
+
+#[test]
+fn predicting_points_out_cells_unlike_those_of_training() {
+    let files = Files::new();
+    let model =
+        fit(Model::builder().hidden([]), &files.table("a,y", 20, |n| format!("{n},{n}.5")), "y");
+    let odd = files.table("a,y", 3, |n| format!("{},1", ["", "5000", "3"][n]));
+    let said = model.evaluate(odd).unwrap().notes;
+    assert!(said[0].starts_with("a: 1 of its cells are missing"), "{said:?}");
+    assert!(said[1].starts_with("a: 1 of its cells, such as `5000`, lie over ten"), "{said:?}");
 }

@@ -73,7 +73,7 @@ impl Columns {
             .collect();
         let (names, mut rows, mut header_lines) = (table.columns().to_vec(), 0, Vec::new());
         while let Some(row) = table.next_row()? {
-            header_lines.extend(is_header(row, &names).then(|| row.line()));
+            header_lines.extend(row.repeats_header().then(|| row.line()));
             columns.iter_mut().try_for_each(|column| column.push(row, self))?;
             rows += 1;
         }
@@ -81,13 +81,8 @@ impl Columns {
         if rows == 0 {
             return Err(fault("it has a header, but no rows".into()).into());
         }
-        // In a table of ticked options, a column's name is a value in other rows too.
-        if let Some(&line) = header_lines.first()
-            && columns.iter().all(|column| column.count(&names[column.at]) <= header_lines.len())
-        {
-            let problem = "the header stands here again, as if files were joined; remove the row";
-            return Err(credence_files::Error::at_line(path.as_ref(), line, problem).into());
-        }
+        let named = columns.iter().map(|column| column.count(&names[column.at]));
+        table.check_repeats(&header_lines, || named.max().unwrap_or(0))?;
         let (mut variables, mut cells) = (Variables::default(), Vec::new());
         for column in columns {
             let name = &names[column.at];
@@ -229,15 +224,6 @@ impl Column {
             .for_each(|code| *code = places.get(usize::from(*code)).copied().unwrap_or(UNKNOWN));
         Ok((states.into_iter().map(|state| state.0).collect(), self.codes))
     }
-}
-
-/// Whether a row holds the names of its columns. Numbers and a lone name may do that by chance.
-fn is_header(row: Row, names: &[String]) -> bool {
-    // Each of the joined files may have begun with a byte-order mark.
-    let is_name = |(at, name): (usize, &String)| {
-        row.text(at).trim_start_matches('\u{feff}') == name && row.parse(at).is_err()
-    };
-    names.len() > 1 && names.iter().enumerate().all(is_name)
 }
 
 /// Where to cut numbers that are not all equal. Each bin takes its share of what is left, so that

@@ -9,7 +9,7 @@ use crate::FactorGraph;
 use crate::contract::{Goal, Memory, Network, Plan, Refusal};
 
 /// The bytes that one exact answer may take, unless a query sets its own budget: 4 GB.
-pub const DEFAULT_MEMORY_BUDGET: u64 = 4_000_000_000;
+pub const DEFAULT_MEMORY: u64 = 4_000_000_000;
 
 /// A model that keeps its compiled plans and its working memory from one query to the next.
 ///

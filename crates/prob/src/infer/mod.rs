@@ -20,7 +20,7 @@ mod relevance;
 mod sample;
 
 pub use approximate::{Approximation, Diagnostics};
-pub use engine::{DEFAULT_MEMORY_BUDGET, Engine};
+pub use engine::{DEFAULT_MEMORY, Engine};
 pub use explanation::Explanation;
 pub use independence::Independence;
 pub use posterior::{Marginals, Posterior};

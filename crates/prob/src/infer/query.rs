@@ -1,6 +1,6 @@
 //! A question while it is being put: its evidence, interventions and targets.
 
-use super::DEFAULT_MEMORY_BUDGET;
+use super::DEFAULT_MEMORY;
 use super::engine::{Pool, Workspace};
 use crate::check::Check;
 use crate::contract::Refusal;
@@ -95,8 +95,8 @@ impl<'a> Query<'a> {
     }
 
     /// The bytes that an exact answer may take, on each thread. The default is
-    /// [`DEFAULT_MEMORY_BUDGET`].
-    pub fn memory_budget(self, bytes: u64) -> Self {
+    /// [`DEFAULT_MEMORY`].
+    pub fn memory(self, bytes: u64) -> Self {
         Self { budget: bytes, ..self }
     }
 
@@ -119,7 +119,7 @@ impl<'a> Query<'a> {
             unweighted: extra.len(),
             extra,
             targets: None,
-            budget: DEFAULT_MEMORY_BUDGET,
+            budget: DEFAULT_MEMORY,
             error: None,
         }
     }

@@ -6,7 +6,7 @@ use crate::{Error, Result};
 pub type Outcome<B, T> = std::result::Result<T, <B as Backend>::Error>;
 
 /// The most states that a variable may have for a sum over them to be exact.
-pub const MAX_STATES: usize = 1024;
+pub const MAX_SUMMED_STATES: usize = 1024;
 
 /// A kind of value, with its random source, its errors and its factors.
 ///
@@ -87,7 +87,7 @@ pub trait Conditional<B: Backend> {
         Ok(None)
     }
 
-    /// Each value that a row can take, repeated in all rows, if there are at most [`MAX_STATES`].
+    /// Each value that a row can take, repeated in all rows, if there are at most [`MAX_SUMMED_STATES`].
     /// Where a row is one number, they are 0, 1, 2 and so on.
     fn states(&self, _inputs: &Inputs<B>) -> Outcome<B, Option<Vec<B::Value>>> {
         Ok(None)

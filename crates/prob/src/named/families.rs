@@ -3,7 +3,7 @@
 use ndarray::{Array1, ArrayD, Dimension, IxDyn};
 
 use super::arrays::AnyRng;
-use super::{Arrays, Conditional, Inputs, MAX_STATES};
+use super::{Arrays, Conditional, Inputs, MAX_SUMMED_STATES};
 use crate::dist::{Family, Normal, Univariate};
 use crate::{Error, Result};
 
@@ -124,7 +124,7 @@ pub(super) fn all_states(count: f64, shape: &[usize]) -> Option<Vec<ArrayD<f64>>
         let row = ArrayD::from_shape_vec(row.clone(), (0..row.size()).map(digit).collect()).ok()?;
         Some(row.broadcast(shape)?.to_owned())
     };
-    (total <= MAX_STATES as f64).then(|| (0..total as usize).map(state).collect())?
+    (total <= MAX_SUMMED_STATES as f64).then(|| (0..total as usize).map(state).collect())?
 }
 
 /// How many whole numbers from 0 cover a distribution, if it is discrete.

@@ -18,7 +18,7 @@ pub(super) struct Marginal<B: Backend> {
 impl<B: Backend> Named<B> {
     /// The distribution of the other variables.
     ///
-    /// If `variable` has at most [`MAX_STATES`](super::MAX_STATES) states, they are summed, and
+    /// If `variable` has at most [`MAX_SUMMED_STATES`](super::MAX_SUMMED_STATES) states, they are summed, and
     /// the density is exact. Otherwise it is the mean over `samples` draws, and needs
     /// [`estimate_ln_likelihood`](Self::estimate_ln_likelihood). That mean is unbiased, so its
     /// logarithm is too low on average.

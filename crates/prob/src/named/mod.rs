@@ -35,7 +35,7 @@ mod term;
 mod values;
 
 pub use arrays::Arrays;
-pub use backend::{Backend, Conditional, Inputs, MAX_STATES, Outcome};
+pub use backend::{Backend, Conditional, Inputs, MAX_SUMMED_STATES, Outcome};
 pub use product::Named;
 pub use term::Term;
 pub use values::Values;

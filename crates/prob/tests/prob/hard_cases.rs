@@ -92,7 +92,7 @@ fn a_large_grid_is_refused_and_a_small_one_is_not() {
     assert_fails(grid(60).query().exact(), "loopy belief propagation");
     let small = grid(12);
     assert_close(small.query().exact().unwrap().of("77").unwrap(), &[0.5, 0.5], 1e-12);
-    let refusal = small.query().memory_budget(10_000).exact().unwrap_err();
+    let refusal = small.query().memory(10_000).exact().unwrap_err();
     assert!(matches!(refusal, Error::TooLarge { bytes, budget: 10_000 } if bytes > 1e4));
 }
 

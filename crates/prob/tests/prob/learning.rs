@@ -243,6 +243,7 @@ fn what_counts_as_missing() {
     let data = Columns::new().missing(["-999"]).read(&table).unwrap();
     assert_eq!(data.row(1).collect::<Vec<_>>(), [Some("NA"), None]);
 
+    assert_eq!(Data::read(file("region,paid\nEMEA,TRUE\nNA,NA\n")).unwrap().missing(), 1);
     let continents = file("continent,count\nEU,1\nNA,NA\n?,2\nSA,3\n");
     let data = Data::read(&continents).unwrap();
     assert_eq!(data.row(1).collect::<Vec<_>>(), [Some("NA"), None]);

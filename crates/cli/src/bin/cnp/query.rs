@@ -86,9 +86,17 @@ impl Query {
                 model.training_context()
             );
         }
+        let mut unseen = forecaster.members().iter().filter(|one| one.x.is_empty() && has_series);
+        if let Some(first) = unseen.next().filter(|first| !first.name.is_empty()) {
+            let (count, name) = (1 + unseen.count(), &first.name);
+            eprintln!(
+                "note: series with no known point get what is usual: {count}, such as `{name}`"
+            );
+        }
         let places = match &self.at {
             Some(path) => {
-                let reader = PointReader::open_x(path, columns)?.keep(keep)?;
+                let reader = PointReader::open_x(path, columns)?.for_series(forecaster.members());
+                let reader = reader.keep(keep)?;
                 has_series |= reader.has_series();
                 Places::File(Box::new(reader))
             }

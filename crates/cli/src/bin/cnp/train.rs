@@ -71,6 +71,10 @@ struct Table {
     /// Model the logarithm of a positive y that spans orders of magnitude
     #[arg(long)]
     log_y: bool,
+
+    /// Train on a y that lies far from all others, which is otherwise taken for a slip or a code
+    #[arg(long)]
+    allow_outliers: bool,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
@@ -107,14 +111,15 @@ fn on_images(args: &Args, common: &Common) -> Result<()> {
 }
 
 fn on_series(args: &Args, common: &Common) -> Result<()> {
-    let Table { series: Some(name), x, y, group, valid, log_y } = &args.table else {
+    let Table { series: Some(name), x, y, group, valid, log_y, allow_outliers } = &args.table
+    else {
         args.data.metadata().map_err(|cause| credence_files::Error::read(&args.data, cause))?;
         return Err(usage("say which column names the series, with --series COL"));
     };
     if x.is_empty() || y.is_empty() {
         return Err(usage("say which columns to predict from and to predict, with --x and --y"));
     }
-    let columns = Columns::new(name, x, y).positive(*log_y);
+    let columns = Columns::new(name, x, y).positive(*log_y).allow_outliers(*allow_outliers);
     let all = crate::read_series(&args.data, &group.iter().fold(columns, Columns::group))?;
     let (series, held_out) = match valid {
         Some(path) => (all.clone(), crate::read_series(path, all.columns())?),

@@ -146,7 +146,7 @@ impl Learn {
             text if text.ends_with("as categorical") => anyhow!("{text} (--categorical)"),
             _ => error.into(),
         })?;
-        bar.suspend(|| warn_of_lookalikes(&data));
+        bar.suspend(|| warn_of_states(&data, missing.is_empty()));
         let fit = learner.learn(&data)?;
         drop(bar);
         self.estimate.finish(&fit, &data, json)
@@ -206,10 +206,16 @@ fn arc(text: &str) -> Result<(&str, &str)> {
     })
 }
 
-fn warn_of_lookalikes(data: &Data) {
+/// Says where a text has been taken for a state of its own, and may be none.
+fn warn_of_states(data: &Data, has_guessed_missing: bool) {
     for variable in data.variables() {
+        let name = variable.name();
+        if has_guessed_missing && variable.states().iter().any(|state| state == "NA") {
+            eprintln!(
+                "note: `NA` in column `{name}` is taken for a code; if it is missing, add --missing NA"
+            );
+        }
         if let Some([first, second]) = lookalikes(variable.states()) {
-            let name = variable.name();
             eprintln!(
                 "warning: `{first}` and `{second}` in column `{name}` are taken for different states"
             );

@@ -48,7 +48,7 @@ impl Question {
         let (graph, evidence) = self.observed.load()?;
         let engine = Engine::new(graph);
         let graph = engine.graph();
-        let mut query = engine.query().memory_budget(self.memory.as_u64()).observe_all(evidence);
+        let mut query = engine.query().memory(self.memory.as_u64()).observe_all(evidence);
         for text in &self.forced {
             let (id, state) = graph.observation(text)?;
             query = query.intervene(id, state);

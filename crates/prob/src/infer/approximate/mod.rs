@@ -104,7 +104,7 @@ impl Query<'_> {
         self.check()?;
         let factors = self.relevant(&self.wanted());
         let domains = Domains::new(self, &factors)?;
-        let modest = self.clone().memory_budget(self.budget.min(PROOF_BYTES));
+        let modest = self.clone().memory(self.budget.min(PROOF_BYTES));
         match modest
             .answer(|workspace| modest.check_possible(workspace, &domains, &self.relevant(&[])))
         {

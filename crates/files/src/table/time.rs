@@ -1,4 +1,4 @@
-//! An x as a table has it: a number, a date or a time of day. The last two become seconds.
+//! A cell that holds a number, a date or a time of day. The last two become seconds.
 
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime;
@@ -6,7 +6,7 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-/// How a column of x is written.
+/// How a column is written. Its values are called x here.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -64,16 +64,9 @@ impl Notation {
         }
     }
 
-    /// The ways in which a model that was trained on this one can take a column.
-    pub(super) fn alike(self) -> Vec<Self> {
-        match self {
-            Self::Date | Self::DayFirst | Self::MonthFirst => Self::ALL[1..4].to_vec(),
-            other => vec![other],
-        }
-    }
-
-    pub(super) const ALL: [Self; 6] =
-        [Self::Number, Self::Date, Self::DayFirst, Self::MonthFirst, Self::Instant, Self::Time];
+    /// All but plain numbers. The first three are those of dates.
+    pub const TIMES: [Self; 5] =
+        [Self::Date, Self::DayFirst, Self::MonthFirst, Self::Instant, Self::Time];
 
     /// Such as `a time of day such as 14:30`, for a message.
     pub fn example(self) -> &'static str {
@@ -88,16 +81,30 @@ impl Notation {
     }
 
     fn date(self, text: &str) -> Option<Date> {
+        if let (8, Ok(digits @ 19_000_101..21_000_000)) = (text.len(), text.parse::<i32>()) {
+            let [month, day] = [digits / 100 % 100, digits % 100].map(|part| part as i8);
+            return Date::new((digits / 10_000) as i16, month, day).ok();
+        }
         // `%Y` would take the 20 of 01/02/20 for the year 20.
         let is_full = text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
         // A format that fails takes as long as one that suits, so only the likely ones are tried.
         let has_words = text.contains(char::is_alphabetic);
         let plain: &[&str] = match (is_full, has_words) {
-            (true, false) => &["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%Y-%m", "%m/%Y"],
-            (true, true) => {
-                &["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %Y", "%B %Y"]
+            (true, false) => {
+                &["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%Y-%m", "%Y/%m", "%m/%Y"]
             }
-            (false, _) => &["%d.%m.%y", "%d-%b-%y"],
+            (true, true) => &[
+                "%d %b %Y",
+                "%d %B %Y",
+                "%d-%b-%Y",
+                "%b %d, %Y",
+                "%B %d, %Y",
+                "%b %d %Y",
+                "%B %d %Y",
+                "%b %Y",
+                "%B %Y",
+            ],
+            (false, _) => &["%d.%m.%y", "%d-%b-%y", "%d %b %y"],
         };
         let ordered: &[&str] = match (self, is_full) {
             (Self::DayFirst, true) => &["%d/%m/%Y", "%d-%m-%Y"],
