@@ -105,6 +105,9 @@ fn strip<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
     }
     for k in 0..left.ncols() {
         let right = load(right, k * stride);
+        if WIDTH * HEIGHT >= 12 {
+            prefetch(&left, [top + 2 * ROWS + k % 8, k]);
+        }
         for index in 0..HEIGHT {
             // SAFETY: the row was clamped, and `k` is one of the columns.
             let factor = simd.splat_f32s(unsafe { *left.uget([rows[index], k]) });
@@ -125,5 +128,18 @@ fn strip<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
             let place = job.output.as_mut_ptr().add(row * job.stride + first);
             place.cast::<[S::f32s; WIDTH]>().write_unaligned(totals);
         }
+    }
+}
+
+/// Starts to fetch an element, which may lie past the end. The pieces of a large left side are too
+/// short and too far apart for the processor to foresee.
+#[inline(always)]
+fn prefetch(matrix: &ArrayView2<f32>, [row, column]: [usize; 2]) {
+    let offset = row as isize * matrix.strides()[0] + column as isize * matrix.strides()[1];
+    let _address = matrix.as_ptr().wrapping_offset(offset);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
