@@ -72,7 +72,10 @@ impl Table {
         let mut values = HashMap::default();
         self.cells(column).zip(numbers).for_each(|(text, number)| _ = values.insert(text, number));
         values.retain(|text, _| !is_missing(text));
-        if has_text && !holds_measurements(&Vec::from_iter(values)) {
+        // The order of a hash map changes from run to run.
+        let mut values = Vec::from_iter(values);
+        values.sort_unstable_by_key(|value| value.0);
+        if has_text && !holds_measurements(&values) {
             return Ok(self.categories(column));
         }
         let name = &self.reader.columns()[column];
@@ -109,8 +112,18 @@ impl Table {
         let mut names: Vec<&str> = codes.keys().copied().collect();
         let keeps_na = keeps_na(names.iter().copied().filter(|name| !is_missing(name)));
         names.retain(|&name| !is_missing(name) || (keeps_na && name == "NA"));
+        // A column that went through floats has `1.0` beside `1`. Other codes stay as written.
+        let is_known = |whole: &&str| whole.parse::<i64>().is_ok() && codes.contains_key(whole);
+        let twins = names
+            .iter()
+            .filter_map(|&name| Some((name, name.strip_suffix(".0").filter(is_known)?)));
+        let twins: HashMap<&str, &str> = twins.collect();
+        names.retain(|name| !twins.contains_key(name));
         names.sort_unstable();
         codes.extend(names.iter().copied().zip((0..).map(Some)));
+        for (twin, whole) in twins {
+            codes.insert(twin, codes[whole]);
+        }
         let codes = self.cells(column).map(|text| codes[text]).collect();
         Column::Categories { names: names.into_iter().map(String::from).collect(), codes }
     }
@@ -142,6 +155,14 @@ impl Column {
     pub fn spelt_alike(&self) -> Option<[&str; 2]> {
         let Self::Categories { names, .. } = self else { return None };
         credence_files::lookalikes(names)
+    }
+
+    /// What to say of two such categories.
+    pub fn warn_of_spelling(&self, name: &str) -> Option<String> {
+        let [one, other] = self.spelt_alike()?;
+        Some(format!(
+            "warning: `{one}` and `{other}` in column `{name}` are taken for two categories"
+        ))
     }
 
     /// What to say of a number that lies far from all others.

@@ -245,10 +245,12 @@ fn cut_off(number: f64, limits: Option<[f64; 2]>) -> f64 {
 
 /// The place of the category that `text` names, perhaps in another letter case or as `1.0` for `1`.
 pub(super) fn find_category(text: &str, names: &[impl AsRef<str>]) -> Option<usize> {
-    let as_number = || -> Option<String> {
-        (text.replace(',', ".").parse::<f64>().ok()? + 0.0).to_string().into()
-    };
-    find_name(text, names).or_else(|| find_name(&as_number()?, names))
+    let number = |text: &str| text.replace(',', ".").parse::<f64>().ok();
+    find_name(text, names).or_else(|| {
+        let wanted = Some(number(text)?);
+        let mut equal = (0..names.len()).filter(|&at| number(names[at].as_ref()) == wanted);
+        equal.next().filter(|_| equal.next().is_none())
+    })
 }
 
 /// A row's number would leak the target of a file that is sorted by it.

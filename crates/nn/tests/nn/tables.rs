@@ -332,6 +332,11 @@ fn codes_that_are_named_categorical_stay_as_written() {
     let path = files.table("x,y", 30, |n| format!("{n},{}", ["250.1", "250.10", "042"][n % 3]));
     let training = Model::builder().categorical(["y"]).read_table(&path, "y").unwrap();
     assert_eq!(training.model().classes(), ["042", "250.1", "250.10"]);
+
+    let path = files.table("x,y", 30, |n| format!("{}.0,{}.5", n % 3, n % 3 * 7));
+    let model =
+        fit(Model::builder().hidden([]).loss(Loss::SquaredError).categorical(["x"]), &path, "y");
+    assert!((mean(&model, &[("x", 2.0.into())]) - 14.5).abs() < 1e-3);
 }
 
 #[test]

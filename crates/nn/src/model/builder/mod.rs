@@ -1,16 +1,19 @@
-//! From a file to a model that is ready to train.
+//! The settings of a model, and from its encoded rows to one that is ready to train.
+
+mod table;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use credence_files::{LabelledImages, Split, TableReader};
+use credence_files::{LabelledImages, Split};
 use ndarray_rand::rand::seq::SliceRandom;
 use tch::{Kind, Tensor};
 
-use super::column::{Column, Table, few_values};
-use super::feature::{Cell, Feature};
+pub use table::MAX_TABLE_ENTRIES;
+
+use super::column::{Column, few_values};
+use super::feature::Cell;
 use super::{Description, Inputs, Model, Target, Training};
-use crate::convert::memory;
 use crate::{Activation, Dataset, Device, Error, History, Init, Loss, Mlp, Result, Rng};
 
 /// Settings for a [`Model`]. See [`MlpBuilder`](crate::MlpBuilder) for those of its network.
@@ -31,9 +34,6 @@ pub struct ModelBuilder {
     device: Device,
     seed: u64,
 }
-
-/// The most numbers that the encoded training table may hold.
-pub const MAX_TABLE_ENTRIES: usize = 1 << 32;
 
 impl ModelBuilder {
     /// Sets the width of each hidden layer. With none it is linear or logistic regression. The
@@ -102,76 +102,6 @@ impl ModelBuilder {
     /// Seeds the held-out rows, the first weights and the training.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
-    }
-
-    /// Reads a CSV file, or standard input for `-`, to predict its column `target`.
-    pub fn read_table(self, path: impl AsRef<Path>, target: &str) -> Result<Training> {
-        let reader = TableReader::open(path)?;
-        let find = |names: &[String]| -> Result<Vec<usize>> {
-            names.iter().map(|name| Ok(reader.column(name)?)).collect()
-        };
-        let (ignored, categorical) = (find(&self.ignored)?, find(&self.categorical)?);
-        let (target, table) = (reader.column(target)?, Table::read(reader)?);
-        let names = table.reader.columns();
-        let read = |column| match categorical.contains(&column) {
-            true => Ok(table.categories(column)),
-            false => table.column(column),
-        };
-
-        let targets = self.as_target(read(target)?, categorical.contains(&target));
-        if let Some([one, other]) = targets.spelt_alike().filter(|_| !categorical.contains(&target))
-        {
-            let remedy = "spell them alike or, if they differ, make the target categorical";
-            return Err(table.fault(format!("the target has both `{one}` and `{other}`; {remedy}")));
-        }
-        if (0..targets.rows()).all(|row| targets.cell(row) == Cell::Missing) {
-            return Err(table.fault(format!("the target `{}` has no values", names[target])));
-        }
-        let rows = self.split(&targets)?;
-        let mut notes = Vec::from_iter(targets.lone_category().map(|class| {
-            format!(
-                "warning: only one row has the class `{}`; is that a slip?",
-                class.escape_debug()
-            )
-        }));
-        notes.extend(targets.warn_of_strays(&names[target]));
-        let (mut features, mut columns) = (Vec::new(), Vec::new());
-        for at in (0..names.len()).filter(|at| *at != target && !ignored.contains(at)) {
-            let times = if categorical.contains(&at) { None } else { table.times(at)? };
-            let (notation, column) = match times {
-                Some((notation, column)) => (Some(notation), column),
-                None => (None, read(at)?),
-            };
-            // A linear model's coefficients are of the numbers as they stand.
-            let tames = self.hidden != Some(Vec::new());
-            match Feature::learn(&names[at], &column, &rows[0], tames) {
-                Ok(feature) => {
-                    let feature = Feature { notation, ..feature };
-                    notes.extend((!tames).then(|| column.warn_of_strays(&names[at])).flatten());
-                    notes.push(feature.to_string());
-                    notes.extend(column.spelt_alike().map(|[one, other]| {
-                        format!("warning: `{one}` and `{other}` in column `{}` are taken for different categories", names[at])
-                    }));
-                    features.push(feature);
-                    columns.push(column);
-                }
-                Err(reason) => notes.push(format!("{}: left out, since {reason}", names[at])),
-            }
-        }
-        let width: usize = features.iter().map(Feature::width).sum();
-        if width == 0 {
-            return Err(table.fault(format!("no column can be an input: {}", notes.join("; "))));
-        }
-        let size = width.saturating_mul(targets.rows());
-        let allowed = format!("at most {MAX_TABLE_ENTRIES}; ignore some columns");
-        Error::check(size <= MAX_TABLE_ENTRIES, "the encoded table's size", size, &allowed)?;
-        // The text is let go before the inputs take their room.
-        let (name, path) = (names[target].clone(), table.path().to_owned());
-        drop(table);
-        let encode = |rows| encode_rows(&features, &columns, rows, &path);
-        let inputs = [encode(&rows[0])?, encode(&rows[1])?];
-        drop(columns);
-        self.finish(Inputs::Columns(features), inputs, (&name, &targets), &rows, notes)
     }
 
     /// Reads the training images of a folder of IDX files, to predict their labels.
@@ -287,31 +217,4 @@ impl ModelBuilder {
         let description = Description { inputs, target, loss, history: History::default() };
         Ok(Training { model: Model { mlp, description }, data, held_out, notes, seed: self.seed })
     }
-}
-
-/// The network's inputs for `rows` of the table at `path`.
-fn encode_rows(
-    features: &[Feature],
-    columns: &[Column],
-    rows: &[usize],
-    path: &Path,
-) -> Result<Tensor> {
-    let width: usize = features.iter().map(Feature::width).sum();
-    let all = Tensor::f_empty([rows.len() as i64, width as i64], tch::kind::FLOAT_CPU)?;
-    // SAFETY: the tensor is new.
-    let places = unsafe { memory::<f32>(&all) }.chunks_exact_mut(width);
-    let mut inputs = Vec::with_capacity(width);
-    for (&row, place) in rows.iter().zip(places) {
-        inputs.clear();
-        for (feature, column) in features.iter().zip(columns) {
-            feature.encode(column.cell(row), &mut inputs).map_err(|problem| {
-                credence_files::Error::format(
-                    path,
-                    format!("a cell of `{}` {problem}", feature.name),
-                )
-            })?;
-        }
-        place.copy_from_slice(&inputs);
-    }
-    Ok(all)
 }
