@@ -130,7 +130,8 @@ impl Lines {
         words: impl Iterator<Item = Word<'a>>,
         log10_backoff: f32,
     ) {
-        self.put_number(log10_prob, b'\t');
+        // An added context is above 0 if its file's backoffs were unsound, and no reader takes that.
+        self.put_number(if log10_prob > 0.0 { 0.0 } else { log10_prob }, b'\t');
         for word in words {
             match word.short() {
                 Some(head) => self.put(head, word.bytes().len(), b' '),

@@ -18,6 +18,14 @@ fn log10_probs(arpa: &str, sentence: &str) -> Vec<f32> {
 }
 
 #[test]
+fn a_missing_context_that_backs_off_to_more_than_1_is_written_as_1() {
+    let arpa = SMALL.replace("-0.75\tb", "-0.75\tb\t3").replace("<s> a b", "b a b");
+    let written = saved(&opened(arpa).unwrap(), "m.arpa");
+    assert!(String::from_utf8_lossy(&written).contains("\n0\tb a\n"));
+    opened(written).unwrap();
+}
+
+#[test]
 fn every_toolkits_way_of_writing_gives_the_same_scores() {
     let variants = [
         SMALL.into(),
