@@ -92,11 +92,14 @@ impl Table {
         let mut texts = Vec::from_iter(notations.first().into_iter().flat_map(|_| known()));
         texts.sort_unstable();
         texts.dedup();
+        if !holds_times(&texts) {
+            return Ok(None);
+        }
         let read = |notation: Notation| {
             let seconds: Option<Vec<_>> = texts.iter().map(|text| notation.parse(text)).collect();
             Some((notation, seconds?))
         };
-        let mut readings = notations.into_iter().filter(|_| holds_times(&texts)).filter_map(read);
+        let mut readings = notations.into_iter().filter_map(read);
         let Some((notation, seconds)) = readings.next() else { return Ok(None) };
         if notation == Notation::DayFirst && readings.any(|other| other.1 != seconds) {
             return Err(self.reader.ambiguous_dates(column).into());
