@@ -22,7 +22,7 @@ impl Layout {
     /// `head` is the start of the text, up to the end of a line.
     pub fn of(head: &[u8]) -> Self {
         // Of equal ones the last wins: commas turn up in numbers and prose, and tabs do not.
-        let layouts = [b',', b';', b'\t'].map(|delimiter| Self::new(head, delimiter));
+        let layouts = b",;\t".map(|delimiter| Self::new(head, delimiter));
         let merit = |layout: &Self| {
             let (splits_header, agreeing) = layout.merit();
             (splits_header, Reverse(stray_quotes(head, layout.delimiter)), agreeing)

@@ -92,8 +92,11 @@ impl Shape {
 
     /// Takes the whole blocks from the front of `tags` and `records`, and joins them.
     pub fn take_blocks(self, tags: &mut Vec<u8>, records: &mut Vec<u8>) -> Vec<u8> {
-        let parts =
-            tags.chunks_exact(TAGS_BYTES).zip(records.chunks(WINDOW as usize * self.stride));
+        let parts = tags
+            .as_chunks::<TAGS_BYTES>()
+            .0
+            .iter()
+            .zip(records.chunks(WINDOW as usize * self.stride));
         let mut blocks = Vec::with_capacity(tags.len() + records.len());
         let slots = parts.len() * WINDOW as usize;
         for (tags, records) in parts {

@@ -159,7 +159,7 @@ impl<'a> Cursor<'a> {
 
     pub fn error_at(&self, position: usize, problem: impl Display) -> Error {
         let before = &self.text.as_bytes()[..position];
-        let [feeds, returns] = [b'\n', b'\r'].map(|end| memchr::memchr_iter(end, before).count());
+        let [feeds, returns] = b"\n\r".map(|end| memchr::memchr_iter(end, before).count());
         self.error_in_line(1 + feeds.max(returns), problem)
     }
 
