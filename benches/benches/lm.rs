@@ -4,8 +4,8 @@ use std::hint::black_box;
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use lm::{Converter, Documents, Model, Sampler, Smoothing, Text, Tokenizer, Trainer};
-use ndarray_rand::rand::rngs::StdRng;
-use ndarray_rand::rand::{Rng, SeedableRng};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 
 const WORDS: usize = 500_000;
 const CAPS: [(&str, usize); 2] = [("in memory", lm::DEFAULT_MEMORY), ("spilling", lm::MIN_MEMORY)];

@@ -1,17 +1,23 @@
 //! Benchmarks of `nn`: training, in rows a second, prediction, tables and files.
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use nn::tch::Device::Cpu;
+use ndarray::Array2;
+use ndarray_rand::RandomExt;
+use ndarray_rand::rand::{SeedableRng, rngs::StdRng};
+use ndarray_rand::rand_distr::Uniform;
 use nn::{
-    Activation, Adam, Dataset, Device, Loss, Mlp, Model, ModelBuilder, Optimizer, Rng, Sgd, Trainer,
+    Activation, Adam, Dataset, Device, Loss, Mlp, Model, ModelBuilder, Optimizer, Sgd, Trainer,
 };
 
 /// Uniform inputs of which the share `density` is not zero, each row with one of ten classes.
-fn data(rows: usize, inputs: usize, density: f64) -> Dataset {
-    let mut rng = Rng::new(0);
-    let x = rng.uniform(&[rows as i64, inputs as i64], Cpu).unwrap();
-    let classes = x.narrow(1, 0, 10).argmax(1, false);
-    Dataset::new([&x * x.lt(density), classes]).unwrap()
+fn data(rows: usize, inputs: usize, density: f32) -> Dataset {
+    let x = uniform(rows, inputs, density);
+    Dataset::classes(&x, &Vec::from_iter((0..rows).map(|row| row % 10))).unwrap()
+}
+
+fn uniform(rows: usize, inputs: usize, density: f32) -> Array2<f32> {
+    let (unit, mut rng) = (Uniform::new(0.0, 1.0).unwrap(), StdRng::seed_from_u64(0));
+    Array2::random_using((rows, inputs), unit, &mut rng).mapv(|x| if x < density { x } else { 0.0 })
 }
 
 fn reference(device: Device) -> Mlp {
@@ -45,8 +51,7 @@ fn prediction(criterion: &mut Criterion) {
     for device in Device::available() {
         let mlp = reference(device);
         for rows in [1, 1000] {
-            let inputs: ndarray::Array2<f32> =
-                nn::to_array(&data(rows, 784, 0.19).tensors()[0]).unwrap();
+            let inputs = uniform(rows, 784, 0.19);
             group.throughput(Throughput::Elements(rows as u64));
             group.bench_function(BenchmarkId::new(device.to_string(), rows), |bencher| {
                 bencher.iter(|| mlp.predict(&inputs).unwrap());

@@ -6,7 +6,7 @@ use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_m
 use prob::dist::{Binomial, Family, Gamma, Normal, Univariate};
 use prob::named::{Named, Values};
 use prob::rand::rngs::StdRng;
-use prob::rand::{Rng, SeedableRng};
+use prob::rand::{RngExt, SeedableRng};
 use prob::{Data, Engine, FactorGraph, Learner, Prior, VarId};
 
 /// A Bayesian network whose variables each have up to three parents among the `reach` before them.

@@ -13,7 +13,7 @@ fn main() {
     println!("cargo::metadata=libtorch_lib={}", lib.display());
 
     let mut shim = cc::Build::new();
-    shim.cpp(true).std("c++17").opt_level(0).warnings(false).file("src/cuda/shim.cpp");
+    shim.cpp(true).std("c++20").opt_level(0).warnings(false).file("src/cuda/shim.cpp");
     shim.include(root.join("include"));
     if lib.join("libtorch_cuda.so").exists() {
         shim.define("WITH_CUDA", None);

@@ -26,7 +26,7 @@ pub fn ensure() -> Result<PathBuf> {
         "the cluster tests need Java 17 or later, Open MPI and libclang; install what is missing \
          (on Debian, `apt-get install {packages}`) and run this again"
     );
-    let spark = python::install_modules("spark-4.1", &["pyspark==4.1.*"], "about 450 MB")?;
+    let spark = python::install_modules("spark", &["pyspark==4.3.*"], "about 450 MB")?;
     Ok(spark.join("pyspark"))
 }
 

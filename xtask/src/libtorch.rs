@@ -9,7 +9,7 @@ use xshell::{Shell, cmd};
 use crate::{paths, python};
 
 /// The one version that our tch binds.
-pub const VERSION: &str = "2.11.0";
+pub const VERSION: &str = "2.16.0";
 
 /// Makes sure that Cargo will find a right libtorch and can compile against it, and gives its
 /// folder.
@@ -19,12 +19,43 @@ pub fn ensure() -> Result<PathBuf> {
         check(&folder)?;
         return Ok(folder);
     }
-    // The second holds CUDA headers that the first one's own headers include.
-    let packages = [&format!("torch=={VERSION}"), "nvidia-cuda-crt==13.0.*; sys_platform=='linux'"];
-    let size = "a download of about 2.7 GB, and 4.5 GB on disk";
-    let folder = python::install(&cache_name(), &packages, size)?.join("torch");
+    let cache = paths::cache()?;
+    let wheels = paths::made_once(&cache, &cache_name(), |folder| {
+        let size = "a download of about 2.8 GB, and 4.4 GB on disk";
+        eprintln!("Installing libtorch {VERSION} with pip, into {} ({size}).", cache.display());
+        python::pip_install(folder, &["--no-deps", &format!("torch=={VERSION}")])?;
+        let needs = requirements(folder)?;
+        let mut libraries: Vec<_> =
+            needs.iter().filter(|n| is_cuda(n)).map(String::as_str).collect();
+        // This one holds CUDA headers that libtorch's own headers include.
+        libraries.push("nvidia-cuda-crt==13.2.*; sys_platform=='linux'");
+        python::pip_install(folder, &libraries)
+    })?;
+    let folder = wheels.join("torch");
     paths::link(&folder, &link())?;
     Ok(folder)
+}
+
+/// The packages that PyTorch needs as a Python module and libtorch does not, such as Triton.
+pub fn python_requirements(libtorch: &Path) -> Result<Vec<String>> {
+    Ok(requirements(&libtorch.join(".."))?.into_iter().filter(|need| !is_cuda(need)).collect())
+}
+
+/// What the PyTorch wheel that is installed in `wheels` requires, apart from its extras.
+fn requirements(wheels: &Path) -> Result<Vec<String>> {
+    let is_torch = |name: &str| name.starts_with("torch-") && name.ends_with(".dist-info");
+    let record = fs::read_dir(wheels)?
+        .flatten()
+        .find(|entry| entry.file_name().to_str().is_some_and(is_torch))
+        .with_context(|| format!("{} holds no PyTorch wheel", wheels.display()))?;
+    let metadata = fs::read_to_string(record.path().join("METADATA"))?;
+    let needs = metadata.lines().filter_map(|line| line.strip_prefix("Requires-Dist: "));
+    Ok(needs.filter(|need| !need.contains("extra ==")).map(str::to_owned).collect())
+}
+
+/// Whether a requirement is one of NVIDIA's shared libraries, which libtorch loads.
+fn is_cuda(requirement: &str) -> bool {
+    requirement.starts_with("nvidia-") || requirement.starts_with("cuda-toolkit")
 }
 
 /// The libtorch in use, if there is one yet. Installs nothing.
@@ -74,7 +105,7 @@ fn check(folder: &Path) -> Result<()> {
 }
 
 fn version(folder: &Path) -> Option<String> {
-    // The header that defines the version moved in 2.10.
+    // The header that defines the version moved in 2.10, and an older libtorch should be named.
     let headers = ["headeronly/version.h", "csrc/api/include/torch/version.h"];
     let read = |header| fs::read_to_string(folder.join("include/torch").join(header)).ok();
     let text = headers.into_iter().find_map(read)?;

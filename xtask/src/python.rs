@@ -12,41 +12,44 @@ use crate::paths;
 pub fn pip_version() -> Result<String> {
     let sh = Shell::new()?;
     cmd!(sh, "python3 -m pip --version").ignore_stderr().read().ok().context(
-        "pip was not found: install Python 3.10 or later with pip \
+        "pip was not found: install Python 3.11 or later with pip \
          (on Debian, `apt-get install python3-pip`) and run this again",
     )
 }
 
-/// The cache folder `name`, with `packages` installed in it. `size` is said before any download.
-pub fn install(name: &str, packages: &[&str], size: &str) -> Result<PathBuf> {
-    let cache = paths::cache()?;
-    paths::made_once(&cache, name, |folder| {
-        pip_version()?;
-        let (list, place) = (packages.join(", "), cache.join(name));
-        eprintln!("Installing {list} with pip, into {} ({size}).", place.display());
-        // pip unpacks in the temporary folder, which is often too small for libtorch.
-        let scratch = folder.join(".scratch");
-        fs::create_dir(&scratch)?;
-        let sh = Shell::new()?;
-        let mut pip: std::process::Command =
-            cmd!(sh, "python3 -m pip install --no-compile --target {folder} {packages...}")
-                .env("TMPDIR", &scratch)
-                .env("PIP_USER", "0")
-                .env("PIP_NO_WARN_CONFLICTS", "0")
-                .into();
-        // Standard output is kept for the results of the program that follows.
-        let installed = pip.stdout(std::io::stderr()).status()?.success();
-        anyhow::ensure!(installed, "pip could not install {list}; mend what it says and run again");
-        Ok(fs::remove_dir_all(scratch)?)
-    })
+/// Installs into `folder` what pip's `arguments` name.
+pub fn pip_install(folder: &Path, arguments: &[&str]) -> Result<()> {
+    pip_version()?;
+    // pip unpacks in the temporary folder, which is often too small for libtorch.
+    let scratch = folder.join(".scratch");
+    fs::create_dir(&scratch)?;
+    let sh = Shell::new()?;
+    let mut pip: std::process::Command =
+        cmd!(sh, "python3 -m pip install --no-compile --target {folder} {arguments...}")
+            .env("TMPDIR", &scratch)
+            .env("PIP_USER", "0")
+            .env("PIP_NO_WARN_CONFLICTS", "0")
+            .into();
+    // Standard output is kept for the results of the program that follows.
+    let installed = pip.stdout(std::io::stderr()).status()?.success();
+    let list = arguments.join(" ");
+    anyhow::ensure!(installed, "pip could not install {list}; fix what it reports and run again");
+    Ok(fs::remove_dir_all(scratch)?)
 }
 
-/// Like [`install`], for packages that are imported, and so belong to one version of Python.
+/// A cache folder with the Python modules `packages` in it. `size` is said before any download.
 pub fn install_modules(name: &str, packages: &[&str], size: &str) -> Result<PathBuf> {
     pip_version()?;
-    let sh = Shell::new()?;
+    let (sh, cache) = (Shell::new()?, paths::cache()?);
     let tag = cmd!(sh, "python3 -c 'import sys; print(sys.implementation.cache_tag)'").read()?;
-    install(&format!("{name}-{tag}"), packages, size)
+    // Another version of Python, or of a package, gets another folder.
+    let pins = crc32fast::hash(packages.join(" ").as_bytes());
+    let name = format!("{name}-{tag}-{pins:08x}");
+    paths::made_once(&cache, &name, |folder| {
+        let (list, place) = (packages.join(", "), cache.join(&name));
+        eprintln!("Installing {list} with pip, into {} ({size}).", place.display());
+        pip_install(folder, packages)
+    })
 }
 
 /// `python3`, able to import from `folders`.
@@ -56,7 +59,7 @@ pub fn python<'a>(sh: &'a Shell, folders: &[&Path]) -> Result<Cmd<'a>> {
 
 /// Runs ruff and mypy on the peers' scripts and the Spark job, which are all the Python there is.
 pub fn lint() -> Result<()> {
-    let tools = install_modules("python-lint", &["ruff==0.14.*", "mypy==1.18.*"], "about 30 MB")?;
+    let tools = install_modules("python-lint", &["ruff==0.17.*", "mypy==2.5.*"], "about 30 MB")?;
     let sh = Shell::new()?;
     sh.change_dir(paths::root());
     let ruff = tools.join("bin/ruff");

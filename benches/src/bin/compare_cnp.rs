@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use cnp::nn::{Adam, Trainer, to_tensor};
 use cnp::{Cnp, Curves, Gp, Rng, Score, Task, TaskSource};
 use ndarray::{Array2, Axis, concatenate, stack};
-use ndarray_rand::rand::seq::IndexedRandom;
+use rand::seq::IndexedRandom;
 use serde_json::{Value, from_value};
 
 const BATCH: usize = 16;

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use ndarray::{Array2, Axis};
-use ndarray_rand::rand::Rng as _;
 use nn::Rng;
 use prob::dist::Multivariate;
+use rand::RngExt;
 
 use crate::{Gp, Kernel, MAX_GP_POINTS, Result, Switch, Task, TaskSource};
 

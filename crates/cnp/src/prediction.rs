@@ -3,10 +3,10 @@
 use std::f64::consts::TAU;
 
 use ndarray::{Array2, ArrayRef2, Zip};
-use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand_distr::StandardNormal;
 use nn::Rng;
 use prob::dist::{Normal, Univariate};
+use rand::RngExt;
+use rand_distr::StandardNormal;
 
 use crate::{Error, Result, points};
 

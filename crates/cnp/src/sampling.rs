@@ -1,9 +1,9 @@
 //! What follows from asking a context about its own answers: whole curves, and where to look next.
 
 use ndarray::{Array2, Array3, ArrayRef2, Axis};
-use ndarray_rand::rand::RngCore;
-use ndarray_rand::rand::seq::SliceRandom;
 use nn::Rng;
+use rand::Rng as _;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use crate::{Context, Error, Result, points};

@@ -1,8 +1,8 @@
 //! Tasks: a context, and targets to predict from it.
 
 use ndarray::{Array2, ArrayRef2};
-use ndarray_rand::rand::{Rng as _, RngCore};
 use nn::Rng;
+use rand::{Rng as _, RngExt};
 use rayon::prelude::*;
 
 use crate::{Error, Result, points};

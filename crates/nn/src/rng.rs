@@ -1,7 +1,9 @@
 //! This crate's own source of random numbers.
 
-use ndarray_rand::rand::{Rng as _, RngCore, SeedableRng};
-use ndarray_rand::rand_distr::{Open01, StandardNormal};
+use std::convert::Infallible;
+
+use rand::{Rng as _, RngExt, SeedableRng, TryRng};
+use rand_distr::{Open01, StandardNormal};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 use tch::{Kind, Tensor};
 
@@ -86,17 +88,19 @@ impl Rng {
     }
 }
 
-impl RngCore for Rng {
-    fn next_u32(&mut self) -> u32 {
-        self.host.next_u32()
+impl TryRng for Rng {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.host.try_next_u32()
     }
 
-    fn next_u64(&mut self) -> u64 {
-        self.host.next_u64()
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.host.try_next_u64()
     }
 
-    fn fill_bytes(&mut self, bytes: &mut [u8]) {
-        self.host.fill_bytes(bytes);
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        self.host.try_fill_bytes(bytes)
     }
 }
 

@@ -59,7 +59,7 @@ pub use model::{
     VarId, Variable, VariableKey,
 };
 pub use ndarray;
-pub use ndarray_rand::rand;
+pub use rand;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -20,7 +20,7 @@ pub fn nn(args: &Args) -> Result<()> {
         &[script("nn_compare.py"), ours, args.data.join("mnist")],
         args,
     )?;
-    let polars = python::install_modules("polars", &["polars==1.*"], "about 50 MB")?;
+    let polars = python::install_modules("polars", &["polars==2.*"], "about 50 MB")?;
     commands("nn", &[&peers, &polars, &pytorch], args)
 }
 
@@ -34,11 +34,14 @@ pub fn cnp(args: &Args) -> Result<()> {
 fn install() -> Result<[PathBuf; 2]> {
     let (name, jax, size) = match doctor::gpus().is_empty() {
         false => ("nn-peers-cuda", "jax[cuda13]==0.10.*", "about 3 GB"),
-        true => ("nn-peers", "jax==0.10.*", "about 150 MB"),
+        true => ("nn-peers", "jax==0.10.*", "about 450 MB"),
     };
-    let packages = [jax, "optax==0.2.*", "safetensors", "ipython", "tqdm"];
-    // The wheel that holds our libtorch is PyTorch too.
-    Ok([python::install_modules(name, &packages, size)?, libtorch::ensure()?.join("..")])
+    // The wheel that holds our libtorch is PyTorch too, once it has its Python packages.
+    let libtorch = libtorch::ensure()?;
+    let for_pytorch = libtorch::python_requirements(&libtorch)?;
+    let mut packages = vec![jax, "optax==0.2.*", "safetensors", "ipython", "tqdm"];
+    packages.extend(for_pytorch.iter().map(String::as_str));
+    Ok([python::install_modules(name, &packages, size)?, libtorch.join("..")])
 }
 
 /// On each device, hands over to a script that times all sides in turn.

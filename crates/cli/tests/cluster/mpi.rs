@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use assert_cmd::cargo_bin;
 use nn::tch::{Kind, Tensor};
 use nn::{Dataset, Objective, Ranks, Sgd, Trainer};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 use tempfile::TempDir;
 

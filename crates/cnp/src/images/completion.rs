@@ -1,8 +1,8 @@
 //! Filling in an image from some of its pixels.
 
 use ndarray::{Array2, ArrayRef2, ArrayRef3, Axis, Zip};
-use ndarray_rand::rand::seq::index;
 use nn::Rng;
+use rand::seq::index;
 
 use super::{Image, Images, positions};
 use crate::{Cnp, CnpBuilder, Error, Result};

@@ -7,9 +7,9 @@ mod tasks;
 
 use credence_files::LabelledImages;
 use ndarray::{Array2, Array3, Array4, Axis};
-use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand::seq::index;
 use nn::Rng;
+use rand::RngExt;
+use rand::seq::index;
 use rayon::prelude::*;
 
 pub use completion::{Completion, random_mask};

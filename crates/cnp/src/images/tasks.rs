@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand::seq::{SliceRandom, index};
 use nn::Rng;
+use rand::RngExt;
+use rand::seq::{SliceRandom, index};
 
 use super::Images;
 use crate::task::few_or_many;

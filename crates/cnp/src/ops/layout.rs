@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use ndarray::{ArrayView2, ArrayViewMut2, s};
-use ndarray_rand::rand::Rng as _;
 use nn::store::Stored;
 use nn::{Rng, to_array, to_tensor};
+use rand::RngExt;
 use tch::Tensor;
 
 use super::{LANES, Matrix};

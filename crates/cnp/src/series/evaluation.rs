@@ -1,8 +1,8 @@
 //! Scoring any way of predicting on series, each time with the same contexts.
 
-use ndarray_rand::rand::RngCore;
-use ndarray_rand::rand::seq::SliceRandom;
 use nn::Rng;
+use rand::Rng as _;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::{Member, Series};

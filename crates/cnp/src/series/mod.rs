@@ -15,8 +15,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use ndarray::{Array2, ArrayRef2, Axis};
-use ndarray_rand::rand::seq::SliceRandom;
 use nn::Rng;
+use rand::seq::SliceRandom;
 
 pub use columns::Columns;
 pub use credence_files::Notation;

@@ -1,8 +1,8 @@
 //! Series as a supply of tasks.
 
-use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand::seq::{IndexedRandom, index};
 use nn::Rng;
+use rand::RngExt;
+use rand::seq::{IndexedRandom, index};
 
 use super::{Member, Series};
 use crate::task::few_or_many;

@@ -1,10 +1,10 @@
 //! Making up, from series of one input, the tasks that too few real ones would not supply.
 
 use ndarray::Array2;
-use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand::seq::{IndexedRandom, SliceRandom};
-use ndarray_rand::rand_distr::StandardNormal;
 use nn::Rng;
+use rand::RngExt;
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand_distr::StandardNormal;
 
 use super::Member;
 use super::tasks::Tasks;

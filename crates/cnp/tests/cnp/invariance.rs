@@ -5,8 +5,8 @@ use cnp::nn::dist::Values;
 use cnp::nn::tch::Tensor;
 use cnp::nn::{to_array, to_tensor};
 use cnp::{Cnp, Device, Kind, Prediction, Rng};
-use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand::seq::SliceRandom;
+use rand::RngExt;
+use rand::seq::SliceRandom;
 
 use crate::largest_gap;
 

@@ -2,7 +2,7 @@
 
 use cnp::ndarray::{Array1, Array2, Axis, array};
 use cnp::{Cnp, Columns, Forecaster, Kind, Notation, Points, Result, Rng, Series};
-use ndarray_rand::rand::Rng as _;
+use rand::RngExt;
 
 use crate::{check_error, largest_gap};
 

@@ -3,7 +3,7 @@
 use cnp::ndarray::{Array2, array};
 use cnp::nn::{Adam, Optimizer, Sgd, Trainer};
 use cnp::{Cnp, Curves, Device, Kind, Result, Rng, Score, Task, TaskSource};
-use ndarray_rand::rand::Rng as _;
+use rand::RngExt;
 
 use crate::{check_error, largest_gap};
 

@@ -10,7 +10,7 @@ use std::f64::consts::LN_10;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use rand::Rng;
+use rand::{Rng, RngExt};
 
 use super::predict::likeliest_first;
 use super::table::Family;

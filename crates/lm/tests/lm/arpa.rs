@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lm::{Smoothing, Text, Tokenizer, Trainer, WordId};
 use proptest::prelude::*;
-use rand::Rng;
+use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use crate::scoring::check_batches;

@@ -1,7 +1,7 @@
 //! The binary format, whole and damaged.
 
 use lm::{Model, Sampler, Smoothing, Text, Tokenizer, Trainer};
-use rand::Rng;
+use rand::RngExt;
 
 use crate::{check_error, fit, opened, prose, rng, saved, with_file};
 

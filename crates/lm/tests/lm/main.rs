@@ -14,7 +14,7 @@ mod text;
 
 use lm::{Model, Text, Trainer};
 use proptest::test_runner::{Config, RngSeed};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// A quick property test that tries the same cases on every run.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lm::{MIN_MEMORY, Part, Smoothing, Text, Tokenizer, Trainer};
 use proptest::prelude::*;
-use rand::Rng;
+use rand::RngExt;
 
 use crate::{check_error, fit, prose, rng, saved, seeded, with_file};
 

@@ -2,7 +2,7 @@
 
 use lm::{Model, Smoothing, State, Text, Tokenizer, Trainer, WordId};
 use proptest::prelude::*;
-use rand::Rng;
+use rand::RngExt;
 
 use crate::plain::Plain;
 use crate::{check_error, fit, on_threads, prose, rng, seeded};

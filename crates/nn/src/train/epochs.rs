@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use ndarray_rand::rand::seq::SliceRandom;
+use rand::seq::SliceRandom;
 use tch::Tensor;
 
 use super::checkpoint::{Checkpoint, Position};

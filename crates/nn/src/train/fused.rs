@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray_rand::rand::RngCore;
+use rand::Rng as _;
 use tch::{Kind, Tensor};
 
 use super::Settings;

@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
-use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand_distr::Open01;
+use rand::RngExt;
+use rand_distr::Open01;
 
 use super::plan::Plan;
 use super::ranks::Share;

@@ -1,12 +1,12 @@
 //! Our own kernels beside libtorch's autograd, on random networks.
 
-use ndarray_rand::rand::Rng as _;
-use ndarray_rand::rand::seq::IndexedRandom;
 use nn::tch::{Device::Cpu, Kind, Tensor};
 use nn::{
     Activation, Adam, Dataset, Device, Loss, Mlp, MlpBuilder, Optimizer, Rng, Schedule, Sgd,
     Trainer,
 };
+use rand::RngExt;
+use rand::seq::IndexedRandom;
 
 use crate::{largest_gap, weights};
 

@@ -45,7 +45,7 @@ pub(super) struct Graph<'a> {
     rule: Rule,
     nodes: Vec<Node>,
     /// These may still list variables that are gone.
-    neighbours: Vec<SmallVec<[u32; 8]>>,
+    neighbours: Vec<SmallVec<u32, 8>>,
     edges: Edges,
     /// The variables whose score may have changed.
     touched: Vec<u32>,

@@ -65,7 +65,7 @@ pub(super) fn contract<'a, S: Semiring>(
     // Listing an offset costs as much as a product, so a small step gets a smaller tile.
     let outputs = products.isqrt().min(256);
     let limits = if in_panels { [128, 64, 64, 8] } else { [outputs, 0, outputs.min(64), 0] };
-    let mut outer = SmallVec::<[Axis; 16]>::new();
+    let mut outer = SmallVec::<Axis, 16>::new();
     scratch.lists.iter_mut().for_each(|list| *list = restart(std::mem::take(list)));
     for axis in axes {
         let kind = if in_panels || axis.kind() == SUMS { axis.kind() } else { ROWS };
@@ -149,13 +149,13 @@ fn extend(list: &mut Vec<Offsets>, axis: &Axis) {
 
 struct Odometer<'a> {
     axes: &'a [Axis],
-    states: SmallVec<[usize; 16]>,
+    states: SmallVec<usize, 16>,
     offsets: Offsets,
 }
 
 impl<'a> Odometer<'a> {
     fn new(axes: &'a [Axis]) -> Self {
-        Self { axes, states: SmallVec::from_elem(0, axes.len()), offsets: [0; 3] }
+        Self { axes, states: smallvec::from_elem(0, axes.len()), offsets: [0; 3] }
     }
 
     /// Returns whether there was another position.

@@ -1,6 +1,6 @@
 //! The search for a cheap elimination order.
 
-use ndarray_rand::rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::elimination::{Graph, Rule, Trial};

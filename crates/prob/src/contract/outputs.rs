@@ -1,6 +1,6 @@
 //! The backward steps, which turn the tensors of the total into marginals.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::plan::Step;
 use super::{Goal, Plan};
@@ -47,7 +47,7 @@ pub(super) fn add(plan: &mut Plan, goal: &Goal) {
 struct Reading {
     output: usize,
     tensor: usize,
-    axes: SmallVec<[u32; 8]>,
+    axes: SmallVec<u32, 8>,
 }
 
 impl Reading {
@@ -88,7 +88,7 @@ fn cheapest_readings(plan: &Plan, wanted: &[u32]) -> Vec<Reading> {
                     }
                 }
             }
-            readings.push(Reading { output, tensor: best.1, axes: smallvec![rank] });
+            readings.push(Reading { output, tensor: best.1, axes: SmallVec::from([rank]) });
             let mut tensor = best.1;
             while tensor != result {
                 (needed[tensor], tensor) = (true, consumer[tensor]);

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{arena, order, outputs, tree};
 
 /// Variables by number.
-pub(crate) type Axes = SmallVec<[u32; 4]>;
+pub(crate) type Axes = SmallVec<u32, 4>;
 
 /// The shape of a product of tables. Every variable is in some table.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -67,7 +67,7 @@ pub(crate) struct Plan {
 
 #[derive(Debug, Clone)]
 pub(super) struct Tensor {
-    pub axes: SmallVec<[u32; 8]>,
+    pub axes: SmallVec<u32, 8>,
     pub size: usize,
     pub offset: usize,
 }
@@ -151,13 +151,13 @@ impl Plan {
         axes.iter().fold(1, |size, &rank| size.saturating_mul(self.lens[rank as usize] as usize))
     }
 
-    pub(super) fn add_tensor(&mut self, axes: SmallVec<[u32; 8]>) -> usize {
+    pub(super) fn add_tensor(&mut self, axes: SmallVec<u32, 8>) -> usize {
         self.tensors.push(Tensor { size: self.size_of(&axes), axes, offset: 0 });
         self.tensors.len() - 1
     }
 
     /// Adds a step, and returns its result.
-    pub(super) fn add_step(&mut self, step: Step, axes: SmallVec<[u32; 8]>) -> usize {
+    pub(super) fn add_step(&mut self, step: Step, axes: SmallVec<u32, 8>) -> usize {
         self.steps.push(step);
         self.add_tensor(axes)
     }

@@ -63,7 +63,7 @@ impl Memory {
         states: &mut [usize],
         mut choose: impl FnMut(&[f64]) -> usize,
     ) {
-        let mut weights = SmallVec::<[f64; 32]>::new();
+        let mut weights = SmallVec::<f64, 32>::new();
         let place = |rank: usize, row: usize| plan.order[rank] as usize * rows + row;
         for step in plan.steps.iter().rev() {
             let Some(rank) = step.traced else { continue };
@@ -150,7 +150,7 @@ impl Memory {
 
     fn step<const LOGARITHMS: bool>(&mut self, plan: &Plan, step: &Step, result: &Tensor) {
         let (left, right) = (&plan.tensors[step.operands[0]], &plan.tensors[step.operands[1]]);
-        let mut axes = SmallVec::<[Axis; 16]>::new();
+        let mut axes = SmallVec::<Axis, 16>::new();
         let mut rest = [&left.axes[..], &right.axes[..], &result.axes[..]];
         let mut sizes = [1; 3];
         while let Some(&rank) = rest.iter().filter_map(|axes| axes.last()).max() {

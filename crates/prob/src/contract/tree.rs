@@ -17,7 +17,7 @@ pub(super) fn build(network: &Network, goal: &Goal, order: Vec<u32>) -> Plan {
     plan.tensors.reserve(4 * plan.leaves);
     let (ranks, mut uses) = (plan.ranks(), vec![0; count]);
     for scope in &network.scopes {
-        let mut axes: SmallVec<_> = scope.iter().map(|&id| ranks[id as usize]).collect();
+        let mut axes: SmallVec<_, _> = scope.iter().map(|&id| ranks[id as usize]).collect();
         axes.sort_unstable();
         axes.iter().for_each(|&rank: &u32| uses[rank as usize] += 1);
         plan.add_tensor(axes);
@@ -45,7 +45,7 @@ struct Builder {
     plan: Plan,
     /// How many live tensors hold each rank.
     uses: Vec<u32>,
-    buckets: Vec<SmallVec<[usize; 4]>>,
+    buckets: Vec<SmallVec<usize, 4>>,
     /// Ranks below this are summed out.
     summed: usize,
     /// Ranks from this on are eliminated one to a step, so that they can be traced back.
@@ -80,12 +80,12 @@ impl Builder {
         }
     }
 
-    fn reduce_to_two(&mut self, bucket: &[usize], rank: usize) -> SmallVec<[usize; 4]> {
+    fn reduce_to_two(&mut self, bucket: &[usize], rank: usize) -> SmallVec<usize, 4> {
         let entry = |plan: &Plan, tensor: usize| Reverse((plan.tensors[tensor].size, tensor));
         let mut queue: BinaryHeap<_> = bucket.iter().map(|&at| entry(&self.plan, at)).collect();
         while queue.len() > 2 {
             let next = std::iter::from_fn(|| queue.pop()).map(|Reverse((_, tensor))| tensor);
-            let mut small: SmallVec<[usize; PARTNERS + 1]> = next.take(PARTNERS + 1).collect();
+            let mut small: SmallVec<usize, { PARTNERS + 1 }> = next.take(PARTNERS + 1).collect();
             let smallest = small.remove(0);
             let cost = |&at: &usize| self.plan.size_of(&self.union([smallest, small[at]]));
             let partner = small.remove((0..small.len()).min_by_key(cost).unwrap_or(0));
@@ -95,7 +95,7 @@ impl Builder {
         queue.into_iter().map(|Reverse((_, tensor))| tensor).collect()
     }
 
-    fn union(&self, operands: [usize; 2]) -> SmallVec<[u32; 16]> {
+    fn union(&self, operands: [usize; 2]) -> SmallVec<u32, 16> {
         let [left, right] = operands.map(|tensor| &self.plan.tensors[tensor].axes[..]);
         let (mut union, mut i, mut j) = (SmallVec::new(), 0, 0);
         while i < left.len() && j < right.len() {
@@ -103,8 +103,8 @@ impl Builder {
             union.push(rank);
             (i, j) = (i + usize::from(left[i] == rank), j + usize::from(right[j] == rank));
         }
-        union.extend_from_slice(&left[i..]);
-        union.extend_from_slice(&right[j..]);
+        union.extend(&left[i..]);
+        union.extend(&right[j..]);
         union
     }
 

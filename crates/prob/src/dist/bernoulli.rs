@@ -1,6 +1,6 @@
 //! The Bernoulli distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
+use rand::{Rng, RngExt};
 
 use super::binomial::{trial_entropy, trial_moments, trial_support};
 use super::univariate::family;
@@ -42,7 +42,7 @@ impl Univariate for Bernoulli {
         trial_entropy(self.p)
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         f64::from(rng.random_bool(self.p))
     }
 

@@ -1,7 +1,6 @@
 //! The beta distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr;
+use rand::{Rng, RngExt};
 
 use super::dirichlet::fit_concentrations;
 use super::incomplete::beta_tails;
@@ -60,7 +59,7 @@ impl Univariate for Beta {
         gamma_entropy(self.alpha) + gamma_entropy(self.beta) - gamma_entropy(n) - digamma(n)
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         rng.sample(rand_distr::Beta::new(self.alpha, self.beta).expect("the shapes are checked"))
     }
 

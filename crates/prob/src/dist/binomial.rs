@@ -1,7 +1,6 @@
 //! The binomial distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr;
+use rand::{Rng, RngExt};
 
 use super::incomplete::beta_tails;
 use super::special::ln_beta_kernel;
@@ -47,7 +46,7 @@ impl Univariate for Binomial {
         solve::expectation(self, |count| -self.ln_density(count))
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         rng.sample(rand_distr::Binomial::new(self.n as u64, self.p).expect("p is checked")) as f64
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ndarray_rand::rand::{Rng, RngCore};
+use rand::{Rng, RngExt};
 
 use super::special::x_ln_y;
 use super::{Family, Moments, Support, Univariate, data};
@@ -96,7 +96,7 @@ impl Univariate for Categorical {
         self.probabilities.iter().fold(0.0, |sum, &p| sum - x_ln_y(p, p))
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         let draw: f64 = rng.random();
         (self.tails.partition_point(|tails| tails.0 <= draw) as f64).min(self.support.high)
     }

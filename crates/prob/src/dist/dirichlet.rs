@@ -3,8 +3,8 @@
 use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayView2};
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr::{Exp1, Gamma};
+use rand::{Rng, RngExt};
+use rand_distr::{Exp1, Gamma};
 
 use super::multivariate::{category_covariance, check_length};
 use super::special::{Mean, digamma, digamma_gap, gamma_entropy, ln_poisson, trigamma, x_ln_y};
@@ -92,7 +92,7 @@ impl Multivariate for Dirichlet {
         parts - gamma_entropy(self.total) - (self.alpha.len() - 1) as f64 * digamma(self.total)
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> Array1<f64> {
+    fn sample(&self, rng: &mut dyn Rng) -> Array1<f64> {
         // Gamma draws of a small shape can all round to 0, so they are made as logarithms.
         let mut ln_gamma_draw = |&a: &f64| {
             let boosted = rng.sample(Gamma::new(a + 1.0, 1.0).expect("alpha is checked"));

@@ -1,7 +1,7 @@
 //! The exponential distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr::Exp1;
+use rand::{Rng, RngExt};
+use rand_distr::Exp1;
 
 use super::univariate::family;
 use super::{Family, Moments, Support, Univariate, data};
@@ -45,7 +45,7 @@ impl Univariate for Exponential {
         1.0 - self.rate.ln()
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         rng.sample::<f64, _>(Exp1) / self.rate
     }
 

@@ -1,7 +1,6 @@
 //! The gamma distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr;
+use rand::{Rng, RngExt};
 
 use super::incomplete::gamma_tails;
 use super::special::{Mean, deviance, digamma_gap, gamma_entropy, ln_poisson, x_ln_y};
@@ -56,7 +55,7 @@ impl Univariate for Gamma {
         gamma_entropy(self.shape) - self.rate.ln()
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         rng.sample(rand_distr::Gamma::new(self.shape, 1.0).expect("the shape is checked"))
             / self.rate
     }

@@ -1,7 +1,7 @@
 //! The geometric distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr::Exp1;
+use rand::{Rng, RngExt};
+use rand_distr::Exp1;
 
 use super::binomial::trial_entropy;
 use super::univariate::family;
@@ -51,7 +51,7 @@ impl Univariate for Geometric {
         trial_entropy(self.p) / self.p
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         (rng.sample::<f64, _>(Exp1) / -self.ln_failure()).floor() + 1.0
     }
 

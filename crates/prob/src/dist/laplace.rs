@@ -1,7 +1,7 @@
 //! The Laplace distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr::Exp1;
+use rand::{Rng, RngExt};
+use rand_distr::Exp1;
 
 use super::univariate::family;
 use super::{Family, Moments, Support, Univariate, data};
@@ -46,7 +46,7 @@ impl Univariate for Laplace {
         1.0 + (2.0 * self.scale).ln()
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         let distance = self.scale * rng.sample::<f64, _>(Exp1);
         self.location + if rng.random() { distance } else { -distance }
     }

@@ -1,6 +1,6 @@
 //! The log-normal distribution.
 
-use ndarray_rand::rand::RngCore;
+use rand::Rng;
 
 use super::univariate::family;
 use super::{Family, Moments, Normal, Support, Univariate, data};
@@ -52,7 +52,7 @@ impl Univariate for LogNormal {
         self.ln_mean + self.normal().entropy()
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         self.normal().sample(rng).exp()
     }
 

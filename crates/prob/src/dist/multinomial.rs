@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
-use ndarray_rand::rand::RngCore;
+use rand::Rng;
 
 use super::multivariate::{category_covariance, check_length};
 use super::special::{Mean, ln_poisson};
@@ -78,7 +78,7 @@ impl Multivariate for Multinomial {
         self.ln_term(self.n, 1.0) - self.probabilities().iter().map(term).sum::<f64>()
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> Array1<f64> {
+    fn sample(&self, rng: &mut dyn Rng) -> Array1<f64> {
         let mut left = self.n;
         let mut draw = |(category, &p): (usize, &f64)| {
             let p = if p > 0.0 { p / (p + self.trial.survival(category as f64)) } else { 0.0 };

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use ndarray::{Array1, Array2};
-use ndarray_rand::rand::RngCore;
+use rand::Rng;
 
 use crate::{Error, Result};
 
@@ -27,10 +27,10 @@ pub trait Multivariate: Display + Send + Sync {
     fn entropy(&self) -> f64;
 
     /// One draw.
-    fn sample(&self, rng: &mut dyn RngCore) -> Array1<f64>;
+    fn sample(&self, rng: &mut dyn Rng) -> Array1<f64>;
 
     /// Independent draws, with shape `[rows, dimensions]`.
-    fn sample_array(&self, rows: usize, rng: &mut dyn RngCore) -> Array2<f64> {
+    fn sample_array(&self, rows: usize, rng: &mut dyn Rng) -> Array2<f64> {
         let mut draws = Array2::zeros((rows, self.dimensions()));
         draws.rows_mut().into_iter().for_each(|mut row| row.assign(&self.sample(rng)));
         draws

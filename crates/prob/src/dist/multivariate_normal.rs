@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use ndarray_rand::rand::RngCore;
+use rand::Rng;
 use statrs::consts::LN_SQRT_2PI;
 
 use super::multivariate::check_length;
@@ -84,7 +84,7 @@ impl Multivariate for MultivariateNormal {
         0.5 * self.dimensions() as f64 + self.ln_normaliser
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> Array1<f64> {
+    fn sample(&self, rng: &mut dyn Rng) -> Array1<f64> {
         let white = Normal::standard().sample_array(self.dimensions(), rng);
         let mut draw = self.mean.clone();
         self.root
@@ -95,7 +95,7 @@ impl Multivariate for MultivariateNormal {
         draw
     }
 
-    fn sample_array(&self, rows: usize, rng: &mut dyn RngCore) -> Array2<f64> {
+    fn sample_array(&self, rows: usize, rng: &mut dyn Rng) -> Array2<f64> {
         let white = Normal::standard().sample_array((rows, self.dimensions()), rng);
         white.dot(&self.root.t()) + &self.mean
     }

@@ -2,8 +2,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr::StandardNormal;
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
 use statrs::consts::LN_SQRT_2PI;
 use statrs::function::erf::erfc_inv;
 
@@ -56,7 +56,7 @@ impl Univariate for Normal {
         0.5 + LN_SQRT_2PI + self.std_dev.ln()
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         self.mean + self.std_dev * rng.sample::<f64, _>(StandardNormal)
     }
 

@@ -1,7 +1,6 @@
 //! The Poisson distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr;
+use rand::{Rng, RngExt};
 
 use super::incomplete::gamma_tails;
 use super::special::{Mean, ln_poisson};
@@ -51,7 +50,7 @@ impl Univariate for Poisson {
         solve::expectation(self, |count| -self.ln_density(count))
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         // The sampler refuses only a rate of 0.
         rand_distr::Poisson::new(self.rate).map_or(0.0, |poisson| rng.sample(poisson))
     }

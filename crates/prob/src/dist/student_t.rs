@@ -1,7 +1,6 @@
 //! Student's t distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
-use ndarray_rand::rand_distr;
+use rand::{Rng, RngExt};
 
 use super::incomplete::{beta_tails, from_ln_lower};
 use super::special::{digamma_gap, ln_beta};
@@ -130,7 +129,7 @@ impl Univariate for StudentT {
         (half + 0.5) * digamma_step + self.ln_normaliser() + self.scale.ln()
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         let standard = rand_distr::StudentT::new(self.dof).expect("dof is checked");
         self.location + self.scale * rng.sample(standard)
     }

@@ -1,6 +1,6 @@
 //! The continuous uniform distribution.
 
-use ndarray_rand::rand::{Rng, RngCore};
+use rand::{Rng, RngExt};
 
 use super::univariate::family;
 use super::{Family, Moments, Support, Univariate, data};
@@ -50,7 +50,7 @@ impl Univariate for Uniform {
         self.width().ln()
     }
 
-    fn sample(&self, rng: &mut dyn RngCore) -> f64 {
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
         self.quantile_inside(rng.random())
     }
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use ndarray::{Array, ShapeBuilder};
-use ndarray_rand::rand::RngCore;
+use rand::Rng;
 
 use super::solve;
 use crate::Result;
@@ -26,7 +26,7 @@ pub trait Univariate: Display + Send + Sync {
     fn entropy(&self) -> f64;
 
     /// One draw.
-    fn sample(&self, rng: &mut dyn RngCore) -> f64;
+    fn sample(&self, rng: &mut dyn Rng) -> f64;
 
     /// [`ln_density`](Self::ln_density) for a finite `x` in the support.
     fn ln_density_inside(&self, x: f64) -> f64;
@@ -95,7 +95,7 @@ pub trait Family: Univariate + Sized + 'static {
     const NAME: &'static str;
 
     /// An array of independent draws.
-    fn sample_array<S: ShapeBuilder>(&self, shape: S, rng: &mut dyn RngCore) -> Array<f64, S::Dim> {
+    fn sample_array<S: ShapeBuilder>(&self, shape: S, rng: &mut dyn Rng) -> Array<f64, S::Dim> {
         Array::from_shape_simple_fn(shape, || self.sample(rng))
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Query;
 use crate::model::{Mask, UNKNOWN, strides};
@@ -106,9 +106,9 @@ impl<'a> Domains<'a> {
                 self.status[index] = Status::Waiting;
                 continue;
             };
-            let masks: SmallVec<[Mask; 8]> =
+            let masks: SmallVec<Mask, 8> =
                 factor.variables().iter().map(|id| self.masks[id.index()]).collect();
-            let mut supported: SmallVec<[Mask; 8]> = smallvec![0; masks.len()];
+            let mut supported: SmallVec<Mask, 8> = smallvec::from_elem(0, masks.len());
             let mut holes = 0;
             if !scan(
                 rows,

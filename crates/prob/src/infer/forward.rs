@@ -1,6 +1,6 @@
 //! Drawing variables after their parents, a column of a block of rows at a time.
 
-use ndarray_rand::rand::{RngCore, SeedableRng};
+use rand::{Rng, SeedableRng};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 use rayon::prelude::*;
 

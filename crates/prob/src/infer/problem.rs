@@ -1,6 +1,6 @@
 //! Some of a model's tables, cut down to the variables and states that are still open.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::domains::Domains;
 use super::{Marginals, Query};
@@ -26,7 +26,7 @@ pub(super) struct Problem<'a> {
 pub(super) struct Sliced<'a>(pub &'a Problem<'a>, pub &'a [u16]);
 
 /// Positions in a table.
-type Positions = SmallVec<[u32; 64]>;
+type Positions = SmallVec<u32, 64>;
 
 impl<'a> Problem<'a> {
     /// `factors`, in which those variables stay open that `is_open` accepts. They must be free.
@@ -131,7 +131,8 @@ impl Sliced<'_> {
     ) -> (Positions, Positions) {
         let Self(problem, states) = self;
         let mut strides = strides(lens);
-        let (mut outer, mut inner): (Positions, Positions) = (smallvec![0], smallvec![0]);
+        let (mut outer, mut inner): (Positions, Positions) =
+            (SmallVec::from([0]), SmallVec::from([0]));
         for &number in open.iter().rev() {
             let id = problem.variables[number as usize];
             let axis = scope.iter().position(|&known| known == id).expect("open in this table");

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use ndarray_rand::rand::Rng;
+use rand::RngExt;
 use rayon::prelude::*;
 
 use super::counts::Counter;

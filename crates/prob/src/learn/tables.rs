@@ -1,6 +1,6 @@
 //! Estimating a network's tables, by counting or by EM.
 
-use ndarray_rand::rand::Rng;
+use rand::RngExt;
 
 use super::gaps::{Counts, Gaps};
 use crate::check::Check;

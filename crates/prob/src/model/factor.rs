@@ -23,8 +23,8 @@ pub(crate) type Mask = u128;
 /// A conditional table has its child last, so each row is one distribution and sums to 1.
 #[derive(Debug, Clone)]
 pub struct Factor {
-    scope: SmallVec<[VarId; 4]>,
-    lens: SmallVec<[u16; 8]>,
+    scope: SmallVec<VarId, 4>,
+    lens: SmallVec<u16, 8>,
     values: Vec<f64>,
     conditional: bool,
     bounds: Bounds,
@@ -158,8 +158,8 @@ pub(crate) fn for_each_assignment(lens: &[usize], mut visit: impl FnMut(&[usize]
 }
 
 /// How far apart a table's values lie along each of its variables, which have `lens` states.
-pub(crate) fn strides(lens: &[u16]) -> SmallVec<[usize; 8]> {
-    let mut strides = SmallVec::from_elem(1, lens.len());
+pub(crate) fn strides(lens: &[u16]) -> SmallVec<usize, 8> {
+    let mut strides = smallvec::from_elem(1, lens.len());
     for axis in (1..lens.len()).rev() {
         strides[axis - 1] = strides[axis] * usize::from(lens[axis]);
     }

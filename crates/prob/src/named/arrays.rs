@@ -1,7 +1,7 @@
 //! Named distributions whose values are ndarray arrays.
 
 use ndarray::{ArrayD, Axis};
-use ndarray_rand::rand::RngCore;
+use rand::Rng;
 
 use super::discrete::Discrete;
 use super::families::{Elementwise, Function, Iid, Normals};
@@ -13,7 +13,7 @@ use crate::{Error, Result, Table, Variable};
 #[derive(Debug, Clone, Copy)]
 pub struct Arrays;
 
-pub(super) type AnyRng = dyn RngCore;
+pub(super) type AnyRng = dyn Rng;
 
 impl Backend for Arrays {
     type Value = ArrayD<f64>;

@@ -2,7 +2,7 @@
 
 use prob::rand::rngs::StdRng;
 use prob::rand::seq::{IndexedRandom, SliceRandom};
-use prob::rand::{Rng, SeedableRng};
+use prob::rand::{RngExt, SeedableRng};
 use prob::{FactorGraph, VarId};
 
 #[track_caller]
@@ -129,7 +129,7 @@ impl Shape {
         for (index, &child) in ids.iter().enumerate() {
             if rng.random_bool(self.directed) {
                 let count = rng.random_range(0..=self.most_parents);
-                let parents: Vec<_> = ids[..index].choose_multiple(rng, count).copied().collect();
+                let parents: Vec<_> = ids[..index].sample(rng, count).copied().collect();
                 let rows = (0..size(&graph, &parents)).flat_map(|_| {
                     let row = self.weights(size(&graph, &[child]), rng);
                     let total: f64 = row.iter().sum();
@@ -141,7 +141,7 @@ impl Shape {
         }
         for _ in 0..self.potentials {
             let count = rng.random_range(0..=self.most_parents + 1);
-            let scope: Vec<_> = ids.choose_multiple(rng, count).copied().collect();
+            let scope: Vec<_> = ids.sample(rng, count).copied().collect();
             let weights = self.weights(size(&graph, &scope), rng);
             graph.add_factor(scope, weights).unwrap();
         }

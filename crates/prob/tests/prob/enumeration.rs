@@ -1,6 +1,6 @@
 //! Every kind of exact query, against a sum over all assignments of small random models.
 
-use prob::rand::Rng;
+use prob::rand::RngExt;
 use prob::rand::rngs::StdRng;
 use prob::rand::seq::IndexedRandom;
 use prob::{Engine, Error, FactorGraph, Query, VarId};
@@ -92,7 +92,7 @@ impl Case {
         let (graph, query) = (self.engine.graph(), self.query());
         let all: Vec<_> = graph.ids().collect();
         let count = rng.random_range(2..=4);
-        let some: Vec<_> = all.choose_multiple(rng, count).copied().collect();
+        let some: Vec<_> = all.sample(rng, count).copied().collect();
         let (x, y, z) = (&some[..1], &some[1..2], &some[2..]);
         if self.assignments.is_empty() {
             let errors = [

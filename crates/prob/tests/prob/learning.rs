@@ -1,6 +1,6 @@
 //! CSV data, and the tables and arcs that are learnt from them.
 
-use prob::rand::Rng;
+use prob::rand::RngExt;
 use prob::{Cases, Columns, Data, FactorGraph, Learner, Prior, Score, VarId};
 use tempfile::NamedTempFile;
 

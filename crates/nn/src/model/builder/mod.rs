@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use credence_files::{LabelledImages, Split};
-use ndarray_rand::rand::seq::SliceRandom;
+use rand::seq::SliceRandom;
 use tch::{Kind, Tensor};
 
 pub use table::MAX_TABLE_ENTRIES;

@@ -1,6 +1,6 @@
 //! Gibbs sampling.
 
-use ndarray_rand::rand::Rng;
+use rand::RngExt;
 use rayon::prelude::*;
 
 use super::{Approximation, Diagnostics, softmax};
