@@ -17,6 +17,6 @@ fn seeds() -> Vec<Vec<u8>> {
 
 libfuzzer_sys::fuzz_target!(init: start("evidence", seeds), |text: &str| {
     for (id, state) in GRAPH.parse_evidence(text, "input").unwrap_or_default() {
-        assert!(state < GRAPH[id].states().len());
+        assert!(state.0 < GRAPH[id].states().len());
     }
 });

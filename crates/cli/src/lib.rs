@@ -11,5 +11,5 @@ mod table;
 
 pub use chart::Chart;
 pub use density::density_chart;
-pub use program::{Threads, json_number, print, print_facts, run};
+pub use program::{Threads, json_number, note, print, print_facts, report, run, warn};
 pub use table::{facts, table};

@@ -24,6 +24,21 @@ pub fn print(line: impl Display) -> io::Result<()> {
     writeln!(io::stdout().lock(), "{line}")
 }
 
+/// Prints a line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn report(line: impl Display) {
+    _ = writeln!(io::stderr().lock(), "{line}");
+}
+
+/// Reports a warning.
+pub fn warn(warning: impl Display) {
+    report(format_args!("warning: {warning}"));
+}
+
+/// Reports a note.
+pub fn note(note: impl Display) {
+    report(format_args!("note: {note}"));
+}
+
 /// Prints figures as [`facts`](crate::facts) lays them out.
 pub fn print_facts(facts: &[(&str, String)]) -> anyhow::Result<()> {
     Ok(print(crate::facts(facts))?)

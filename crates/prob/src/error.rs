@@ -114,6 +114,26 @@ pub enum Error {
         /// What is wrong, and the remedy.
         problem: String,
     },
+    /// A column cannot be used as it is, and a setting would settle that.
+    #[error("{cause}")]
+    Column {
+        /// What is wrong, and where.
+        cause: Arc<credence_files::Error>,
+        /// The setting.
+        remedy: Remedy,
+    },
+    /// The effect of an intervention depends on a learnt arc that may as well point the other way.
+    #[error(
+        "the effect of intervening depends on the direction of the learnt arc {parent}->{child}, \
+         which the data leave open; confirm the arc if `{parent}` causes `{child}`, or else learn \
+         again with the opposite arc required"
+    )]
+    NotIdentified {
+        /// Where the arc starts.
+        parent: String,
+        /// Where it ends.
+        child: String,
+    },
     /// No assignment that agrees with the evidence has any weight.
     #[error("{}", if evidence.is_empty() {
         "the model is impossible: it gives every assignment weight 0".into()
@@ -139,9 +159,23 @@ pub enum Error {
         /// The budget, in bytes.
         budget: u64,
     },
+    /// The stop flag was set before the work was done.
+    #[error("the work was cancelled")]
+    Cancelled,
     /// A file cannot be read or written, or breaks its format.
     #[error(transparent)]
     File(Arc<credence_files::Error>),
+}
+
+/// The setting of [`Columns`](crate::Columns) that settles an [`Error::Column`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    /// Leave the column out.
+    Ignore,
+    /// Take its texts for categories.
+    Categorical,
+    /// Say that it holds the rows' weights, or that the rows have none.
+    Weights,
 }
 
 impl From<credence_files::Error> for Error {
@@ -153,6 +187,10 @@ impl From<credence_files::Error> for Error {
 impl Error {
     pub(crate) fn model(problem: impl Into<String>) -> Self {
         Self::Model { problem: problem.into() }
+    }
+
+    pub(crate) fn column(cause: credence_files::Error, remedy: Remedy) -> Self {
+        Self::Column { cause: Arc::new(cause), remedy }
     }
 
     pub(crate) fn query(problem: impl Into<String>) -> Self {

@@ -30,6 +30,8 @@
 //! | Normal, Binomial, Gamma and other families | [`dist`] |
 //! | `p(x\|z) * p(z)` | [`named`] |
 
+#![forbid(unsafe_code)]
+
 mod check;
 mod contract;
 mod dag;
@@ -44,22 +46,25 @@ mod model;
 pub mod named;
 mod number;
 mod simd;
+mod stop;
+mod warning;
 
 pub use data::{Case, Cases, Columns, Data, MAX_CATEGORIES};
 pub use draw::Drawing;
-pub use error::{Error, Result};
-pub use format::{Format, MAX_FILE_BYTES};
+pub use error::{Error, Remedy, Result};
+pub use format::{Evidence, Format, MAX_FILE_BYTES};
 pub use infer::{
     Approximation, DEFAULT_MEMORY, Diagnostics, Engine, Explanation, Independence, Marginals,
     Posterior, Query,
 };
 pub use learn::{Fit, Learner, MAX_LEARNT_VARIABLES, Prior, Score};
 pub use model::{
-    Factor, FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, StateKey, Table,
-    VarId, Variable, VariableKey,
+    Factor, FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, StateIndex, StateKey,
+    Table, VarId, Variable, VariableKey,
 };
 pub use ndarray;
 pub use rand;
+pub use warning::Warning;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -153,12 +153,15 @@ fn query_approximates_only_when_asked() {
 fn cases_go_on_past_an_impossible_row() {
     let folder = Folder::new();
     folder.write("cases.csv", "Day;Rain;sprinkler;grass\n=1+1;2,5;None;=wet\nb;;;=wet\nc;NA;of;\n");
-    let command = "query garden.bif --cases cases.csv --id day -t rain";
+    let command = "query garden.bif --cases cases.csv --id day";
     let table = text(&mut folder.prob(command));
     let rows: Vec<_> = table.lines().collect();
-    assert_eq!(rows[0], "Day,ln_evidence,rain=<5,rain=>=5,error");
+    assert_eq!(
+        rows[0],
+        "Day,ln_evidence,rain=<5,rain=>=5,sprinkler=None,sprinkler=on/high,grass=dry,grass==wet,error"
+    );
     assert!(
-        rows[1].starts_with("'=1+1,,,,\"the evidence is impossible")
+        rows[1].starts_with("'=1+1,,,,,,,,\"the evidence is impossible")
             && rows[3].contains("line 4: `of`"),
         "{table}"
     );
@@ -282,4 +285,22 @@ fn mistakes_are_named_and_lose_nothing() {
         (folder.read("garden.bif"), folder.read("data.csv")),
         (GARDEN.into(), "rain\n3\n".into())
     );
+}
+
+#[test]
+fn errors_name_the_option_that_settles_them() {
+    let folder = Folder::new();
+    folder.write("counts.csv", "a,b,Freq\nx,u,90\nx,v,10\ny,u,20\ny,v,80\n");
+    check_failure(&mut folder.prob("learn counts.csv -o m.bif"), 1, "--weights COL");
+    let learnt = json(&mut folder.prob("learn counts.csv --weights Freq --prior 0 -o m.bif"));
+    assert_eq!(learnt["open_arcs"], json!([["b", "a"]]));
+    check_failure(&mut folder.prob("query m.bif --do b=u -t a"), 1, "--confirm 'b->a'");
+    let confirmed = json(&mut folder.prob("query m.bif --do b=u -t a --confirm b->a"));
+    assert_near(&confirmed["marginals"]["a"]["x"], 9.0 / 11.0);
+
+    folder.write("test.csv", "a,b\ny,u\n");
+    let predicted = json(&mut folder.prob("query m.bif --cases test.csv -t a"));
+    assert_near(&predicted["marginals"]["a"]["x"], 9.0 / 11.0);
+    folder.write("empty.csv", "a,b\nx,\n");
+    check_failure(&mut folder.prob("learn empty.csv -o m.bif"), 1, "(--ignore)");
 }

@@ -30,14 +30,21 @@ impl Memory {
     ///
     /// Tensors are rescaled as they go. If the weights within one still span too much for that,
     /// the run starts again in logarithms, which are slower and have no such limit.
-    pub fn run(&mut self, plan: &Plan, leaves: &impl Leaves) -> Result<f64, Refusal> {
+    ///
+    /// `goes_on` is asked before each step. Once it says no, the results mean nothing.
+    pub fn run(
+        &mut self,
+        plan: &Plan,
+        leaves: &impl Leaves,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> Result<f64, Refusal> {
         if let Some(more) = plan.size.checked_sub(self.numbers.len()) {
             let refusal = Refusal::Memory(8.0 * plan.size as f64);
             self.numbers.try_reserve_exact(more).map_err(|_| refusal)?;
             self.numbers.resize(plan.size, 0.0);
         }
-        if self.run_in::<false>(plan, leaves).is_none() {
-            self.run_in::<true>(plan, leaves);
+        if self.run_in::<false>(plan, leaves, &mut goes_on).is_none() {
+            self.run_in::<true>(plan, leaves, goes_on);
         }
         let ln_roots: f64 = plan.roots.iter().map(|&root| self.ln_sum(&plan.tensors[root])).sum();
         Ok(self.ln_scale + ln_roots)
@@ -98,7 +105,12 @@ impl Memory {
     }
 
     /// `None` if plain numbers might lose a weight.
-    fn run_in<const LOGARITHMS: bool>(&mut self, plan: &Plan, leaves: &impl Leaves) -> Option<()> {
+    fn run_in<const LOGARITHMS: bool>(
+        &mut self,
+        plan: &Plan,
+        leaves: &impl Leaves,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> Option<()> {
         (self.logarithms, self.ln_scale) = (LOGARITHMS, 0.0);
         self.bounds.clear();
         for (leaf, tensor) in plan.tensors[..plan.leaves].iter().enumerate() {
@@ -111,7 +123,7 @@ impl Memory {
         self.numbers[plan.tensors[plan.one()].offset] = if LOGARITHMS { 0.0 } else { 1.0 };
         self.bounds.push(Bounds::ONE);
 
-        for (index, step) in plan.steps.iter().enumerate() {
+        for (index, step) in plan.steps.iter().enumerate().take_while(|_| goes_on()) {
             let (result, counts) = (&plan.tensors[plan.result_of(index)], index < plan.forward);
             if !LOGARITHMS {
                 let bounds = self.make_room(plan, step, step.cost / result.size as f64, counts)?;

@@ -6,14 +6,16 @@ use credence_files::{NotANumber, Row, TableReader, did_you_mean};
 
 use super::dictionary::Dictionary;
 use super::missing::Missing;
+use super::weights::{Candidate, Weights, weight};
 use super::{Data, known};
-use crate::model::{UNKNOWN, bins};
-use crate::{Error, FactorGraph, Result, VarId, Variable};
+use crate::model::{Origin, UNKNOWN, bins};
+use crate::{Error, FactorGraph, Result, VarId, Variable, Warning};
 
 /// The rows of a CSV file as evidence, read as they are needed.
 ///
 /// Columns are matched to variables by name. A cell holds a state, a number that is a state or lies
-/// in its bin, or a missing value (nothing, `?` or `NA`). A state named `NA` wins over the last.
+/// in its bin, or a missing value (nothing, `?` or `NA`). A state named `NA` wins over the last. In a
+/// learnt network, a category that training never saw is unobserved, with a warning.
 ///
 /// Without labels, only their order tells cases apart. So a row of bare delimiters then counts as a
 /// case that observes nothing, unless only such rows follow it.
@@ -22,10 +24,22 @@ pub struct Cases<'a> {
     table: TableReader,
     label: Option<usize>,
     missing: Missing,
+    weights: Weights,
+    /// The columns of targets.
+    held_out: Vec<usize>,
     /// The columns that are variables.
-    columns: Vec<(usize, VarId, Dictionary)>,
+    columns: Vec<Column>,
     /// A case that waits for so many empty ones above it to be handed out.
     waiting: Option<(Case, u64)>,
+}
+
+/// A column that is a variable.
+struct Column {
+    at: usize,
+    id: VarId,
+    dictionary: Dictionary,
+    /// The first doubt about one of its cells.
+    warning: Option<Warning>,
 }
 
 /// One row of [`Cases`].
@@ -56,6 +70,8 @@ impl<'a> Cases<'a> {
             table,
             label,
             missing: Missing::default(),
+            weights: Weights::Unstated,
+            held_out: Vec::new(),
             columns: Vec::new(),
             waiting: None,
         };
@@ -70,7 +86,12 @@ impl<'a> Cases<'a> {
                     "the columns `{other}` and `{name}` are the same variable; remove one"
                 )));
             }
-            cases.columns.push((column, id, Dictionary::default()));
+            cases.columns.push(Column {
+                at: column,
+                id,
+                dictionary: Dictionary::default(),
+                warning: None,
+            });
         }
         let absent = graph.ids().filter(|id| column_of[id.index()].is_none());
         let absent: Vec<_> = absent.map(|id| (bare(graph[id].name()), graph[id].name())).collect();
@@ -97,8 +118,44 @@ impl<'a> Cases<'a> {
     /// lies in a bin, as `-999` may.
     #[must_use]
     pub fn missing(mut self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.columns.iter_mut().for_each(|column| column.2 = Dictionary::default());
+        self.columns.iter_mut().for_each(|column| column.dictionary = Dictionary::default());
         Self { missing: Missing::only(texts), ..self }
+    }
+
+    /// Does not take the columns of these variables for evidence. A table of test cases holds the
+    /// true values of the [targets](crate::Query::targets), which would otherwise be the answers.
+    #[must_use]
+    pub fn hold_out(mut self, targets: &[VarId]) -> Self {
+        let held_out = self.columns.extract_if(.., |column| targets.contains(&column.id));
+        self.held_out.extend(held_out.map(|column| column.at));
+        self
+    }
+
+    /// In [`into_data`](Self::into_data), lets each row
+    /// stand for as many cases as this column says. Without it or
+    /// [`unweighted`](Self::unweighted), what looks like a frequency table is refused.
+    #[must_use]
+    pub fn weights(self, column: impl Into<String>) -> Self {
+        Self { weights: Weights::Column(column.into()), ..self }
+    }
+
+    /// Takes each row for one case, even if the rows look like those of a frequency table.
+    #[must_use]
+    pub fn unweighted(self) -> Self {
+        Self { weights: Weights::None, ..self }
+    }
+
+    /// The doubts about the columns, and the first about each one's cells so far.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let ignored: Vec<_> = self.ignored().map(Into::into).collect();
+        let held_out =
+            Vec::from_iter(self.held_out.iter().map(|&at| self.table.columns()[at].clone()));
+        let columns = [
+            (!ignored.is_empty()).then_some(Warning::IgnoredColumns(ignored)),
+            (!held_out.is_empty()).then_some(Warning::HeldOutColumns(held_out)),
+        ];
+        let cells = self.columns.iter().map(|column| column.warning.clone());
+        columns.into_iter().chain(cells).flatten().collect()
     }
 
     /// The name of the column of labels.
@@ -106,13 +163,9 @@ impl<'a> Cases<'a> {
         Some(&self.table.columns()[self.label?])
     }
 
-    /// The columns that are neither variables nor the labels.
+    /// The columns that are neither variables, nor the labels, nor the weights.
     pub fn ignored(&self) -> impl Iterator<Item = &str> {
-        let is_used = |at| {
-            Some(at) == self.label || self.columns.binary_search_by_key(&at, |used| used.0).is_ok()
-        };
-        let names = self.table.columns().iter().enumerate();
-        names.filter(move |&(at, _)| !is_used(at)).map(|(_, name)| &name[..])
+        self.unused().map(|at| &self.table.columns()[at][..])
     }
 
     /// All rows at once. Fails for a variable that has no column, or for any faulty cell.
@@ -126,19 +179,37 @@ impl<'a> Cases<'a> {
             return Err(self.fault("each variable needs a column of its own".into()));
         }
         let (mut columns, mut rows) = (vec![Vec::new(); self.columns.len()], 0);
+        let (weighted_by, mut weights) = (self.weights.column(&self.table)?, Vec::new());
+        // The other columns that may hold frequencies, and whether their numbers are all whole.
+        let unused = self.unused().filter(|_| self.weights == Weights::Unstated);
+        let mut candidates: Vec<_> = unused.map(|at| (at, true)).collect();
         while let Some(row) = self.table.next_row()? {
-            for (column, id, dictionary) in &mut self.columns {
-                columns[id.index()].push(state(
-                    row,
-                    *column,
-                    &graph[*id],
-                    &self.missing,
-                    dictionary,
-                )?);
+            for column in &mut self.columns {
+                let state = column.state(row, &graph[column.id], &self.missing, false)?;
+                columns[column.id.index()].push(state);
             }
+            weights.extend(weighted_by.map(|at| weight(row, at)).transpose()?);
+            candidates.retain_mut(|(at, is_whole)| {
+                let number = row.parse(*at).ok().flatten().filter(|&x| x >= 0.0);
+                number.map(|x| *is_whole &= x.fract() == 0.0).is_some()
+            });
             rows += 1;
         }
-        Ok(Data::from_columns(graph.shared_variables().clone(), columns, rows))
+        let data = Data::from_columns(graph.shared_variables().clone(), columns, rows);
+        for (at, looks_counted) in candidates {
+            let candidate = Candidate { name: &self.table.columns()[at], id: None, looks_counted };
+            data.refuse_frequencies(&candidate, self.table.path())?;
+        }
+        Ok(Data { weights: weighted_by.map(|_| weights), warnings: self.warnings(), ..data })
+    }
+
+    fn unused(&self) -> impl Iterator<Item = usize> {
+        let special = [self.label, self.weights.column(&self.table).ok().flatten()];
+        (0..self.table.columns().len()).filter(move |at| {
+            !special.contains(&Some(*at))
+                && !self.held_out.contains(at)
+                && self.columns.binary_search_by_key(at, |used| used.at).is_err()
+        })
     }
 
     fn fault(&self, problem: String) -> Error {
@@ -164,9 +235,9 @@ impl Iterator for Cases<'_> {
             Ok(row) => row?,
             Err(error) => return Some(Err(error.into())),
         };
-        let observation = |(column, id, dictionary): &mut (usize, VarId, Dictionary)| {
-            let state = state(row, *column, &self.graph[*id], &self.missing, dictionary);
-            state.map(|state| Some((*id, known(state)?))).transpose()
+        let observation = |column: &mut Column| {
+            let state = column.state(row, &self.graph[column.id], &self.missing, true);
+            state.map(|state| Some((column.id, known(state)?))).transpose()
         };
         let evidence = self.columns.iter_mut().filter_map(observation).collect();
         let case =
@@ -176,38 +247,60 @@ impl Iterator for Cases<'_> {
     }
 }
 
-#[inline]
-fn state(
-    row: Row,
-    column: usize,
-    variable: &Variable,
-    missing: &Missing,
-    dictionary: &mut Dictionary,
-) -> Result<u16> {
-    /// A column of measurements has ever new texts.
-    const REMEMBERED: usize = 4096;
-    let text = row.text(column);
-    if let Some(state) = dictionary.get(text) {
-        return Ok(state);
+impl Column {
+    /// The state in this column's cell. `may_be_unseen` allows a category that training never saw.
+    #[inline]
+    fn state(
+        &mut self,
+        row: Row,
+        variable: &Variable,
+        missing: &Missing,
+        may_be_unseen: bool,
+    ) -> Result<u16> {
+        let Self { at: column, ref mut dictionary, ref mut warning, .. } = *self;
+        /// A column of measurements has ever new texts.
+        const REMEMBERED: usize = 4096;
+        let text = row.text(column);
+        if let Some(state) = dictionary.get(text) {
+            return Ok(state);
+        }
+        let state = match (variable.find(text), row.parse(column)) {
+            _ if missing.is_listed() && missing.has(text) => Some(UNKNOWN),
+            (Some(state), _) if variable.states()[state] == text => Some(state as u16),
+            _ if missing.has(text) => Some(UNKNOWN),
+            (Some(state), _) => Some(state as u16),
+            (_, Ok(Some(number))) => {
+                let state = variable.find_number(number);
+                *warning = warning.take().or_else(|| state.and(variable.check_range(number)));
+                state.map(|state| state as u16)
+            }
+            // Among measurements, `None` and `na` are missing too.
+            (_, Ok(None)) if !missing.is_listed() && bins::are_bins(variable.states()) => {
+                Some(UNKNOWN)
+            }
+            (_, Err(fault @ NotANumber::Ambiguous)) => return Err(row.error(column, fault).into()),
+            _ => None,
+        };
+        let hint = || did_you_mean(text, variable.states().iter().map(String::as_str));
+        let state = match state {
+            Some(state) => state,
+            None if may_be_unseen && variable.origin() == Origin::Categories => {
+                warning.get_or_insert_with(|| Warning::UnseenCategory {
+                    variable: variable.name().into(),
+                    text: text.into(),
+                    hint: hint(),
+                });
+                UNKNOWN
+            }
+            None => {
+                return Err(row.error(column, format!("is none of its states{}", hint())).into());
+            }
+        };
+        if dictionary.len() < REMEMBERED {
+            dictionary.insert(text, state);
+        }
+        Ok(state)
     }
-    let state = match (variable.find(text), row.parse(column)) {
-        _ if missing.is_listed() && missing.has(text) => Some(UNKNOWN),
-        (Some(state), _) if variable.states()[state] == text => Some(state as u16),
-        _ if missing.has(text) => Some(UNKNOWN),
-        (Some(state), _) => Some(state as u16),
-        (_, Ok(Some(number))) => variable.find_number(number).map(|state| state as u16),
-        // Among measurements, `None` and `na` are missing too.
-        (_, Ok(None)) if !missing.is_listed() && bins::are_bins(variable.states()) => Some(UNKNOWN),
-        (_, Err(fault @ NotANumber::Ambiguous)) => return Err(row.error(column, fault).into()),
-        _ => None,
-    };
-    let hint = || did_you_mean(text, variable.states().iter().map(String::as_str));
-    let state =
-        state.ok_or_else(|| row.error(column, format!("is none of its states{}", hint())))?;
-    if dictionary.len() < REMEMBERED {
-        dictionary.insert(text, state);
-    }
-    Ok(state)
 }
 
 /// A name's letters and digits, in lower case.

@@ -2,15 +2,18 @@
 
 use std::path::Path;
 
-use credence_files::{NotANumber, Row, TableReader, composed, holds_measurements, keeps_na};
+use credence_files::{
+    NotANumber, Row, TableReader, composed, holds_measurements, keeps_na, lookalikes,
+};
 
 use super::Data;
 use super::dictionary::Dictionary;
 use super::missing::Missing;
+use super::weights::{Candidate, Weights, weight};
 use crate::check::Check;
-use crate::model::{UNKNOWN, Variables, bins};
+use crate::model::{Origin, UNKNOWN, Variables, bins};
 use crate::number::{Shortest, rounded};
-use crate::{Result, Variable};
+use crate::{Error, Remedy, Result, VarId, Variable, Warning};
 
 /// The most different texts in a column that becomes a variable.
 pub const MAX_CATEGORIES: usize = 1000;
@@ -23,6 +26,7 @@ pub struct Columns {
     ignored: Vec<String>,
     categorical: Vec<String>,
     missing: Missing,
+    weights: Weights,
 }
 
 impl Columns {
@@ -31,7 +35,13 @@ impl Columns {
     /// names such as `<5`, `5..7.5` and `>=7.5`. Nothing, `?` and `NA` are missing, but `NA`
     /// is a state among codes such as `EU`.
     pub fn new() -> Self {
-        Self { bins: 4, ignored: Vec::new(), categorical: Vec::new(), missing: Missing::default() }
+        Self {
+            bins: 4,
+            ignored: Vec::new(),
+            categorical: Vec::new(),
+            missing: Missing::default(),
+            weights: Weights::Unstated,
+        }
     }
 
     /// The number of bins, from 2 to [`MAX_CATEGORIES`]. Tied values can make them fewer.
@@ -57,6 +67,17 @@ impl Columns {
         Self { missing: Missing::only(texts), ..self }
     }
 
+    /// Lets each row stand for as many cases as this column says. Without it or
+    /// [`unweighted`](Self::unweighted), what looks like a frequency table is refused.
+    pub fn weights(self, column: impl Into<String>) -> Self {
+        Self { weights: Weights::Column(column.into()), ..self }
+    }
+
+    /// Takes each row for one case, even if the rows look like those of a frequency table.
+    pub fn unweighted(self) -> Self {
+        Self { weights: Weights::None, ..self }
+    }
+
     /// Reads the file. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
     /// or with text among its measurements, and for a row that repeats the header.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Data> {
@@ -67,7 +88,9 @@ impl Columns {
             names.iter().map(|name| Ok(table.column(name)?)).collect::<Result<Vec<_>>>()
         };
         let (ignored, categorical) = (find(&self.ignored)?, find(&self.categorical)?);
-        let used = (0..table.columns().len()).filter(|at| !ignored.contains(at));
+        let (weighted_by, mut weights) = (self.weights.column(&table)?, Vec::new());
+        let used = (0..table.columns().len())
+            .filter(|&at| !ignored.contains(&at) && Some(at) != weighted_by);
         let mut columns: Vec<_> = used
             .map(|at| Column { at, is_text: categorical.contains(&at), ..Column::default() })
             .collect();
@@ -75,6 +98,7 @@ impl Columns {
         while let Some(row) = table.next_row()? {
             header_lines.extend(row.repeats_header().then(|| row.line()));
             columns.iter_mut().try_for_each(|column| column.push(row, self))?;
+            weights.extend(weighted_by.map(|at| weight(row, at)).transpose()?);
             rows += 1;
         }
         let fault = |problem: String| credence_files::Error::format(path.as_ref(), problem);
@@ -84,16 +108,35 @@ impl Columns {
         let named = columns.iter().map(|column| column.count(&names[column.at]));
         table.check_repeats(&header_lines, || named.max().unwrap_or(0))?;
         let (mut variables, mut cells) = (Variables::default(), Vec::new());
+        let mut candidates = Vec::new();
         for column in columns {
             let name = &names[column.at];
-            let (states, codes) = column.finish(self.bins)?;
+            let id = Some(VarId::at(cells.len()));
+            let counted = column.looks_counted(rows);
+            candidates.extend(counted.map(|looks_counted| Candidate { name, id, looks_counted }));
+            let (states, codes, origin) = column.finish(self.bins, &weights)?;
             if states.is_empty() {
-                return Err(fault(format!("the column `{name}` has no values; ignore it")).into());
+                let fault = fault(format!("the column `{name}` has no values; ignore it"));
+                return Err(Error::column(fault, Remedy::Ignore));
             }
-            variables.push(Variable::new(composed(name), states)?)?;
+            variables.push(Variable::new(composed(name), states)?.with_origin(origin))?;
             cells.push(codes);
         }
-        Ok(Data::from_columns(variables.into(), cells, rows))
+        let warnings = variables.list().iter().flat_map(|one| self.warnings(one)).collect();
+        let data = Data { warnings, ..Data::from_columns(variables.into(), cells, rows) };
+        if self.weights == Weights::Unstated {
+            candidates.iter().try_for_each(|one| data.refuse_frequencies(one, path.as_ref()))?;
+        }
+        Ok(Data { weights: weighted_by.map(|_| weights), ..data })
+    }
+
+    /// Says where a text has been taken for a state of its own, and may be none.
+    fn warnings(&self, variable: &Variable) -> impl Iterator<Item = Warning> {
+        let column = || variable.name().to_owned();
+        let has_na = !self.missing.is_listed() && variable.states().iter().any(|text| text == "NA");
+        let alike = lookalikes(variable.states())
+            .map(|states| Warning::Lookalikes { column: column(), states: states.map(Into::into) });
+        has_na.then(|| Warning::NaIsState(column())).into_iter().chain(alike)
     }
 }
 
@@ -163,10 +206,19 @@ impl Column {
         if self.values.len() > MAX_CATEGORIES {
             let problem =
                 format!("is one of over {MAX_CATEGORIES} different texts there; ignore the column");
-            self.numbers = Some(self.measurements()?.ok_or_else(|| row.error(self.at, problem))?);
+            let fault = Error::column(row.error(self.at, problem), Remedy::Ignore);
+            self.numbers = Some(self.measurements()?.ok_or(fault)?);
             self.codes = Vec::new();
         }
         Ok(())
+    }
+
+    /// [`Candidate::looks_counted`], if the column may hold the frequencies of its `rows`.
+    fn looks_counted(&self, rows: usize) -> Option<bool> {
+        let mut numbers = self.values.iter().map(|value| value.1);
+        let is_varied = self.values.len() > (rows / 2).clamp(2, 10);
+        let may_be = !self.values.is_empty() && numbers.clone().all(|x| x >= 0.0);
+        may_be.then(|| is_varied && numbers.all(|x| x.fract() == 0.0))
     }
 
     /// How many cells hold this text.
@@ -185,20 +237,24 @@ impl Column {
             |&code: &u16| self.values.get(usize::from(code)).map_or(f64::NAN, |value| value.1);
         self.first_text.take().map_or_else(
             || Ok(Some(self.codes.iter().map(number).collect())),
-            |error| Err(error.into()),
+            |error| Err(Error::column(error, Remedy::Categorical)),
         )
     }
 
-    /// The names of the states, and each row's state.
-    fn finish(mut self, bins: usize) -> Result<(Vec<String>, Vec<u16>)> {
+    /// The names of the states, each row's state, and what the states are.
+    fn finish(mut self, bins: usize, weights: &[f64]) -> Result<(Vec<String>, Vec<u16>, Origin)> {
         if let Some(numbers) =
             self.numbers.take().map_or_else(|| self.measurements(), |all| Ok(Some(all)))?
         {
-            let cuts = cuts(&numbers, bins);
+            let (cuts, range) = cuts(&numbers, weights, bins);
             let bin = |&x: &f64| {
                 if x.is_nan() { UNKNOWN } else { cuts.partition_point(|&cut| cut <= x) as u16 }
             };
-            return Ok((bins::names(&cuts), numbers.iter().map(bin).collect()));
+            return Ok((
+                bins::names(&cuts),
+                numbers.iter().map(bin).collect(),
+                Origin::Bins(range),
+            ));
         }
         if self.dictionary.get("NA") == Some(NA) && keeps_na(self.values.iter().map(|v| &*v.0)) {
             let own = self.values.len() as u16;
@@ -222,29 +278,38 @@ impl Column {
         self.codes
             .iter_mut()
             .for_each(|code| *code = places.get(usize::from(*code)).copied().unwrap_or(UNKNOWN));
-        Ok((states.into_iter().map(|state| state.0).collect(), self.codes))
+        Ok((states.into_iter().map(|state| state.0).collect(), self.codes, Origin::Categories))
     }
 }
 
-/// Where to cut numbers that are not all equal. Each bin takes its share of what is left, so that
-/// one very common value does not use up the bins.
-fn cuts(numbers: &[f64], bins: usize) -> Vec<f64> {
+/// Where to cut numbers that are not all equal, and their range. Each bin takes its share of the
+/// cases that are left, so that one very common value does not use up the bins. Without `weights`,
+/// each number is one case.
+fn cuts(numbers: &[f64], weights: &[f64], bins: usize) -> (Vec<f64>, [f64; 2]) {
     let mut sorted: Vec<_> = numbers.iter().copied().filter(|x| !x.is_nan()).collect();
     sorted.sort_unstable_by(f64::total_cmp);
+    let mut weighted: Vec<_> = numbers.iter().zip(weights).filter(|row| !row.0.is_nan()).collect();
+    weighted.sort_by(|a, b| a.0.total_cmp(b.0));
+    let mut totals = vec![0.0];
+    weighted.iter().for_each(|row| totals.push(totals[totals.len() - 1] + row.1));
+    let cases_before = |at: usize| totals.get(at).copied().unwrap_or(at as f64);
+
     let (mut rest, mut cuts) = (&sorted[..], Vec::new());
     for left in (2..=bins).rev() {
-        let share = rest.len() / left;
-        let ends = [
-            rest.partition_point(|&x| x < rest[share]),
-            rest.partition_point(|&x| x <= rest[share]),
-        ];
+        let start = sorted.len() - rest.len();
+        let cases = |end: usize| cases_before(start + end) - cases_before(start);
+        let share = cases(rest.len()) / left as f64;
+        let share = if share >= 1.0 || weights.is_empty() { share.floor() } else { share };
+        let middle = rest[(1..rest.len()).take_while(|&end| cases(end) <= share).count()];
+        let ends = [rest.partition_point(|&x| x < middle), rest.partition_point(|&x| x <= middle)];
         let ends = ends.into_iter().filter(|end| (1..rest.len()).contains(end));
-        let Some(end) = ends.min_by_key(|end| end.abs_diff(share)) else { break };
+        let miss = |&end: &usize| (cases(end) - share).abs();
+        let Some(end) = ends.min_by(|a, b| miss(a).total_cmp(&miss(b))) else { break };
         // Any number between the two neighbours makes the same cut, so take a short one.
         let (below, above) = (rest[end - 1], rest[end]);
         let mut short = (1..17).map(|digits| rounded(above, digits).0);
         cuts.push(short.find(|&cut| below < cut && cut <= above).unwrap_or(above));
         rest = &rest[end..];
     }
-    cuts
+    (cuts, [sorted[0], sorted[sorted.len() - 1]])
 }

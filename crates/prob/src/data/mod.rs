@@ -4,6 +4,7 @@ mod cases;
 mod columns;
 mod dictionary;
 mod missing;
+mod weights;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use credence_files::TableWriter;
 
 use crate::model::{UNKNOWN, Variables};
-use crate::{FactorGraph, Result, VarId, Variable, VariableKey};
+use crate::{FactorGraph, Result, StateIndex, VarId, Variable, VariableKey, Warning};
 pub use cases::{Case, Cases};
 pub use columns::{Columns, MAX_CATEGORIES};
 
@@ -21,6 +22,8 @@ pub struct Data {
     variables: Arc<Variables>,
     columns: Vec<Vec<u16>>,
     rows: usize,
+    weights: Option<Vec<f64>>,
+    warnings: Vec<Warning>,
 }
 
 impl Data {
@@ -46,10 +49,11 @@ impl Data {
     pub fn push(&mut self, states: &[Option<usize>]) -> Result<()> {
         crate::Error::unless_shaped("the row", &[states.len()], &[self.columns.len()])?;
         for (variable, state) in self.variables().iter().zip(states) {
-            state.map(|state| variable.state(state)).transpose()?;
+            state.map(|state| variable.state(StateIndex(state))).transpose()?;
         }
         let cells = self.columns.iter_mut().zip(states);
         cells.for_each(|(column, state)| column.push(state.map_or(UNKNOWN, |state| state as u16)));
+        self.weights.iter_mut().for_each(|weights| weights.push(1.0));
         self.rows += 1;
         Ok(())
     }
@@ -57,6 +61,11 @@ impl Data {
     /// The variables.
     pub fn variables(&self) -> &[Variable] {
         self.variables.list()
+    }
+
+    /// The doubts that came up in reading them.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
     }
 
     /// The number of rows.
@@ -83,7 +92,7 @@ impl Data {
         cells.map(move |(variable, column)| Some(&variable.states()[known(column[row])?][..]))
     }
 
-    /// Writes a CSV file, in which a missing cell is empty.
+    /// Writes a CSV file, in which a missing cell is empty. Weights are not written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut writer = TableWriter::create(path, self.variables().iter().map(Variable::name))?;
         self.write_rows(&mut writer)?;
@@ -104,7 +113,7 @@ impl Data {
         columns: Vec<Vec<u16>>,
         rows: usize,
     ) -> Self {
-        Self { variables, columns, rows }
+        Self { variables, columns, rows, weights: None, warnings: Vec::new() }
     }
 
     pub(crate) fn shared_variables(&self) -> &Arc<Variables> {
@@ -141,7 +150,8 @@ impl Data {
 
 impl PartialEq for Data {
     fn eq(&self, other: &Self) -> bool {
-        (self.variables(), &self.columns) == (other.variables(), &other.columns)
+        (self.variables(), &self.columns, &self.weights)
+            == (other.variables(), &other.columns, &other.weights)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, Slice};
 use rand::Rng;
 use statrs::consts::LN_SQRT_2PI;
 
@@ -67,7 +67,10 @@ impl Multivariate for MultivariateNormal {
         for (i, column) in self.root.columns().into_iter().enumerate() {
             white[i] /= column[i];
             let known = white[i];
-            white.slice_mut(s![i + 1..]).scaled_add(-known, &column.slice(s![i + 1..]));
+            let below = Slice::from(i + 1..);
+            white
+                .slice_axis_mut(Axis(0), below)
+                .scaled_add(-known, &column.slice_axis(Axis(0), below));
         }
         Ok(-0.5 * white.dot(&white) - self.ln_normaliser)
     }

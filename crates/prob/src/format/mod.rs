@@ -5,6 +5,7 @@ mod cursor;
 mod evidence;
 mod net;
 mod network;
+mod properties;
 mod uai;
 mod xmlbif;
 
@@ -13,8 +14,9 @@ use std::path::Path;
 
 use credence_files::Output;
 
-use crate::{Error, FactorGraph, Result};
+use crate::{Error, FactorGraph, Result, Warning};
 use cursor::{Cursor, Syntax};
+pub use evidence::Evidence;
 
 /// The largest model file that is read, once unpacked: 4 GB.
 pub const MAX_FILE_BYTES: u64 = 4_000_000_000;
@@ -38,7 +40,7 @@ impl Format {
     /// The format that a file's name asks for, before any `.gz` or `.zst`.
     pub fn of_name(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().to_string_lossy().to_lowercase();
-        match name.rsplit('.').find(|part| !matches!(*part, "gz" | "zst")) {
+        match name.rsplit('.').find(|part| !matches!(*part, "gz" | "zst" | "zstd")) {
             Some("bif") => Ok(Self::Bif),
             Some("xml" | "xmlbif" | "bifxml") => Ok(Self::XmlBif),
             Some("net") => Ok(Self::Net),
@@ -48,6 +50,14 @@ impl Format {
                 hint: "; end it in .bif, .xml, .net or .uai".into(),
             }),
         }
+    }
+
+    /// What `graph` would lose in this format.
+    pub fn warnings(self, graph: &FactorGraph) -> Vec<Warning> {
+        let has_names = graph.ids().any(|id| graph[id].name() != id.index().to_string());
+        let losses =
+            [(has_names, Warning::NamesLost), (!graph.learnt.is_empty(), Warning::LearntArcsLost)];
+        losses.into_iter().filter(|loss| self == Self::Uai && loss.0).map(|loss| loss.1).collect()
     }
 }
 

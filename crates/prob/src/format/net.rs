@@ -7,7 +7,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::cursor::{Cursor, quote};
 use super::network::{Conditional, Network};
+use super::properties::{self, Properties};
 use super::write_list;
+use crate::model::clear_rounding_errors;
 use crate::number::Shortest;
 use crate::{FactorGraph, Result};
 
@@ -49,12 +51,16 @@ pub(super) fn read(file: Cursor) -> Result<FactorGraph> {
 pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()> {
     let identifiers = identifiers(graph);
     writeln!(out, "net\n{{\n}}")?;
-    for (variable, identifier) in graph.variables().iter().zip(&identifiers) {
+    for (id, identifier) in graph.ids().zip(&identifiers) {
+        let variable = &graph[id];
         write!(out, "\nnode {identifier}\n{{\n  states = (")?;
         write_list(out, variable.states().iter().map(|state| quote(state)), " ")?;
         writeln!(out, ");")?;
         if identifier != variable.name() {
             writeln!(out, "  label = {0};\n  {TRUE_NAME} = {0};", quote(variable.name()))?;
+        }
+        for (key, value) in properties::of(graph, id) {
+            writeln!(out, "  {key} = {};", quote(&value))?;
         }
         writeln!(out, "}}")?;
     }
@@ -119,11 +125,15 @@ impl Reader<'_> {
     fn node(&mut self) -> Result<()> {
         let (at, identifier) = (self.file.position(), self.file.word()?);
         let (mut states, mut values) = (Vec::new(), Vec::new());
+        let mut properties = Properties::default();
         self.attributes(|Self { file, names, .. }, key| {
             let list = match key {
                 "states" => &mut states,
                 "state_values" => &mut values,
                 TRUE_NAME => return Ok(names.insert(identifier.clone(), file.word()?).is_none()),
+                _ if key.starts_with("credence_") => {
+                    return file.word().map(|value| properties.read(key, &value)).map(|()| true);
+                }
                 _ => return Ok(false),
             };
             file.expect(b'(')?;
@@ -139,7 +149,7 @@ impl Reader<'_> {
             };
         }
         let name = self.names.get(&identifier).unwrap_or(&identifier);
-        self.network.declare(&self.file, at, name, &states).map(drop)
+        self.network.declare(&self.file, at, name, &states, properties).map(drop)
     }
 
     fn potential(&mut self) -> Result<()> {
@@ -180,6 +190,7 @@ impl Reader<'_> {
             if table.values.len().is_multiple_of(table.width) && table.values.len() <= table.size {
                 let index = table.values.len() / table.width - 1;
                 let row = &mut table.values[index * table.width..];
+                clear_rounding_errors(row);
                 let sum: f64 = row.iter().sum();
                 if !(sum > 0.0 && sum.is_finite()) || row.iter().any(|&weight| weight < 0.0) {
                     let row = self.network.row_name(table, index);

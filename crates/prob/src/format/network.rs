@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 
 use super::cursor::Cursor;
+use super::properties::Properties;
 use crate::dag::topological_order;
-use crate::model::{entries, normalise_row};
-use crate::{FactorGraph, MAX_TABLE_ENTRIES, Result, VarId};
+use crate::model::{Origin, entries, normalise_row};
+use crate::{FactorGraph, MAX_TABLE_ENTRIES, Result, VarId, Variable};
 
 #[derive(Default)]
 pub(super) struct Network {
     pub graph: FactorGraph,
     /// Where each variable is declared.
     declared_at: Vec<usize>,
+    properties: Vec<Properties>,
     tables: Vec<Option<Conditional>>,
     entries: usize,
 }
@@ -34,10 +36,14 @@ impl Network {
         at: usize,
         name: &str,
         states: &[Cow<str>],
+        properties: Properties,
     ) -> Result<VarId> {
+        let origin = properties.origin.unwrap_or(Origin::Declared);
+        self.properties.push(properties);
         self.declared_at.push(at);
         self.tables.push(None);
-        let added = self.graph.add_variable(name, states.iter().map(|state| &**state));
+        let variable = Variable::new(name, states.iter().map(|state| &**state));
+        let added = variable.and_then(|variable| self.graph.add(variable.with_origin(origin)));
         added.map_err(|error| file.error_at(at, error))
     }
 
@@ -118,6 +124,11 @@ impl Network {
         let waits_for: Vec<_> = self.tables.iter().flatten().map(parents).collect();
         let order = topological_order(&waits_for).unwrap_or_else(|cycle| cycle);
         for table in order.into_iter().filter_map(|index| self.tables[index].take()) {
+            for &parent in &table.parents {
+                if self.properties[table.child.index()].has_learnt(&self.graph[parent]) {
+                    self.graph.learnt.insert((parent, table.child));
+                }
+            }
             let added = self.graph.add_conditional(table.child, table.parents, table.values);
             added.map_err(|error| file.error_at(table.at, error))?;
         }

@@ -4,8 +4,10 @@ use std::io::{self, Write};
 
 use super::cursor::Cursor;
 use super::{write_list, write_rows};
-use crate::model::entries;
-use crate::{FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, Result, VarId};
+use crate::model::{clear_rounding_errors, entries, for_each_assignment};
+use crate::{
+    Factor, FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, Result, VarId,
+};
 
 /// The most states of all variables together, since a few bytes can ask for thousands.
 const MAX_ALL_STATES: usize = 1 << 23;
@@ -49,7 +51,8 @@ pub(super) fn read(mut file: Cursor) -> Result<FactorGraph> {
         let count = file.count("a table's number of entries", MAX_TABLE_ENTRIES)?;
         graph.checked_lens(&scope, count).map_err(|error| file.error(error))?;
         let values = (0..count).map(|_| file.number().ok_or_else(|| file.expected("a number")));
-        let values = values.collect::<Result<Vec<_>>>()?;
+        let mut values = values.collect::<Result<Vec<_>>>()?;
+        clear_rounding_errors(&mut values);
         graph.add_factor(scope, values).map_err(|error| file.error_at(at, error))?;
     }
     if file.peek().is_some() {
@@ -79,10 +82,33 @@ pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()>
 
 /// The tables of `field` as conditional ones, if they are. Many BAYES files have evidence
 /// multiplied in, and are only the product of their tables.
+///
+/// The format has a table's last variable vary fastest, but pgmpy lets the first. The rows sum to 1
+/// in the order that the writer meant.
 fn as_network(field: &FactorGraph, mut network: FactorGraph) -> Option<FactorGraph> {
-    for factor in field.factors() {
+    let miss = |factor: &Factor, values: &[f64]| {
+        let rows = values.chunks(factor.lens().last().map_or(1, |&len| len.into()));
+        rows.map(|row| (row.iter().sum::<f64>() - 1.0).abs()).sum::<f64>()
+    };
+    let tables = || field.factors().iter();
+    let as_written: f64 = tables().map(|factor| miss(factor, factor.values())).sum();
+    let is_transposed = as_written > 1e-9
+        && tables().map(|factor| miss(factor, &transposed(factor))).sum::<f64>() < as_written / 2.0;
+    for factor in tables() {
         let (&child, parents) = factor.variables().split_last()?;
-        network.add_conditional(child, parents.iter().copied(), factor.values()).ok()?;
+        let values = if is_transposed { transposed(factor) } else { factor.values().into() };
+        network.add_conditional(child, parents.iter().copied(), values).ok()?;
     }
     network.is_bayesian_network().then_some(network)
+}
+
+/// The values of a table that was written with its first variable varying fastest.
+fn transposed(factor: &Factor) -> Vec<f64> {
+    let lens: Vec<_> = factor.lens().iter().map(|&len| usize::from(len)).collect();
+    let mut values = Vec::with_capacity(factor.values().len());
+    for_each_assignment(&lens, |states| {
+        let axes = states.iter().zip(&lens).rev();
+        values.push(factor.values()[axes.fold(0, |position, (state, len)| position * len + state)]);
+    });
+    values
 }

@@ -7,6 +7,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 
 use super::cursor::Cursor;
 use super::network::Network;
+use super::properties::{self, Properties};
 use super::write_rows;
 use crate::{FactorGraph, Result};
 
@@ -33,11 +34,14 @@ pub(super) fn read(mut file: Cursor) -> Result<FactorGraph> {
             return Err(file.error_at(at(variable), format!("{kind} variables are not supported")));
         }
         let name = texts(variable, "NAME").next().unwrap_or_default();
+        let mut properties = Properties::default();
+        texts(variable, "PROPERTY").for_each(|text| properties.read_assignment(&text));
         network.declare(
             &file,
             at(variable),
             &name,
             &texts(variable, "OUTCOME").collect::<Vec<_>>(),
+            properties,
         )?;
     }
     for definition in named(root, "DEFINITION") {
@@ -71,10 +75,13 @@ pub(super) fn read(mut file: Cursor) -> Result<FactorGraph> {
 pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
     writeln!(out, "<BIF VERSION=\"0.3\">\n<NETWORK>\n<NAME>unknown</NAME>")?;
-    for variable in graph.variables() {
+    for (id, variable) in graph.ids().zip(graph.variables()) {
         writeln!(out, "<VARIABLE TYPE=\"nature\">")?;
         write_element(out, "NAME", variable.name())?;
         variable.states().iter().try_for_each(|state| write_element(out, "OUTCOME", state))?;
+        for (key, value) in properties::of(graph, id) {
+            write_element(out, "PROPERTY", &format!("{key} = {value}"))?;
+        }
         writeln!(out, "</VARIABLE>")?;
     }
     for (child, table) in graph.ids().filter_map(|id| Some((id, graph.conditional(id)?))) {

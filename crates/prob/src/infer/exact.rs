@@ -16,7 +16,7 @@ impl Query<'_> {
     /// In a Bayesian network that is the probability of the evidence. In a Markov field with no
     /// evidence it is the partition function.
     pub fn ln_evidence(&self) -> Result<f64> {
-        self.answer(|workspace| self.ln_evidence_in(workspace))
+        self.answer(&[], |workspace| self.ln_evidence_in(workspace))
     }
 
     /// The posterior of one variable. It skips the probability of the evidence, and with that
@@ -28,7 +28,7 @@ impl Query<'_> {
     /// The joint posterior of a few variables, in the order given.
     pub fn joint(&self, variables: impl IntoIterator<Item = impl VariableKey>) -> Result<Table> {
         let ids = self.distinct(variables)?;
-        let values = self.answer(|workspace| self.joint_in(workspace, &ids))?;
+        let values = self.answer(&ids, |workspace| self.joint_in(workspace, &ids))?;
         Table::new(ids.iter().map(|&id| self.graph[id].clone()), 0, values)
     }
 
@@ -107,9 +107,11 @@ impl Query<'_> {
         plan: &Plan,
         sliced: &Sliced,
     ) -> Result<f64> {
-        let ln_open =
-            workspace.memory.run(plan, sliced).map_err(|refusal| self.refused(refusal))?;
-        match ln_open + sliced.ln_constant() {
+        let mut cancelled = None;
+        let goes_on = || self.stop.check().map_err(|error| cancelled = Some(error)).is_ok();
+        let ln_open = workspace.memory.run(plan, sliced, goes_on);
+        cancelled.map_or(Ok(()), Err)?;
+        match ln_open.map_err(|refusal| self.refused(refusal))? + sliced.ln_constant() {
             f64::NEG_INFINITY => Err(self.impossible()),
             ln_total => Ok(ln_total),
         }

@@ -31,7 +31,7 @@ impl Query<'_> {
         variables: impl IntoIterator<Item = impl VariableKey>,
     ) -> Result<Explanation> {
         let ids = self.distinct(variables)?;
-        self.answer(|workspace| {
+        self.answer(&ids, |workspace| {
             let factors = self.relevant(&ids);
             let domains = Domains::new(self, &factors)?;
             let problem = self.problem(&domains, &factors);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Query;
 use crate::model::UNKNOWN;
 use crate::simd::vectorised;
-use crate::{Data, Factor, VarId};
+use crate::{Data, Error, Factor, VarId};
 
 pub(crate) type Random = Xoshiro256PlusPlus;
 
@@ -58,7 +58,7 @@ impl<'a> Forward<'a> {
 
     /// Cuts `count` rows into blocks, in which each variable has its state in `states` or else 0.
     /// `work` does each on some thread, and `gather` gets the results in order.
-    pub fn blocks<T: Send, E>(
+    pub fn blocks<T: Send, E: From<Error>>(
         &self,
         (count, seed): (usize, u64),
         states: &[u16],
@@ -80,6 +80,7 @@ impl<'a> Forward<'a> {
         };
         let blocks = count.div_ceil(rows);
         for first in (0..blocks).step_by(at_once) {
+            self.query.stop.check()?;
             let some = (first..blocks.min(first + at_once)).into_par_iter();
             some.map(block).collect::<Vec<_>>().into_iter().try_for_each(&mut gather)?;
         }

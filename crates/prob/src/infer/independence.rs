@@ -1,7 +1,7 @@
 //! What variables say about each other: independence, and the value of an observation.
 
 use super::Query;
-use crate::{Error, Result, VarId, VariableKey};
+use crate::{Error, Result, StateIndex, VarId, VariableKey};
 
 /// Whether two sets of variables are independent, given a third and the evidence.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,8 +25,8 @@ impl Query<'_> {
         right: &[K],
         given: &[K],
     ) -> Result<bool> {
-        self.check()?;
         let ids = self.distinct(given.iter().chain(left).chain(right))?;
+        self.check_about(&ids)?;
         if left.is_empty() || right.is_empty() {
             return Err(Error::query("independence needs a variable on each side"));
         }
@@ -51,10 +51,10 @@ impl Query<'_> {
             Independence { independent: true, implied_by_graph, mutual_information: 0.0 };
         if implied_by_graph {
             // Nothing is independent under impossible evidence.
-            return self.answer(|workspace| self.joint_in(workspace, &[])).map(|_| answer);
+            return self.answer(&[], |workspace| self.joint_in(workspace, &[])).map(|_| answer);
         }
         let ids = self.distinct(given.iter().chain(left).chain(right))?;
-        let joint = self.answer(|workspace| self.joint_in(workspace, &ids))?;
+        let joint = self.answer(&ids, |workspace| self.joint_in(workspace, &ids))?;
         let size_from = |start: usize| self.graph.lens(&ids[start..]).iter().product();
         for block in joint.chunks(size_from(given.len())) {
             let (information, factorises) = dependence(block, size_from(given.len() + left.len()));
@@ -78,7 +78,8 @@ impl Query<'_> {
         let prior = self.marginal(goal)?;
         let mut joints = vec![Vec::new(); candidates.len()];
         for (state, &weight) in prior.values().iter().enumerate().filter(|(_, p)| **p > 0.0) {
-            let posterior = self.clone().observe(goal, state).targets(&candidates).exact()?;
+            let posterior =
+                self.clone().observe(goal, StateIndex(state)).targets(&candidates).exact()?;
             for (joint, (_, row)) in joints.iter_mut().zip(posterior.iter()) {
                 joint.extend(row.iter().map(|p| weight * p));
             }

@@ -9,12 +9,13 @@ use super::engine::{Pool, Workspace};
 use super::problem::{Problem, Sliced};
 use super::{Marginals, Posterior, Query};
 use crate::contract::{Goal, Plan, Refusal};
-use crate::{Result, VarId};
+use crate::{Result, StateIndex, VarId};
 
 impl Query<'_> {
     /// The exact posterior of each target, and the probability of the evidence.
     pub fn exact(&self) -> Result<Posterior> {
-        self.answer(|workspace| self.exact_in(workspace))
+        let wanted = self.wanted();
+        self.answer(&wanted, |workspace| self.exact_in(workspace, &wanted))
     }
 
     /// [`exact`](Self::exact) for each case, in parallel on rayon's threads.
@@ -26,15 +27,17 @@ impl Query<'_> {
         let answer = |case: &C| {
             let mut query: Query = self.clone();
             query.pool = query.pool.or(Some(&own));
-            query.observe_all(case.as_ref().iter().copied()).exact()
+            query
+                .observe_all(case.as_ref().iter().map(|&(id, state)| (id, StateIndex(state))))
+                .exact()
         };
         // Cases differ much in cost, so long runs of them would leave a thread idle at the end.
         let longest_run = cases.len().div_ceil(64 * rayon::current_num_threads());
         cases.par_iter().with_max_len(longest_run.max(1)).map(answer).collect()
     }
 
-    fn exact_in(&self, workspace: &mut Workspace) -> Result<Posterior> {
-        let mut open = self.wanted();
+    fn exact_in(&self, workspace: &mut Workspace, wanted: &[VarId]) -> Result<Posterior> {
+        let mut open = wanted.to_vec();
         let factors = self.relevant(&open);
         let domains = Domains::new(self, &factors)?;
         let mut marginals = self.settled_marginals(&domains);

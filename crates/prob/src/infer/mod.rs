@@ -10,6 +10,7 @@ mod engine;
 mod exact;
 mod explanation;
 mod forward;
+mod identification;
 mod independence;
 mod local;
 mod marginals;

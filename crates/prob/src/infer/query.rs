@@ -1,11 +1,15 @@
 //! A question while it is being put: its evidence, interventions and targets.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use super::DEFAULT_MEMORY;
 use super::engine::{Pool, Workspace};
 use crate::check::Check;
 use crate::contract::Refusal;
 use crate::model::UNKNOWN;
-use crate::{Error, Factor, FactorGraph, Result, StateKey, VarId, VariableKey};
+use crate::stop::Stop;
+use crate::{Error, Factor, FactorGraph, Result, StateKey, VarId, VariableKey, Warning};
 
 /// A question about a model, from [`FactorGraph::query`] or [`Engine::query`](crate::Engine::query).
 ///
@@ -28,7 +32,11 @@ pub struct Query<'a> {
     unweighted: usize,
     pub(super) targets: Option<Vec<VarId>>,
     pub(super) budget: u64,
-    error: Option<Error>,
+    pub(super) stop: Stop,
+    /// Those of the graph, once a variable is forced.
+    pub(super) open_arcs: Option<Arc<[(VarId, VarId)]>>,
+    pub(super) error: Option<Error>,
+    warnings: Vec<Warning>,
 }
 
 impl FactorGraph {
@@ -72,11 +80,14 @@ impl<'a> Query<'a> {
 
     /// Pearl's `do`: forces a variable into a state, which cuts it off from its parents.
     ///
-    /// The variable must have a conditional table, since only that says what its causes are.
+    /// The variable must have a conditional table, since only that says what its causes are. In a
+    /// learnt network, an answer that depends on an [open arc](FactorGraph::open_arcs) fails with
+    /// [`Error::NotIdentified`].
     pub fn intervene(self, variable: impl VariableKey, state: impl StateKey) -> Self {
         self.with(|query| {
             let id = query.fix(variable, state)?;
             query.forced.push(id);
+            query.open_arcs.get_or_insert_with(|| query.graph.open_arcs().into());
             query.graph.conditional(id).map(drop).ok_or_else(|| {
                 let name = query.graph[id].name();
                 Error::query(format!(
@@ -100,9 +111,19 @@ impl<'a> Query<'a> {
         Self { budget: bytes, ..self }
     }
 
+    /// Makes any answer fail with [`Error::Cancelled`] soon after another thread sets `flag`.
+    pub fn stop_flag(self, flag: Arc<AtomicBool>) -> Self {
+        Self { stop: Stop(Some(flag)), ..self }
+    }
+
     /// Fails for the first mistake in putting the question, as every answer would.
     pub fn check(&self) -> Result<()> {
-        self.error.clone().map_or(Ok(()), Err)
+        self.check_about(self.targets.as_deref().unwrap_or_default())
+    }
+
+    /// The doubts about the evidence, such as a number far outside its variable's bins.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
     }
 
     pub(super) fn new(graph: &'a FactorGraph, pool: Option<&'a Pool>) -> Self {
@@ -120,13 +141,22 @@ impl<'a> Query<'a> {
             extra,
             targets: None,
             budget: DEFAULT_MEMORY,
+            stop: Stop::default(),
+            open_arcs: None,
             error: None,
+            warnings: Vec::new(),
         }
     }
 
-    /// Does `work` in the engine's memory, or else in new memory, if the question is well put.
-    pub(super) fn answer<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
-        self.check()?;
+    /// Does `work` in the engine's memory, or else in new memory, if the question about `wanted`
+    /// is well put.
+    pub(super) fn answer<T>(
+        &self,
+        wanted: &[VarId],
+        work: impl FnOnce(&mut Workspace) -> Result<T>,
+    ) -> Result<T> {
+        self.check_about(wanted)?;
+        self.stop.check()?;
         match self.pool {
             Some(pool) => pool.lend(work),
             None => work(&mut Workspace::default()),
@@ -196,7 +226,9 @@ impl<'a> Query<'a> {
     fn fix(&mut self, variable: impl VariableKey, state: impl StateKey) -> Result<VarId> {
         let id = self.graph.id(variable)?;
         let (variable, slot) = (&self.graph[id], &mut self.states[id.index()]);
+        let measurement = state.measurement(variable);
         let state = variable.state(state)?;
+        self.warnings.extend(measurement.and_then(|value| variable.check_range(value)));
         if *slot != UNKNOWN && usize::from(*slot) != state {
             let both = [usize::from(*slot), state];
             let both =

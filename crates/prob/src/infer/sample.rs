@@ -38,7 +38,7 @@ impl Query<'_> {
         seed: u64,
         take: impl FnMut(Data) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        self.answer(|workspace| {
+        self.answer(&Vec::from_iter(self.graph.ids()), |workspace| {
             let factors = self.relevant(&[]);
             let domains = Domains::new(self, &factors)?;
             let problem = self.problem(&domains, &factors);

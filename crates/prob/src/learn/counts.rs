@@ -2,7 +2,7 @@
 //!
 //! Each state has a bitmap of its rows, and a count is the number of bits that bitmaps share. That
 //! handles hundreds of rows in an instruction, but costs more with each cell. So large tables are
-//! counted row by row instead.
+//! counted row by row instead, and so are rows that have weights.
 
 use std::sync::OnceLock;
 
@@ -19,6 +19,20 @@ pub(super) struct Counter<'a> {
     words: usize,
     /// The bitmaps of each variable's states, one after the other.
     bitmaps: Vec<Vec<u64>>,
+    /// Each row's weight as a whole number of [`unit`]s, if the rows have weights.
+    weights: Option<Vec<u32>>,
+}
+
+/// How many cases one count stands for. Weights are counted in fixed point, so that sums are exact
+/// and the same code serves them.
+pub(super) fn unit(data: &Data) -> f64 {
+    const MOST_UNITS: f64 = (1_u32 << 31) as f64;
+    let is_whole = data.weights().unwrap_or_default().iter().all(|weight| weight.fract() == 0.0);
+    if data.weights().is_none() || (is_whole && data.cases() <= MOST_UNITS) {
+        1.0
+    } else {
+        data.cases() / MOST_UNITS
+    }
 }
 
 /// The rows in each cell of a table.
@@ -35,8 +49,11 @@ impl<'a> Counter<'a> {
     pub fn new(data: &'a Data) -> Self {
         let words = data.rows().div_ceil(64);
         let bitmaps = |(index, variable): (usize, &crate::Variable)| {
-            let states =
-                0..if variable.len() <= MOST_MAPPED_STATES { variable.len() as u16 } else { 0 };
+            let states = 0..if variable.len() <= MOST_MAPPED_STATES && data.weights().is_none() {
+                variable.len() as u16
+            } else {
+                0
+            };
             let word = |state, rows: &[u16]| {
                 rows.iter()
                     .enumerate()
@@ -56,7 +73,15 @@ impl<'a> Counter<'a> {
             );
             bitmaps
         };
-        Self { data, words, bitmaps: data.variables().iter().enumerate().map(bitmaps).collect() }
+        let unit = unit(data);
+        let in_units =
+            |weights: &[f64]| weights.iter().map(|w| (w / unit).round() as u32).collect();
+        Self {
+            data,
+            words,
+            weights: data.weights().map(in_units),
+            bitmaps: data.variables().iter().enumerate().map(bitmaps).collect(),
+        }
     }
 
     pub fn len_of(&self, id: VarId) -> usize {
@@ -82,9 +107,22 @@ impl<'a> Counter<'a> {
                     .zip(bitmaps.chunks(self.words))
                     .for_each(|(&at, rows)| counts[at] = shared(rows, rows));
             }
-            None => cells.positions().iter().for_each(|&at| counts[at as usize] += 1),
+            None => self.tally(&mut counts, cells.positions().iter().map(|&at| at as usize)),
         }
         Cells { counts, ..cells }
+    }
+
+    /// Adds each row to the count at its position.
+    #[inline]
+    fn tally(&self, counts: &mut [u32], positions: impl Iterator<Item = usize>) {
+        match &self.weights {
+            None => positions.for_each(|at| counts[at] += 1),
+            // A row without weight may still have missing cells, and so no position.
+            Some(weights) => positions
+                .zip(weights)
+                .filter(|row| *row.1 > 0)
+                .for_each(|(at, weight)| counts[at] += weight),
+        }
     }
 
     fn occupied(&self, scope: &[VarId]) -> Option<(Vec<usize>, Vec<u64>)> {
@@ -115,16 +153,16 @@ impl<'a> Counter<'a> {
 impl Cells<'_> {
     /// The counts with one more variable, which varies slowest.
     pub fn split_by(&self, id: VarId) -> Vec<u32> {
-        let Counter { data, words, bitmaps } = self.counter;
+        let Counter { data, words, bitmaps, .. } = self.counter;
         let (size, len) = (self.counts.len(), self.counter.len_of(id));
         let mut counts = vec![0; size * len];
         let is_quick =
             |places: &[usize]| places.len() * (len - 1) <= MOST_PASSES && len <= MOST_MAPPED_STATES;
         let Some((places, cells)) = self.occupied.as_ref().filter(|occupied| is_quick(&occupied.0))
         else {
-            for (&at, &state) in self.positions().iter().zip(data.column(id)) {
-                counts[usize::from(state) * size + at as usize] += 1;
-            }
+            let rows = self.positions().iter().zip(data.column(id));
+            let positions = rows.map(|(&at, &state)| usize::from(state) * size + at as usize);
+            self.counter.tally(&mut counts, positions);
             return counts;
         };
         for (&at, rows) in places.iter().zip(cells.chunks(*words)) {

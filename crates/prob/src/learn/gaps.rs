@@ -16,8 +16,8 @@ pub(super) type Counts = Vec<Vec<f64>>;
 pub(super) struct Gaps {
     /// The counts from the rows in which a table's variables are all known.
     pub known: Counts,
-    /// Each different gap, and the rows that have it.
-    patches: Vec<(Patch, Vec<usize>)>,
+    /// Each different gap, the rows that have it, and the sum of their weights.
+    patches: Vec<(Patch, Vec<usize>, f64)>,
 }
 
 impl Gaps {
@@ -33,10 +33,11 @@ impl Gaps {
                 let cells = positions.iter_mut().zip(data.column(id));
                 cells.filter(|cell| *cell.1 == UNKNOWN).for_each(|cell| *cell.0 = u32::MAX);
             }
-            positions
-                .iter()
-                .filter(|&&at| at != u32::MAX)
-                .for_each(|&at| counts[at as usize] += 1.0);
+            let known = positions.iter().enumerate().filter(|cell| *cell.1 != u32::MAX);
+            match data.weights() {
+                Some(weights) => known.for_each(|(row, &at)| counts[at as usize] += weights[row]),
+                None => known.for_each(|(_, &at)| counts[at as usize] += 1.0),
+            }
             counts
         };
         let known = graph.factors().par_iter().map(count).collect();
@@ -48,6 +49,10 @@ impl Gaps {
         let (mut counts, mut is_open) =
             (vec![true; is_incomplete.len()], vec![false; is_incomplete.len()]);
         for row in 0..if incomplete.is_empty() { 0 } else { data.rows() } {
+            // A row without weight counts for nothing, and may be impossible.
+            if data.weight(row) == 0.0 {
+                continue;
+            }
             let state = |id: VarId| data.column(id)[row];
             for &id in incomplete.iter().rev() {
                 let is_missing = state(id) == UNKNOWN;
@@ -67,7 +72,10 @@ impl Gaps {
         }
         let mut patches: Vec<_> = index_of
             .into_iter()
-            .map(|(patch, at)| (patch, std::mem::take(&mut patches[at])))
+            .map(|(patch, at)| {
+                let weight = patches[at].iter().map(|&row| data.weight(row)).sum();
+                (patch, std::mem::take(&mut patches[at]), weight)
+            })
             .collect();
         patches
             .sort_unstable_by(|a, b| (&a.0.factors, &a.0.states).cmp(&(&b.0.factors, &b.0.states)));
@@ -82,11 +90,10 @@ impl Gaps {
     pub fn expect(&self, graph: &FactorGraph) -> Result<(Counts, f64)> {
         /// The work is cut up the same way for any number of threads, so the sums are the same.
         const SHARES: usize = 16;
-        let share = |patches: &[(Patch, Vec<usize>)]| {
+        let share = |patches: &[(Patch, Vec<usize>, f64)]| {
             let mut counts: Counts = vec![Vec::new(); self.known.len()];
             let (mut local, mut ln_likelihood) = (Local::new(graph), 0.0);
-            for (patch, rows) in patches {
-                let weight = rows.len() as f64;
+            for (patch, _, weight) in patches {
                 patch
                     .factors
                     .iter()
@@ -114,7 +121,7 @@ impl Gaps {
     pub fn fill(&self, graph: &FactorGraph, data: &Data, seed: u64) -> Result<Data> {
         let (mut filled, mut local, mut random) =
             (data.clone(), Local::new(graph), stream(seed, 0));
-        for (patch, rows) in &self.patches {
+        for (patch, rows, _) in &self.patches {
             let set = |draw: usize, id, state| filled.column_mut(id)[rows[draw]] = state;
             local.draw(patch, rows.len(), &mut random, set)?;
         }

@@ -9,9 +9,10 @@ use rayon::prelude::*;
 
 use super::counts::Counter;
 use super::score::Scorer;
-use crate::VarId;
 use crate::dag::topological_order;
 use crate::infer::Random;
+use crate::stop::Stop;
+use crate::{Result, VarId};
 
 /// The parents of each variable, in rising order.
 pub(super) type Arcs = Vec<Vec<usize>>;
@@ -40,14 +41,14 @@ pub(super) struct Search<'a> {
     /// The data's variable for each number here.
     ids: &'a [VarId],
     arcs: Arcs,
-    families: Vec<Arc<Family>>,
-    known: HashMap<(usize, Vec<usize>), Arc<Family>>,
+    families: Vec<Arc<FamilyScores>>,
+    known: HashMap<(usize, Vec<usize>), Arc<FamilyScores>>,
     /// A row of bits for each variable.
     ancestors: Vec<u64>,
 }
 
 /// A variable's score, and what it gains if each other one becomes or ceases to be its parent.
-struct Family {
+struct FamilyScores {
     score: f64,
     gains: Vec<f64>,
     /// The greatest of the gains, and that of each [`BLOCK`] of them. A step passes over the rest.
@@ -75,24 +76,31 @@ impl<'a> Search<'a> {
     }
 
     /// The best graph found from `start`, and then from `restarts` disturbed copies of the best.
-    pub fn run(mut self, start: Arcs, restarts: usize, random: &mut Random) -> Arcs {
+    pub fn run(
+        mut self,
+        start: Arcs,
+        restarts: usize,
+        random: &mut Random,
+        stop: &Stop,
+    ) -> Result<Arcs> {
         self.go_to(start);
-        let mut best = self.climb();
+        let mut best = self.climb(stop)?;
         for _ in 0..restarts {
             self.go_to(best.0.clone());
             self.disturb(random);
-            let found = self.climb();
+            let found = self.climb(stop)?;
             if found.1 > best.1 + LEAST_GAIN {
                 best = found;
             }
         }
-        best.0
+        Ok(best.0)
     }
 
     /// Takes the best move that is not tabu, even downhill, until that has long found nothing better.
-    fn climb(&mut self) -> (Arcs, f64) {
+    fn climb(&mut self, stop: &Stop) -> Result<(Arcs, f64)> {
         let (mut best, mut stale, mut recent) = ((self.arcs.clone(), self.score()), 0, Vec::new());
         loop {
+            stop.check()?;
             let (shortfall, mut chosen) = (best.1 - self.score(), None);
             let to_beat = Cell::new(f64::NEG_INFINITY);
             for (child, family) in self.families.iter().enumerate() {
@@ -127,7 +135,7 @@ impl<'a> Search<'a> {
             }
             let improves = to_beat.get() > shortfall + LEAST_GAIN;
             stale = if improves { 0 } else { stale + 1 };
-            let Some(chosen) = chosen.filter(|_| stale <= self.rules.tabu) else { return best };
+            let Some(chosen) = chosen.filter(|_| stale <= self.rules.tabu) else { return Ok(best) };
             self.apply(chosen);
             recent.insert(0, chosen.pair());
             recent.truncate(self.rules.tabu);
@@ -200,7 +208,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn family(&mut self, child: usize) -> Arc<Family> {
+    fn family(&mut self, child: usize) -> Arc<FamilyScores> {
         /// The gains that are remembered: 256 MB.
         const KEPT: usize = 1 << 25;
         let key = (child, self.arcs[child].clone());
@@ -215,7 +223,7 @@ impl<'a> Search<'a> {
         family
     }
 
-    fn evaluate(&self, child: usize) -> Family {
+    fn evaluate(&self, child: usize) -> FamilyScores {
         let (parents, Self { counter, scorer, rules, ids, .. }) = (&self.arcs[child], self);
         let cells = counter.cells(parents.iter().chain([&child]).map(|&at| ids[at]).collect());
         let width = counter.len_of(ids[child]);
@@ -244,7 +252,7 @@ impl<'a> Search<'a> {
         let gains: Vec<_> = others.map(|other| gain(other).unwrap_or(f64::NEG_INFINITY)).collect();
         let greatest = |gains: &[f64]| gains.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let peaks: Vec<_> = gains.chunks(BLOCK).map(greatest).collect();
-        Family { score, most: greatest(&peaks), peaks, gains }
+        FamilyScores { score, most: greatest(&peaks), peaks, gains }
     }
 }
 

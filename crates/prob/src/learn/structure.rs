@@ -1,13 +1,18 @@
 //! Learning a network's arcs.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use foldhash::HashSet;
 
 use super::counts::Counter;
 use super::gaps::Gaps;
 use super::score::Scorer;
 use super::search::{Arcs, Rules, Search};
+use super::tables::MOST_STEPS;
 use crate::infer::stream;
 use crate::model::entries;
+use crate::stop::Stop;
 use crate::{Data, Error, FactorGraph, Fit, MAX_TABLE_VARIABLES, Prior, Result, Score, VarId};
 
 /// The most variables among which arcs are sought.
@@ -37,6 +42,7 @@ pub struct Learner {
     tabu: usize,
     restarts: Option<usize>,
     seed: u64,
+    stop: Stop,
 }
 
 /// With missing cells, they are filled in anew so often.
@@ -46,17 +52,18 @@ const FILLINGS: u64 = 4;
 const ROUGH_STEPS: usize = 5;
 
 impl Learner {
-    /// BIC, maximum likelihood, and no constraints.
+    /// BIC, the default [`Prior`], and no constraints.
     pub fn new() -> Self {
         Self {
             score: Score::Bic,
-            prior: Prior::None,
+            prior: Prior::default(),
             required: Vec::new(),
             forbidden: Vec::new(),
             max_parents: usize::MAX,
             tabu: 10,
             restarts: None,
             seed: 0,
+            stop: Stop::default(),
         }
     }
 
@@ -104,10 +111,22 @@ impl Learner {
         Self { seed, ..self }
     }
 
+    /// Makes the work fail with [`Error::Cancelled`] soon after another thread sets `flag`.
+    pub fn stop_flag(self, flag: Arc<AtomicBool>) -> Self {
+        Self { stop: Stop(Some(flag)), ..self }
+    }
+
+    /// [`FactorGraph::fit`] with this learner's prior and stop flag.
+    pub fn fit(&self, graph: &FactorGraph, data: &Data) -> Result<Fit> {
+        graph.fit_within(data, self.prior, MOST_STEPS, &self.stop)
+    }
+
     /// Learns a network over the variables of `data`.
     ///
     /// Missing cells are drawn from the network found so far, and the search goes on with those, in
     /// four rounds (stochastic structural EM). The final tables use only the cells that are known.
+    ///
+    /// The network records which arcs the search chose; see [`FactorGraph::open_arcs`].
     pub fn learn(&self, data: &Data) -> Result<Fit> {
         self.prior.check()?;
         let (count, rows) = (data.variables().len(), data.rows());
@@ -119,29 +138,47 @@ impl Learner {
                 u32::MAX
             )));
         }
+        if data.cases() <= 1.0 + 1e-6 && data.weights().is_some() {
+            return Err(Error::data(format!(
+                "the weights sum to {}, but must count cases; multiply shares by the size of the sample",
+                crate::number::rounded(data.cases(), 6)
+            )));
+        }
         // Ties go to the earlier variable, so numbering them by name makes the columns' order moot.
         let mut ids: Vec<_> = (0..count).map(VarId::at).collect();
         ids.sort_by_cached_key(|id| (data.variables()[id.index()].name().to_lowercase(), *id));
-        let (rules, scorer) = (self.rules(data, &ids)?, Scorer::new(self.score, rows)?);
+        let is_complete = data.missing() == 0;
+        let split = (!is_complete && data.weights().is_some()).then(|| data.with_gaps_split());
+        let data = split.as_ref().unwrap_or(data);
+        let (rules, scorer) = (self.rules(data, &ids)?, Scorer::new(self.score, data)?);
         let mut arcs: Arcs = vec![Vec::new(); count];
         rules.required.iter().for_each(|&(parent, child)| arcs[child].push(parent));
         arcs.iter_mut().for_each(|parents| parents.sort_unstable());
         let mut graph = network(data, &ids, &arcs)?;
 
-        let is_complete = data.missing() == 0;
         for round in 0..if is_complete { 1 } else { FILLINGS } {
             let seed = self.seed.wrapping_add(round);
-            let filled = if is_complete { None } else { Some(fill(&graph, data, seed)?) };
+            let filled =
+                if is_complete { None } else { Some(fill(&graph, data, seed, &self.stop)?) };
             let search =
                 Search::new(Counter::new(filled.as_ref().unwrap_or(data)), &scorer, &rules, &ids);
             arcs = search.run(
                 arcs,
                 self.restarts.unwrap_or((2 * count).min(100)),
                 &mut stream(seed, 1),
-            );
+                &self.stop,
+            )?;
             graph = network(data, &ids, &arcs)?;
         }
-        graph.fit(data, self.prior)
+        for (child, parents) in arcs.iter().enumerate() {
+            let is_stated = |parent| {
+                rules.required.contains(&(parent, child))
+                    || rules.forbidden.contains(&(child, parent))
+            };
+            let learnt = parents.iter().filter(|&&parent| !is_stated(parent));
+            graph.learnt.extend(learnt.map(|&parent| (ids[parent], ids[child])));
+        }
+        self.fit(&graph, data)
     }
 
     fn rules(&self, data: &Data, ids: &[VarId]) -> Result<Rules> {
@@ -172,8 +209,8 @@ impl Default for Learner {
 }
 
 /// `data` with its missing cells drawn from a network with the arcs of `graph`.
-fn fill(graph: &FactorGraph, data: &Data, seed: u64) -> Result<Data> {
-    let rough = graph.fit_within(data, Prior::PerTable(1.0), ROUGH_STEPS)?.graph;
+fn fill(graph: &FactorGraph, data: &Data, seed: u64, stop: &Stop) -> Result<Data> {
+    let rough = graph.fit_within(data, Prior::PerTable(1.0), ROUGH_STEPS, stop)?.graph;
     Gaps::new(&rough, data, true).fill(&rough, data, seed)
 }
 

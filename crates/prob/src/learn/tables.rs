@@ -5,17 +5,19 @@ use rand::RngExt;
 use super::gaps::{Counts, Gaps};
 use crate::check::Check;
 use crate::infer::stream;
-use crate::{Data, Error, FactorGraph, Result};
+use crate::stop::Stop;
+use crate::{Data, Error, FactorGraph, Result, Warning};
 
 /// A Dirichlet prior on each row of each table. The estimate is then the posterior mean.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
+///
+/// The default is `PerTable(1.0)`, which keeps new cases from being impossible.
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Prior {
     /// Maximum likelihood. A row that the data never reach is uniform.
-    #[default]
     None,
-    /// So many imagined rows in each cell. With 1, that is Laplace's rule.
+    /// A pseudocount for each entry of each table. With 1, that is Laplace smoothing.
     PerCell(f64),
-    /// So many imagined rows in each table, spread evenly over its cells: the BDeu prior.
+    /// The BDeu prior, with this equivalent sample size, which is spread evenly over each table.
     PerTable(f64),
 }
 
@@ -27,7 +29,7 @@ pub struct Fit {
     pub graph: FactorGraph,
     /// The natural logarithm of the probability of all cells that are not missing.
     pub ln_likelihood: f64,
-    /// `ln_likelihood - parameters * ln(rows) / 2`, so higher is better.
+    /// `ln_likelihood - parameters * ln(cases) / 2`, so higher is better.
     pub bic: f64,
     /// The number of free parameters.
     pub parameters: usize,
@@ -37,7 +39,7 @@ pub struct Fit {
     pub converged: bool,
 }
 
-const MOST_STEPS: usize = 1000;
+pub(super) const MOST_STEPS: usize = 1000;
 const LEAST_GAIN_PER_ROW: f64 = 1e-7;
 
 impl FactorGraph {
@@ -56,7 +58,7 @@ impl FactorGraph {
     /// # Ok::<(), prob::Error>(())
     /// ```
     pub fn fit(&self, data: &Data, prior: Prior) -> Result<Fit> {
-        self.fit_within(data, prior, MOST_STEPS)
+        self.fit_within(data, prior, MOST_STEPS, &Stop::default())
     }
 
     /// The natural logarithm of the probability of all cells of `data` that are not missing, under
@@ -69,11 +71,18 @@ impl FactorGraph {
         }
     }
 
-    pub(super) fn fit_within(&self, data: &Data, prior: Prior, most_steps: usize) -> Result<Fit> {
+    pub(super) fn fit_within(
+        &self,
+        data: &Data,
+        prior: Prior,
+        most_steps: usize,
+        stop: &Stop,
+    ) -> Result<Fit> {
         prior.check()?;
         self.check_data(data)?;
-        if data.rows() == 0 {
-            return Err(Error::data("the data have no rows"));
+        let cases = data.cases();
+        if cases == 0.0 {
+            return Err(Error::data("the data have no rows, or none with a weight above 0"));
         }
         let gaps = Gaps::new(self, data, false);
         let mut graph = self.estimate(
@@ -82,10 +91,10 @@ impl FactorGraph {
         )?;
         let (mut iterations, mut before) = (0, f64::NEG_INFINITY);
         loop {
+            stop.check()?;
             let (counts, ln_likelihood) = gaps.expect(&graph)?;
             let objective = ln_likelihood + graph.ln_prior(prior);
-            let converged =
-                gaps.is_empty() || objective - before < LEAST_GAIN_PER_ROW * data.rows() as f64;
+            let converged = gaps.is_empty() || objective - before < LEAST_GAIN_PER_ROW * cases;
             if converged || iterations == most_steps {
                 let free = |id| {
                     Some(
@@ -94,7 +103,7 @@ impl FactorGraph {
                     )
                 };
                 let parameters: usize = graph.ids().filter_map(free).sum();
-                let bic = ln_likelihood - 0.5 * parameters as f64 * (data.rows() as f64).ln();
+                let bic = ln_likelihood - 0.5 * parameters as f64 * cases.ln();
                 return Ok(Fit { graph, ln_likelihood, bic, parameters, iterations, converged });
             }
             (graph, iterations, before) =
@@ -130,14 +139,15 @@ impl FactorGraph {
 
     fn estimate(&self, counts: Counts, prior: Prior) -> Result<Self> {
         let mut graph = Self::over(self.shared_variables().clone());
+        graph.learnt.clone_from(&self.learnt);
         for (mut table, factor) in counts.into_iter().zip(self.factors()) {
-            let (child, imagined) =
+            let (child, pseudocount) =
                 (factor.child().expect("a Bayesian network"), prior.per_cell(table.len()));
             for row in table.chunks_mut(self.len_of(child)) {
                 let (width, total) =
-                    (row.len() as f64, row.iter().map(|n| n + imagined).sum::<f64>());
+                    (row.len() as f64, row.iter().map(|n| n + pseudocount).sum::<f64>());
                 row.iter_mut().for_each(|n| {
-                    *n = if total > 0.0 { (*n + imagined) / total } else { 1.0 / width }
+                    *n = if total > 0.0 { (*n + pseudocount) / total } else { 1.0 / width }
                 });
             }
             graph.add_conditional(child, factor.parents().iter().copied(), table)?;
@@ -145,23 +155,37 @@ impl FactorGraph {
         Ok(graph)
     }
 
-    /// The likelihood of the imagined rows, which EM raises together with that of the data.
+    /// The log likelihood of the pseudocounts, which EM raises together with that of the data.
     fn ln_prior(&self, prior: Prior) -> f64 {
         let of_table = |values: &[f64]| match prior.per_cell(values.len()) {
             0.0 => 0.0,
-            imagined => {
-                imagined * values.iter().map(|p| p.max(f64::MIN_POSITIVE).ln()).sum::<f64>()
+            pseudocount => {
+                pseudocount * values.iter().map(|p| p.max(f64::MIN_POSITIVE).ln()).sum::<f64>()
             }
         };
         self.factors().iter().map(|factor| of_table(factor.values())).sum()
     }
 }
 
+impl Fit {
+    /// The doubts about the result.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let warning = Warning::NotConverged { iterations: self.iterations };
+        Vec::from_iter((!self.converged).then_some(warning))
+    }
+}
+
+impl Default for Prior {
+    fn default() -> Self {
+        Self::PerTable(1.0)
+    }
+}
+
 impl Prior {
     pub(super) fn check(self) -> Result<()> {
-        let imagined = self.per_cell(1);
+        let pseudocount = self.per_cell(1);
         Check("the prior")
-            .that((0.0..=1e15).contains(&imagined), "the count", imagined, "from 0 to 1e15")
+            .that((0.0..=1e15).contains(&pseudocount), "the count", pseudocount, "from 0 to 1e15")
             .map(drop)
     }
 

@@ -1,4 +1,8 @@
-//! States that stand for ranges of numbers: `<5`, `5..7.5` and `>=7.5`.
+//! States that stand for ranges of numbers: `<5`, `5..7.5` and `>=7.5`, or in the interval notation
+//! of pandas and R, `(5, 7.5]` and `[5,7.5)`.
+
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::RangeBounds;
 
 use crate::number::Shortest;
 
@@ -21,12 +25,24 @@ pub(super) fn find(states: &[String], value: f64) -> Option<usize> {
     let is_equal = |state: &str| {
         number(state) == Some(value) && (value.abs() < EXACT || state.contains(['e', 'E']))
     };
-    only(&is_equal).or_else(|| only(&|state| holds(state, value) == Some(true)))
+    only(&is_equal)
+        .or_else(|| only(&|state| interval(state).is_some_and(|bin| bin.contains(&value))))
 }
 
 /// Whether all of `states` are bins.
 pub(crate) fn are_bins(states: &[String]) -> bool {
-    states.iter().all(|state| holds(state, 0.0).is_some())
+    states.iter().all(|state| interval(state).is_some())
+}
+
+/// The lowest and the highest finite edge of the bins among `states`, if they differ.
+pub(super) fn outer_edges(states: &[String]) -> Option<[f64; 2]> {
+    let edges = states.iter().filter_map(|state| interval(state)).flat_map(<[_; 2]>::from);
+    let finite = edges.filter_map(|edge| match edge {
+        Included(edge) | Excluded(edge) if edge.is_finite() => Some(edge),
+        _ => None,
+    });
+    let [low, high] = [finite.clone().reduce(f64::min)?, finite.reduce(f64::max)?];
+    (low < high).then_some([low, high])
 }
 
 fn number(text: &str) -> Option<f64> {
@@ -34,15 +50,21 @@ fn number(text: &str) -> Option<f64> {
 }
 
 /// `None` if `state` is no bin.
-fn holds(state: &str, value: f64) -> Option<bool> {
+fn interval(state: &str) -> Option<(Bound<f64>, Bound<f64>)> {
+    let edge = |text, is_closed| number(text).map(if is_closed { Included } else { Excluded });
     Some(match state.as_bytes() {
-        [b'<', b'=', ..] => value <= number(&state[2..])?,
-        [b'>', b'=', ..] => value >= number(&state[2..])?,
-        [b'<', ..] => value < number(&state[1..])?,
-        [b'>', ..] => value > number(&state[1..])?,
+        [b'<', b'=', ..] => (Unbounded, edge(&state[2..], true)?),
+        [b'>', b'=', ..] => (edge(&state[2..], true)?, Unbounded),
+        [b'<', ..] => (Unbounded, edge(&state[1..], false)?),
+        [b'>', ..] => (edge(&state[1..], false)?, Unbounded),
+        // pyAgrum writes `[5;7.5[`.
+        [open @ (b'(' | b'[' | b']'), .., close @ (b')' | b'[' | b']')] => {
+            let (low, high) = state[1..state.len() - 1].split_once([',', ';'])?;
+            (edge(low, *open == b'[')?, edge(high, *close == b']')?)
+        }
         _ => {
             let (low, high) = state.split_once("..")?;
-            (number(low)?..number(high)?).contains(&value)
+            (edge(low, true)?, edge(high, false)?)
         }
     })
 }

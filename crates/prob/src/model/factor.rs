@@ -131,6 +131,7 @@ pub(crate) fn entries(lens: &[usize]) -> Result<usize> {
 pub(crate) fn normalise_row(row: &mut [f64]) -> std::result::Result<(), String> {
     // A certain state that was rounded up passes, like any other near miss.
     const LARGEST_MISS: f64 = 0.02 + 1e-12;
+    clear_rounding_errors(row);
     if let Some(&value) = row.iter().find(|value| !(0.0..=1.0 + LARGEST_MISS).contains(*value)) {
         return Err(format!("holds {}, but a probability lies in [0, 1]", Shortest(value)));
     }
@@ -142,6 +143,14 @@ pub(crate) fn normalise_row(row: &mut [f64]) -> std::result::Result<(), String> 
         row.iter_mut().for_each(|value| *value /= sum);
     }
     Ok(())
+}
+
+/// Sets to 0 the weights that are negative by rounding alone, as `1 - 0.4 - 0.6` is in an `f32`.
+pub(crate) fn clear_rounding_errors(weights: &mut [f64]) {
+    if weights.iter().any(|&weight| weight < 0.0) {
+        let least = -1e-5 * weights.iter().sum::<f64>();
+        weights.iter_mut().filter(|w| (least..0.0).contains(*w)).for_each(|weight| *weight = 0.0);
+    }
 }
 
 /// Visits every combination of states, with the last varying fastest.

@@ -1,5 +1,6 @@
 //! The factor graph, of which a Bayesian network is the case with conditional tables only.
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -21,6 +22,8 @@ pub struct FactorGraph {
     links: Vec<Links>,
     /// The factors that are not conditional tables.
     potentials: Vec<usize>,
+    /// The arcs whose direction a search chose, as a parent and a child.
+    pub(crate) learnt: BTreeSet<(VarId, VarId)>,
 }
 
 /// The factors that one variable takes part in.

@@ -1,16 +1,21 @@
 //! Discrete models: variables, their tables, and the graph that joins them.
 
 pub(crate) mod bins;
+mod causal;
 mod factor;
 mod graph;
+mod keys;
 mod names;
 mod table;
 mod variable;
 
 pub use factor::{Factor, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES};
 pub use graph::FactorGraph;
+pub use keys::{StateIndex, StateKey, VariableKey};
 pub use table::Table;
-pub use variable::{MAX_STATES, StateKey, VarId, Variable, VariableKey};
+pub use variable::{MAX_STATES, VarId, Variable};
 
-pub(crate) use factor::{Mask, entries, for_each_assignment, normalise_row, strides};
-pub(crate) use variable::{UNKNOWN, Variables};
+pub(crate) use factor::{
+    Mask, clear_rounding_errors, entries, for_each_assignment, normalise_row, strides,
+};
+pub(crate) use variable::{Origin, UNKNOWN, Variables};

@@ -1,10 +1,10 @@
-//! Variables with named states, and the ways to refer to them.
+//! Variables with named states.
 
 use std::sync::Arc;
 
-use super::bins;
 use super::names::Names;
-use crate::{Error, Result};
+use super::{StateKey, VariableKey, bins};
+use crate::{Error, Result, Warning};
 
 /// The most states that a variable may have.
 pub const MAX_STATES: usize = u16::MAX as usize;
@@ -29,7 +29,25 @@ impl VarId {
 
 /// A discrete variable: its name and its states. Cloning it is cheap.
 #[derive(Debug, Clone)]
-pub struct Variable(Arc<(String, Names)>);
+pub struct Variable(Arc<Definition>);
+
+#[derive(Debug, Clone)]
+struct Definition {
+    name: String,
+    states: Names,
+    origin: Origin,
+}
+
+/// Where a variable's states come from.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    /// Someone listed them, so there are no others.
+    Declared,
+    /// They are the categories in some training data, and new data may have others.
+    Categories,
+    /// They are bins of training data, whose lowest and highest value these were.
+    Bins([f64; 2]),
+}
 
 impl Variable {
     /// Fails unless there are 1 to [`MAX_STATES`] different states, and no name is blank.
@@ -51,17 +69,17 @@ impl Variable {
         if !(1..=MAX_STATES).contains(&names.list().len()) {
             return Err(Error::model(format!("`{name}` must have 1 to {MAX_STATES} states")));
         }
-        Ok(Self(Arc::new((name, names))))
+        Ok(Self(Arc::new(Definition { name, states: names, origin: Origin::Declared })))
     }
 
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.0.0
+        &self.0.name
     }
 
     /// The names of its states.
     pub fn states(&self) -> &[String] {
-        self.0.1.list()
+        self.0.states.list()
     }
 
     /// The index of a state. The error names the nearest right one.
@@ -70,20 +88,50 @@ impl Variable {
     }
 
     pub(crate) fn find(&self, state: &str) -> Option<usize> {
-        self.0.1.find(state)
+        self.0.states.find(state)
     }
 
     /// [`state`](Self::state) by name alone.
     pub(crate) fn named_state(&self, state: &str) -> Result<usize> {
         self.find(state).ok_or_else(|| Error::Unknown {
             what: format!("`{}` has no state `{state}`", self.name()),
-            hint: self.0.1.hint(state),
+            hint: self.0.states.hint(state),
         })
     }
 
     /// The one state that is this number, or else the one bin that holds it.
     pub(crate) fn find_number(&self, value: f64) -> Option<usize> {
         bins::find(self.states(), value)
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        self.0.origin
+    }
+
+    pub(crate) fn with_origin(mut self, origin: Origin) -> Self {
+        Arc::make_mut(&mut self.0).origin = origin;
+        self
+    }
+
+    /// A warning if `value` is implausible for this variable's bins, as one in other units is. New
+    /// data often lie a little beyond the training data, which is no cause for one.
+    pub(crate) fn check_range(&self, value: f64) -> Option<Warning> {
+        let (range, plausible) = match self.origin() {
+            Origin::Categories => return None,
+            Origin::Bins([low, high]) => {
+                let margin = (high - low) / 4.0;
+                // Beside a wide range, a wrong sign or a thousandth of a value is still near 0.
+                let floor = if low >= 0.0 { low / 10.0 } else { f64::NEG_INFINITY };
+                ([low, high], (low - margin).max(floor)..=high + margin)
+            }
+            // Tukey's far-out fences, if the outer edges are quartiles.
+            Origin::Declared => {
+                let [low, high] = bins::outer_edges(self.states())?;
+                ([low, high], low - 3.0 * (high - low)..=high + 3.0 * (high - low))
+            }
+        };
+        let warning = || Warning::OutOfRange { variable: self.name().into(), value, range };
+        (!plausible.contains(&value)).then(warning)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -94,83 +142,6 @@ impl Variable {
 impl PartialEq for Variable {
     fn eq(&self, other: &Self) -> bool {
         self.name() == other.name() && self.states() == other.states()
-    }
-}
-
-/// A [`VarId`], or a variable's name.
-///
-/// A name may differ in letter case and surrounding space, if that leaves only one match.
-pub trait VariableKey {
-    #[doc(hidden)]
-    fn id_in(&self, variables: &Variables) -> Result<VarId>;
-}
-
-/// A state's index as a `usize`, or its name, which matches as for a [`VariableKey`].
-///
-/// Failing that, the text of a number finds the state that is equal to it, or the bin such as `<5`,
-/// `5..7.5` or `>=7.5` that holds it.
-pub trait StateKey {
-    #[doc(hidden)]
-    fn index_in(&self, variable: &Variable) -> Result<usize>;
-}
-
-impl VariableKey for VarId {
-    fn id_in(&self, variables: &Variables) -> Result<VarId> {
-        if self.index() < variables.list.len() {
-            return Ok(*self);
-        }
-        let what = format!("there is no variable number {}", self.0);
-        Err(Error::Unknown { what, hint: "; the id belongs to another model".into() })
-    }
-}
-
-impl VariableKey for str {
-    fn id_in(&self, variables: &Variables) -> Result<VarId> {
-        variables.find(self).ok_or_else(|| Error::Unknown {
-            what: format!("there is no variable `{self}`"),
-            hint: variables.names.hint(self),
-        })
-    }
-}
-
-impl VariableKey for String {
-    fn id_in(&self, variables: &Variables) -> Result<VarId> {
-        self.as_str().id_in(variables)
-    }
-}
-
-impl<K: VariableKey + ?Sized> VariableKey for &K {
-    fn id_in(&self, variables: &Variables) -> Result<VarId> {
-        K::id_in(self, variables)
-    }
-}
-
-impl StateKey for usize {
-    fn index_in(&self, variable: &Variable) -> Result<usize> {
-        if *self < variable.len() {
-            return Ok(*self);
-        }
-        let what = format!("`{}` has no state number {self}", variable.name());
-        Err(Error::Unknown { what, hint: format!("; its last is {}", variable.len() - 1) })
-    }
-}
-
-impl StateKey for str {
-    fn index_in(&self, variable: &Variable) -> Result<usize> {
-        let by_number = || variable.find_number(self.trim().parse().ok()?);
-        variable.find(self).or_else(by_number).map_or_else(|| variable.named_state(self), Ok)
-    }
-}
-
-impl StateKey for String {
-    fn index_in(&self, variable: &Variable) -> Result<usize> {
-        self.as_str().index_in(variable)
-    }
-}
-
-impl<K: StateKey + ?Sized> StateKey for &K {
-    fn index_in(&self, variable: &Variable) -> Result<usize> {
-        K::index_in(self, variable)
     }
 }
 
@@ -204,6 +175,10 @@ impl Variables {
 
     pub(crate) fn find(&self, name: &str) -> Option<VarId> {
         self.names.find(name).map(VarId::at)
+    }
+
+    pub(super) fn hint(&self, name: &str) -> String {
+        self.names.hint(name)
     }
 
     pub(crate) fn len_of(&self, id: VarId) -> usize {

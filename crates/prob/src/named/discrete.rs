@@ -27,7 +27,7 @@ impl Discrete {
                         "`{name}` is {state}, which is no state's index"
                     )));
                 }
-                *row = *row * variable.len() + variable.state(state as usize)?;
+                *row = *row * variable.len() + variable.state(crate::StateIndex(state as usize))?;
             }
         }
         Ok(rows.into_iter().map(|row| &self.rows[row]))

@@ -1,6 +1,6 @@
 //! Model files and evidence files.
 
-use prob::{FactorGraph, Format};
+use prob::{FactorGraph, Format, StateIndex};
 
 use crate::common::{Shape, assert_close, assert_fails, awkward, murder, seeded};
 
@@ -186,12 +186,17 @@ fn what_is_written_reads_back_to_the_last_bit() {
 #[test]
 fn evidence_is_read_by_name_and_by_index() {
     let (graph, file) = (murder(), tempfile::NamedTempFile::new().unwrap());
-    let expected = [(graph.id("Weapon").unwrap(), 2)];
-    for text in ["1 1 2", "1\n1 1 2\n", "# found\r\n weapon = rod\r\n\r\n"] {
-        assert_eq!(graph.parse_evidence(text, "e").unwrap(), expected);
+    let expected = [(graph.id("Weapon").unwrap(), StateIndex(2))];
+    for text in [
+        "1 1 2",
+        "1\n1 1 2\n",
+        "# found\r\n weapon = rod\r\n\r\n",
+        r#"{"Weapon": "Rod", "Culprit": null}"#,
+    ] {
+        assert_eq!(*graph.parse_evidence(text, "e").unwrap(), expected);
     }
     graph.save_evidence(&file, &expected).unwrap();
-    assert_eq!(graph.load_evidence(&file).unwrap(), expected);
+    assert_eq!(*graph.load_evidence(&file).unwrap(), expected);
     assert!(
         ["", "0", "1 0"].iter().all(|text| graph.parse_evidence(text, "e").unwrap().is_empty())
     );
@@ -200,5 +205,49 @@ fn evidence_is_read_by_name_and_by_index() {
         graph.parse_evidence("\nWeapon=Rot", "e"),
         "e, line 2: `Weapon` has no state `Rot`",
     );
-    assert_eq!(awkward().observation("=sum(x | y)=>=7.5").unwrap().1, 1);
+    assert_eq!(awkward().observation("=sum(x | y)=>=7.5").unwrap().1, StateIndex(1));
+}
+
+#[test]
+fn uai_tables_may_have_their_first_variable_vary_fastest() {
+    // As pgmpy 1.1.2 writes P(c | a, b): the scope is b, a, c, and c varies slowest.
+    let graph = FactorGraph::parse(
+        "BAYES 3 2 3 2 3 1 0 1 1 3 1 0 2 2 0.9 0.1 3 0.2 0.3 0.5
+         12 0.1 0.2 0.3 0.4 0.5 0.6 0.9 0.8 0.7 0.6 0.5 0.4",
+    )
+    .unwrap();
+    assert_eq!(graph.table("2").unwrap().probability(["2", "0", "0"]).unwrap(), 0.3);
+    assert_eq!(graph.table("2").unwrap().probability(["0", "1", "1"]).unwrap(), 0.6);
+    // Both orders are within the tolerance for rounding here, but only one is exact.
+    let close =
+        FactorGraph::parse("BAYES 2 2 2 2 1 0 2 0 1 2 0.5 0.5 4 0.8 0.21 0.2 0.79").unwrap();
+    assert_eq!(values(&close)[1], [0.8, 0.2, 0.21, 0.79]);
+}
+
+#[test]
+fn an_entry_that_rounding_made_negative_is_zero() {
+    for (text, row) in
+        [(BIF, "0.8, 0.1, 0.1"), (XML, "0.8 0.1 0.1"), (UAI, "0.8 0.1 0.1"), (NET, "8 1 1")]
+    {
+        let graph = FactorGraph::parse(&text.replace(row, "0.4 0.6 -1.1920929E-7")).unwrap();
+        assert_eq!(values(&graph)[1][3..], [0.4, 0.6, 0.0]);
+        assert!(FactorGraph::parse(&text.replace(row, "0.41 0.6 -0.01")).is_err());
+    }
+}
+
+#[test]
+fn bif_names_may_be_unquoted_whatever_they_hold() {
+    for [parent, child, first, second] in [
+        ["soil type", "crop yield", "heavy clay", "sand"],
+        ["depth(cm)", "f(x, y)", "[0,12.5]", "(12.5,40]"],
+        ["age (years)", "y", "(0.999, 2.0]", "[2.0, inf)"],
+        ["x", "x y", "1,000 or less", "more (rare)"],
+    ] {
+        let renamed = BIF.replace("Culprit", parent).replace("Weapon", child);
+        let graph = FactorGraph::parse(&renamed.replace("Cook", first).replace("Servant", second));
+        let table = graph.unwrap().table(child).unwrap();
+        assert_eq!(table.given()[0].name(), parent);
+        assert_eq!(table.given()[0].states(), [first, second]);
+        assert_eq!(table.probability([second, "Pistol"]).unwrap(), 0.8);
+    }
 }

@@ -130,3 +130,27 @@ fn a_batch_equals_its_cases_to_the_last_bit() {
         assert_eq!(text(&answer), text(&graph.query().observe_all(case.clone()).exact()));
     }
 }
+
+#[test]
+fn endless_work_ends_when_it_is_cancelled() {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    let graph = crate::common::murder();
+    let data = graph.query().sample(100, 0).unwrap();
+    let jobs: [&(dyn Fn(Arc<AtomicBool>) -> prob::Result<()> + Sync); 4] = [
+        &|flag| graph.query().stop_flag(flag).gibbs(1 << 60, 0).map(drop),
+        &|flag| graph.query().stop_flag(flag).likelihood_weighting(1 << 60, 0).map(drop),
+        &|flag| graph.query().stop_flag(flag).sample_in_parts(1 << 60, 0, |_| Ok(())),
+        &|flag| prob::Learner::new().restarts(1 << 60).stop_flag(flag).learn(&data).map(drop),
+    ];
+    for job in jobs {
+        let flag = Arc::new(AtomicBool::new(false));
+        std::thread::scope(|scope| {
+            let work = scope.spawn(|| job(flag.clone()));
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            flag.store(true, Ordering::Relaxed);
+            assert!(matches!(work.join().unwrap(), Err(prob::Error::Cancelled)));
+        });
+    }
+}

@@ -1,12 +1,12 @@
 //! CSV data, and the tables and arcs that are learnt from them.
 
 use prob::rand::RngExt;
-use prob::{Cases, Columns, Data, FactorGraph, Learner, Prior, Score, VarId};
+use prob::{Cases, Columns, Data, FactorGraph, Learner, Prior, Score, StateIndex, VarId};
 use tempfile::NamedTempFile;
 
 use crate::common::{Shape, assert_close, assert_fails, awkward, murder, on_threads, seeded};
 
-fn file(text: &str) -> NamedTempFile {
+pub fn file(text: &str) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     file
@@ -135,7 +135,7 @@ fn no_single_arc_improves_a_learnt_network() {
             Shape { variables, most_states, most_parents: 2, decades: 6.0, ..Shape::NETWORK }
                 .model(&mut seeded(seed));
         let data = truth.query().sample(20_001, 0).unwrap();
-        let best = Learner::new().learn(&data).unwrap();
+        let best = Learner::new().prior(Prior::None).learn(&data).unwrap();
         assert!(best.bic >= truth.fit(&data, Prior::None).unwrap().bic - 1e-6, "seed {seed}");
         for (child, other) in
             truth.ids().flat_map(|child| truth.ids().map(move |other| (child, other)))
@@ -211,7 +211,7 @@ fn measurements_are_cut_into_bins_that_take_raw_numbers_later() {
         );
         let graph = Learner::new().learn(&data).unwrap().graph;
         assert_eq!(Data::read_for(&graph, &table).unwrap(), data);
-        assert_eq!(graph.observation(&format!("mass={b}")).unwrap().1, 2);
+        assert_eq!(graph.observation(&format!("mass={b}")).unwrap().1, StateIndex(2));
     }
     let mostly_zero =
         format!("x\n{}{}", "0\n".repeat(90), (1..13).map(|x| format!("{x}\n")).collect::<String>());

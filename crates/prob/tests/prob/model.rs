@@ -70,3 +70,38 @@ fn tables_are_named_distributions() {
         assert_close(&[score.exp()], &[table.probability(states).unwrap()], 1e-15);
     }
 }
+
+#[test]
+fn an_index_that_disagrees_with_a_name_is_an_error() {
+    let mut graph = FactorGraph::new();
+    let grade = graph.add_variable("grade", ["1", "2", "3"]).unwrap();
+    graph.add_conditional(grade, [], [0.2, 0.3, 0.5]).unwrap();
+    assert_fails(graph.query().observe(grade, 1).exact(), "1 is ambiguous for `grade`");
+    assert_fails(graph.query().observe_all([(grade, 2)]).exact(), "`StateIndex(2)`");
+    let variable = &graph[grade];
+    let found = [
+        variable.state("1"),
+        variable.state(1.0),
+        variable.state(prob::StateIndex(1)),
+        variable.state(3),
+    ];
+    assert_eq!(found.map(Result::unwrap), [0, 0, 1, 2]);
+    // The crate's own indices are never ambiguous.
+    let read = graph.query().observe_all(graph.parse_evidence("grade=2", "e").unwrap());
+    let batch = graph.query().batch(&[[(grade, 1)]]).remove(0).unwrap();
+    assert_close(&[read.ln_evidence().unwrap(), batch.ln_evidence()], &[0.3_f64.ln(); 2], 1e-15);
+}
+
+#[test]
+fn a_number_finds_its_interval() {
+    for (states, expected) in [
+        (["(-inf, 2.0]", "(2.0, 1000.0]", "(1000.0, inf]"], [0, 1, 1, 2]),
+        (["[0,2)", "[2,1e+03)", "[1e+03,Inf]"], [1, 1, 2, 2]),
+        (["[0;2[", "[2;1000[", "[1000;5000]"], [1, 1, 2, 2]),
+    ] {
+        let variable = prob::Variable::new("x", states).unwrap();
+        let found =
+            [variable.state("2"), variable.state(2.5), variable.state(1000), variable.state(1001)];
+        assert_eq!(found.map(Result::unwrap), expected);
+    }
+}

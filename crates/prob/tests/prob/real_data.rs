@@ -7,6 +7,18 @@ use serde_json::Value;
 
 use crate::common::assert_close;
 
+/// The networks for which no answers were published. Any other's missing file fails the test.
+const WITHOUT_ANSWERS: [&str; 8] = [
+    "aima-alarm",
+    "aima-wet-grass",
+    "chest_clinic",
+    "dog-problem",
+    "golf",
+    "hugin_experience",
+    "hugin_industrial",
+    "hugin_unnormalised",
+];
+
 fn data(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CREDENCE_DATA").expect("CREDENCE_DATA is set")).join(name)
 }
@@ -42,7 +54,7 @@ fn every_network_opens_gives_its_answers_and_reads_back() {
             assert!(FactorGraph::load(&copy).unwrap() == *engine.graph());
 
             let answers = format!("networks/answers/{name}.json");
-            if !data(&answers).exists() {
+            if WITHOUT_ANSWERS.contains(&&*name) {
                 assert_eq!(engine.query().exact().unwrap().ln_evidence(), 0.0);
                 continue;
             }
@@ -105,7 +117,10 @@ fn learning_alarm_scores_at_least_as_well_as_bnlearn() {
     );
     let fit = truth.fit(&Data::read_for(&truth, &table).unwrap(), Prior::None).unwrap();
     assert_close(&[fit.bic], &[-210_846.0], 0.5);
-    assert!(Learner::new().learn(&Data::read(&table).unwrap()).unwrap().bic >= -212_057.0);
+    assert!(
+        Learner::new().prior(Prior::None).learn(&Data::read(&table).unwrap()).unwrap().bic
+            >= -212_057.0
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use credence_cli::progress;
+use credence_cli::{progress, warn};
 use credence_files::{Error, Output, TableWriter};
 use prob::{Case, Cases, FactorGraph, Posterior, Query, VarId};
 use rayon::prelude::*;
@@ -22,7 +22,7 @@ pub struct Missing {
 }
 
 impl Missing {
-    /// Opens a table as [`Cases::open`] does, and warns of the columns that it ignores.
+    /// Opens a table as [`Cases::open`] does.
     pub fn open_cases<'a>(
         &self,
         graph: &'a FactorGraph,
@@ -30,7 +30,6 @@ impl Missing {
         label: Option<&str>,
     ) -> Result<Cases<'a>> {
         let cases = Cases::open(graph, path, label)?;
-        warn_of_ignored(&cases);
         Ok(if self.texts.is_empty() { cases } else { cases.missing(&self.texts) })
     }
 }
@@ -74,23 +73,14 @@ pub fn answer(
         bar.set_message(format!("{done} cases"));
     }
     drop(bar);
+    cases.warnings().iter().for_each(warn);
     if failed > 0 {
-        eprintln!("warning: {failed} of {done} cases have no answer; see their `error`");
+        warn(format_args!("{failed} of {done} cases have no answer; see their `error`"));
     }
     Ok(match sink {
         Sink::Csv(table, _) => table.commit(),
         Sink::Json(output, _) => output.commit(),
     }?)
-}
-
-fn warn_of_ignored(cases: &Cases) {
-    let ignored: Vec<_> = cases.ignored().collect();
-    if !ignored.is_empty() {
-        eprintln!(
-            "warning: these columns are no variables, and are ignored: {}",
-            ignored.join(", ")
-        );
-    }
 }
 
 enum Sink<'a> {

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use credence_cli::arguments::{is_standard_stream, usage};
-use prob::{FactorGraph, Format, Variable};
+use credence_cli::warn;
+use prob::{FactorGraph, Format};
 
 use crate::question::Observed;
 
@@ -31,12 +32,7 @@ impl ModelOutput {
 
     pub fn save(&self, graph: &FactorGraph) -> Result<()> {
         graph.save_as(&self.output, self.format()?)?;
-        let is_named = |(index, variable): (usize, &Variable)| variable.name() != index.to_string();
-        if self.format()? == Format::Uai && graph.variables().iter().enumerate().any(is_named) {
-            eprintln!(
-                "warning: UAI keeps no names, so variables and states are now numbered from 0"
-            );
-        }
+        self.format()?.warnings(graph).iter().for_each(warn);
         Ok(())
     }
 }

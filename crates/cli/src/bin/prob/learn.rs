@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use credence_cli::arguments::{check_inputs, check_output, is_standard_stream, usage};
-use credence_cli::{facts, print, progress};
-use credence_files::lookalikes;
-use prob::{Columns, Data, Learner, Prior, Score};
+use credence_cli::{facts, print, progress, report, warn};
+use prob::{Cases, Columns, Data, Learner, Prior, Score};
 use serde_json::json;
 
 use crate::cases::Missing;
 use crate::convert::ModelOutput;
 use crate::dist::number;
+use crate::question::arc;
 
 /// Estimate a network's tables from CSV, by EM if cells are missing
 #[derive(clap::Args)]
@@ -89,13 +89,21 @@ struct Estimate {
     #[command(flatten)]
     missing: Missing,
 
-    /// A Dirichlet prior of so many imagined rows in each cell [default: maximum likelihood]
+    /// A pseudocount for each entry of each table; 0 gives maximum likelihood
     #[arg(long, value_name = "N", value_parser = number)]
     prior: Option<f64>,
 
-    /// The same, with so many imagined rows spread over each table (BDeu)
+    /// The equivalent sample size of a BDeu prior [default: 1]
     #[arg(long, value_name = "N", value_parser = number, conflicts_with = "prior")]
     prior_total: Option<f64>,
+
+    /// The column that says how many cases each row stands for
+    #[arg(long, value_name = "COL")]
+    weights: Option<String>,
+
+    /// Take each row for one case, even if the rows look like a frequency table
+    #[arg(long, conflicts_with = "weights")]
+    no_weights: bool,
 }
 
 impl Fit {
@@ -106,7 +114,9 @@ impl Fit {
         let graph = crate::question::load(&self.model)?;
         let cases = self.estimate.missing.open_cases(&graph, &self.estimate.data, None)?;
         let bar = progress::spinner("fitting");
-        let data = cases.into_data()?;
+        let cases = self.estimate.weights.iter().fold(cases, Cases::weights);
+        let data = if self.estimate.no_weights { cases.unweighted() } else { cases }.into_data()?;
+        bar.suspend(|| data.warnings().iter().for_each(warn));
         let fit = graph.fit(&data, prior)?;
         drop(bar);
         self.estimate.finish(&fit, &data, json)
@@ -139,14 +149,10 @@ impl Learn {
             .categorical(&self.categorical);
         let missing = &self.estimate.missing.texts;
         let columns = if missing.is_empty() { columns } else { columns.missing(missing) };
-        let data = columns.read(&self.estimate.data).map_err(|error| match error.to_string() {
-            text if text.ends_with("ignore the column") || text.ends_with("ignore it") => {
-                anyhow!("{text} (--ignore)")
-            }
-            text if text.ends_with("as categorical") => anyhow!("{text} (--categorical)"),
-            _ => error.into(),
-        })?;
-        bar.suspend(|| warn_of_states(&data, missing.is_empty()));
+        let columns = self.estimate.weights.iter().fold(columns, Columns::weights);
+        let columns = if self.estimate.no_weights { columns.unweighted() } else { columns };
+        let data = columns.read(&self.estimate.data)?;
+        bar.suspend(|| data.warnings().iter().for_each(warn));
         let fit = learner.learn(&data)?;
         drop(bar);
         self.estimate.finish(&fit, &data, json)
@@ -168,17 +174,17 @@ impl Estimate {
     fn finish(&self, fit: &prob::Fit, data: &Data, json: bool) -> Result<()> {
         let prob::Fit { graph, ln_likelihood, bic, parameters, iterations, converged, .. } = fit;
         self.output.save(graph)?;
-        if !converged {
-            eprintln!("warning: EM was still improving after {iterations} steps");
-        }
+        fit.warnings().iter().for_each(warn);
         let arcs = graph.ids().flat_map(|id| {
             graph.parents(id).iter().map(move |&parent| [graph[parent].name(), graph[id].name()])
         });
+        let open = graph.open_arcs().into_iter().map(<[_; 2]>::from);
+        let open: Vec<_> = open.map(|ends| ends.map(|id| graph[id].name())).collect();
         let (rows, missing) = (data.rows(), data.missing());
         let summary = if json {
             json!({"ln_likelihood": ln_likelihood, "bic": bic, "rows": rows, "missing": missing,
                    "parameters": parameters, "iterations": iterations, "converged": converged,
-                   "arcs": arcs.collect::<Vec<_>>()})
+                   "arcs": arcs.collect::<Vec<_>>(), "open_arcs": open})
             .to_string()
         } else {
             facts(&[
@@ -186,39 +192,16 @@ impl Estimate {
                 ("missing cells", missing.to_string()),
                 ("variables", graph.variables().len().to_string()),
                 ("arcs", arcs.count().to_string()),
+                ("of open direction", open.len().to_string()),
                 ("parameters", parameters.to_string()),
                 ("ln_likelihood", format!("{ln_likelihood:.3}")),
                 ("bic", format!("{bic:.3}")),
             ])
         };
         match is_standard_stream(&self.output.output) {
-            true => eprintln!("{summary}"),
+            true => report(summary),
             false => print(summary)?,
         }
         Ok(())
-    }
-}
-
-fn arc(text: &str) -> Result<(&str, &str)> {
-    let ends = text.split_once("->").or_else(|| text.split_once(','));
-    ends.ok_or_else(|| {
-        usage(format!("`{text}` is no arc; write 'PARENT->CHILD' in quotes, or PARENT,CHILD"))
-    })
-}
-
-/// Says where a text has been taken for a state of its own, and may be none.
-fn warn_of_states(data: &Data, has_guessed_missing: bool) {
-    for variable in data.variables() {
-        let name = variable.name();
-        if has_guessed_missing && variable.states().iter().any(|state| state == "NA") {
-            eprintln!(
-                "note: `NA` in column `{name}` is taken for a code; if it is missing, add --missing NA"
-            );
-        }
-        if let Some([first, second]) = lookalikes(variable.states()) {
-            eprintln!(
-                "warning: `{first}` and `{second}` in column `{name}` are taken for different states"
-            );
-        }
     }
 }

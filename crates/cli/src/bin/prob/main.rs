@@ -5,7 +5,6 @@ mod cases;
 mod convert;
 mod dist;
 mod draw;
-mod evidence;
 mod info;
 mod learn;
 mod query;
@@ -16,6 +15,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use credence_cli::Threads;
+use prob::{Error, Remedy};
 
 /// Queries, draws and learns Bayesian networks, and describes probability distributions.
 ///
@@ -71,5 +71,25 @@ fn main() -> ExitCode {
             Command::Learn(args) => args.run(json),
             Command::Dist(args) => dist::run(&args, json),
         }
+        .map_err(name_the_option)
     })
+}
+
+/// Adds the options that settle an error, which the library knows nothing of.
+fn name_the_option(error: anyhow::Error) -> anyhow::Error {
+    let options = match error.downcast_ref() {
+        Some(Error::TooLarge { .. }) => {
+            "--memory SIZE, or `prob query --method propagation|weighting|gibbs`".into()
+        }
+        Some(Error::NotIdentified { parent, child }) => {
+            format!("--confirm '{parent}->{child}', or `prob learn --require '{child}->{parent}'`")
+        }
+        Some(Error::Column { remedy: Remedy::Ignore, .. }) => "--ignore".into(),
+        Some(Error::Column { remedy: Remedy::Categorical, .. }) => "--categorical".into(),
+        Some(Error::Column { remedy: Remedy::Weights, .. }) => {
+            "--weights COL, or --no-weights".into()
+        }
+        _ => return error,
+    };
+    anyhow::anyhow!("{error} ({options})")
 }

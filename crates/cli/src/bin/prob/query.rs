@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use credence_cli::arguments::{check_inputs, check_output, usage};
-use credence_cli::{json_number, print, progress, table};
+use credence_cli::{json_number, print, progress, table, warn};
 use prob::{Approximation, Diagnostics, Marginals, Query};
 use serde_json::{Map, Value, json};
 
@@ -20,7 +20,7 @@ pub struct Args {
     #[command(flatten)]
     question: Question,
 
-    /// Ask about this variable [default: all]
+    /// Ask about this variable; its column in the cases is then no evidence [default: all]
     #[arg(short, long, value_name = "VAR")]
     target: Vec<String>,
 
@@ -86,6 +86,7 @@ impl Args {
         check_output(&output, inputs())?;
         self.question.ask(|graph, query| {
             let mut targets = variables(graph, &self.target)?;
+            let named = targets.clone();
             if targets.is_empty() {
                 targets.extend(graph.ids());
             }
@@ -93,7 +94,8 @@ impl Args {
             query.check()?;
             match &self.cases {
                 Some(path) => {
-                    let cases = self.missing.open_cases(graph, path, self.id.as_deref())?;
+                    let cases =
+                        self.missing.open_cases(graph, path, self.id.as_deref())?.hold_out(&named);
                     crate::cases::answer(graph, &query, cases, &targets, &output, json)
                 }
                 None => self.answer(&query, json),
@@ -121,7 +123,7 @@ impl Args {
         drop(bar);
         let Approximation { ln_evidence, diagnostics, .. } = approximation;
         if !diagnostics.converged() {
-            eprintln!("warning: this has not converged, so do not rely on it ({diagnostics})");
+            warn(format_args!("this has not converged, so do not rely on it ({diagnostics})"));
         }
         if !json {
             show(&approximation, ln_evidence)?;

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use bytesize::ByteSize;
-use credence_cli::arguments::{check_inputs, check_output};
-use credence_cli::progress;
-use prob::{Engine, FactorGraph, Query, VarId};
+use credence_cli::arguments::{check_inputs, check_output, usage};
+use credence_cli::{progress, warn};
+use prob::{Engine, Evidence, FactorGraph, Query, VarId};
 
 /// A model and its evidence.
 #[derive(clap::Args)]
@@ -40,6 +40,10 @@ pub struct Observed {
     /// Read observations: a UAI evidence file, one VAR=STATE a line, or a JSON object
     #[arg(long, value_name = "FILE", help_heading = "Evidence")]
     evidence_file: Option<PathBuf>,
+
+    /// State that this learnt arc runs from cause to effect, for --do
+    #[arg(long, value_name = "PARENT->CHILD", help_heading = "Evidence")]
+    confirm: Vec<String>,
 }
 
 impl Question {
@@ -50,7 +54,7 @@ impl Question {
         let graph = engine.graph();
         let mut query = engine.query().memory(self.memory.as_u64()).observe_all(evidence);
         for text in &self.forced {
-            let (id, state) = graph.observation(text)?;
+            let (id, state) = graph.assignment(text)?;
             query = query.intervene(id, state);
         }
         for text in &self.soft {
@@ -61,14 +65,8 @@ impl Question {
                 .soft_evidence(id, likelihood.map_err(|fault| anyhow!("--soft {text}: {fault}"))?);
         }
         query.check()?;
-        answer(graph, query).map_err(|error| match error.downcast_ref() {
-            Some(prob::Error::TooLarge { .. }) => {
-                anyhow!(
-                    "{error} (--memory SIZE, or `prob query --method propagation|weighting|gibbs`)"
-                )
-            }
-            _ => error,
-        })
+        query.warnings().iter().for_each(warn);
+        answer(graph, query)
     }
 
     pub fn has_evidence(&self) -> bool {
@@ -77,14 +75,17 @@ impl Question {
 }
 
 impl Observed {
-    pub fn load(&self) -> Result<(FactorGraph, Vec<(VarId, usize)>)> {
+    pub fn load(&self) -> Result<(FactorGraph, Evidence)> {
         check_inputs(self.inputs())?;
-        let graph = load(&self.model)?;
-        let evidence = self.evidence.iter().map(|text| graph.observation(text));
-        let mut evidence = evidence.collect::<Result<Vec<_>, _>>()?;
-        if let Some(path) = &self.evidence_file {
-            evidence.extend(crate::evidence::read(&graph, path)?);
+        let mut graph = load(&self.model)?;
+        for text in &self.confirm {
+            let (parent, child) = arc(text)?;
+            graph.confirm_arc(parent, child)?;
         }
+        let from_file = self.evidence_file.as_ref().map(|path| graph.load_evidence(path));
+        let mut evidence = from_file.transpose()?.unwrap_or_default();
+        self.evidence.iter().try_for_each(|text| evidence.add(&graph, text))?;
+        evidence.warnings().iter().for_each(warn);
         Ok((graph, evidence))
     }
 
@@ -130,6 +131,14 @@ pub fn probability(p: f64) -> String {
         0.999999.. => ">0.999999".into(),
         _ => format!("{p:.6}"),
     }
+}
+
+/// The two ends of an arc.
+pub fn arc(text: &str) -> Result<(&str, &str)> {
+    let ends = text.split_once("->").or_else(|| text.split_once(','));
+    ends.ok_or_else(|| {
+        usage(format!("`{text}` is no arc; write 'PARENT->CHILD' in quotes, or PARENT,CHILD"))
+    })
 }
 
 fn pair(text: &str) -> Result<String, &'static str> {

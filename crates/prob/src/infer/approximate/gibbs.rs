@@ -208,6 +208,7 @@ impl<'a> Sampler<'a> {
         for index in 0..BURN_IN + BATCHES {
             let mut sums = Marginals::new(graph, self.query.wanted());
             for _ in 0..batch {
+                self.query.stop.check()?;
                 for (site, had_choice) in self.sites.iter().zip(&mut had_choice) {
                     weights.clear();
                     weights.extend((0..graph.len_of(site.id)).map(|new| {

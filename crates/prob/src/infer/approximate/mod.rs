@@ -101,13 +101,13 @@ impl Query<'_> {
     /// unless proving that is itself too large.
     fn prepare_approximation(&self) -> Result<(Vec<usize>, Domains<'_>)> {
         const PROOF_BYTES: u64 = 50_000_000;
-        self.check()?;
+        self.check_about(&self.wanted())?;
         let factors = self.relevant(&self.wanted());
         let domains = Domains::new(self, &factors)?;
         let modest = self.clone().memory(self.budget.min(PROOF_BYTES));
-        match modest
-            .answer(|workspace| modest.check_possible(workspace, &domains, &self.relevant(&[])))
-        {
+        match modest.answer(&[], |workspace| {
+            modest.check_possible(workspace, &domains, &self.relevant(&[]))
+        }) {
             Ok(()) | Err(Error::TooLarge { .. }) => Ok((factors, domains)),
             Err(error) => Err(error),
         }

@@ -27,6 +27,7 @@ impl Query<'_> {
         let mut messages = Messages::new(&problem.network(), &sliced);
         let (mut iterations, mut residual) = (0, f64::INFINITY);
         while iterations < sweeps && residual > TOLERANCE {
+            self.stop.check()?;
             residual = messages
                 .sweep(iterations % 2 == 1, if iterations < UNDAMPED_SWEEPS { 0.0 } else { 0.5 });
             iterations += 1;

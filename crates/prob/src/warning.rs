@@ -1,0 +1,104 @@
+//! Doubts about the input that do not stop the work.
+
+use std::fmt::{self, Display, Formatter};
+use std::path::PathBuf;
+
+use crate::number::Shortest;
+
+/// Something that the user should know, though there is an answer.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// A number was put into an outer bin, but lies far from the values that the bins were made for.
+    OutOfRange {
+        /// The variable.
+        variable: String,
+        /// The number. Of several in one column, it is the first.
+        value: f64,
+        /// The lowest and the highest value in the training data. Where the model does not record
+        /// those, the first and the last edge of the bins.
+        range: [f64; 2],
+    },
+    /// A category that the training data never had was taken as unobserved.
+    UnseenCategory {
+        /// The variable.
+        variable: String,
+        /// The category. Of several in one column, it is the first.
+        text: String,
+        /// The nearest state, or the choices.
+        hint: String,
+    },
+    /// These columns name no variable.
+    IgnoredColumns(Vec<String>),
+    /// These columns are targets, and so were not used as evidence.
+    HeldOutColumns(Vec<String>),
+    /// Two states of a column may be spellings of one.
+    Lookalikes {
+        /// The column.
+        column: String,
+        /// The two states.
+        states: [String; 2],
+    },
+    /// `NA` in this column became a state, and not a missing value.
+    NaIsState(String),
+    /// This evidence file observes nothing.
+    EmptyEvidence(PathBuf),
+    /// EM reached its limit of steps before it converged.
+    NotConverged {
+        /// The steps that it took.
+        iterations: usize,
+    },
+    /// UAI has no place for the names of variables and states.
+    NamesLost,
+    /// UAI has no place to record which arcs were learnt.
+    LearntArcsLost,
+}
+
+impl Display for Warning {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::OutOfRange { variable, value, range: [low, high] } => {
+                let [value, low, high] = [value, low, high].map(|&number| Shortest(number));
+                write!(
+                    f,
+                    "`{variable}` is {value}, far outside the range of {low} to {high} that its \
+                     bins were made for; check its units, or whether that is a code for missing"
+                )
+            }
+            Self::UnseenCategory { variable, text, hint } => write!(
+                f,
+                "`{text:.80}` never occurred in `{variable}` in training, so it is taken as \
+                 unobserved{hint}"
+            ),
+            Self::IgnoredColumns(names) => {
+                write!(f, "these columns are no variables, and are ignored: {}", names.join(", "))
+            }
+            Self::HeldOutColumns(names) => write!(
+                f,
+                "these columns are targets, and are not used as evidence: {}",
+                names.join(", ")
+            ),
+            Self::Lookalikes { column, states: [first, second] } => write!(
+                f,
+                "`{first}` and `{second}` in column `{column}` are taken for different states"
+            ),
+            Self::NaIsState(column) => write!(
+                f,
+                "`NA` in column `{column}` is taken for a code; if it is missing, add --missing NA"
+            ),
+            Self::EmptyEvidence(path) => {
+                write!(f, "{} is empty, so it observes nothing", credence_files::input_name(path))
+            }
+            Self::NotConverged { iterations } => {
+                write!(f, "EM was still improving after {iterations} steps")
+            }
+            Self::NamesLost => {
+                f.write_str("UAI keeps no names, so variables and states are now numbered from 0")
+            }
+            Self::LearntArcsLost => f.write_str(
+                "UAI does not record which arcs were learnt, so interventions on the new file \
+                 will take every arc for causal",
+            ),
+        }
+    }
+}
