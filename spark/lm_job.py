@@ -75,6 +75,18 @@ def run_lm(command: list[str]) -> dict[str, int]:
     return json.loads(done.stdout)
 
 
+def publish(draft: Path, folder: Path) -> str | None:
+    """Gives a finished output its name, or else leaves it where it is and says why."""
+    try:
+        for half_written in draft.glob(".*"):
+            half_written.unlink(missing_ok=True)
+        draft.rename(folder)
+    except OSError as error:
+        # A mounted bucket may be unable to rename a folder.
+        return f"error: the output is complete in {draft}; move it to {folder} ({error})"
+    return None
+
+
 def main(args: argparse.Namespace) -> None:
     shards = [file for path in args.inputs for file in files_in(path)]
     if not shards:
@@ -133,13 +145,13 @@ def main(args: argparse.Namespace) -> None:
                 draft.mkdir(parents=True)
             tasks = spark.parallelize(list(enumerate(shards)), len(shards))
             reports = tasks.map(lambda pair: task(*pair)).collect()
-            for option, draft in drafts.items():
-                for half_written in draft.glob(".*"):
-                    half_written.unlink(missing_ok=True)
-                draft.rename(outputs[option])
-        finally:
+        except BaseException:
             for draft in drafts.values():
                 shutil.rmtree(draft, ignore_errors=True)
+            raise
+    failures = [publish(draft, outputs[option]) for option, draft in drafts.items()]
+    if any(failures):
+        sys.exit("\n".join(filter(None, failures)))
     totals = {name: sum(report[name] for report in reports) for name in TOTALS[args.action]}
     print(json.dumps({"files": len(shards), **totals}))
 

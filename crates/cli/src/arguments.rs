@@ -4,10 +4,12 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use credence_files::{Stream, escaped, would_overwrite};
 
 /// An error that gives exit code 2.
 pub fn usage(problem: impl Display) -> anyhow::Error {
-    clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{problem}\n")).into()
+    let message = format!("{}\n", escaped(&problem.to_string()));
+    clap::Error::raw(clap::error::ErrorKind::ValueValidation, message).into()
 }
 
 /// Refuses to read standard input more than once, since the second reader would find nothing.
@@ -19,26 +21,37 @@ pub fn check_inputs<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result
 }
 
 /// Refuses to replace an input by an output that holds something else.
+///
+/// If the output is a standard stream, this also reserves that stream for it: from here on,
+/// [`print`](crate::print) and [`report`](crate::report) keep out of it.
 pub fn check_output<'a>(
     output: &Path,
     others: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let is_device = output.metadata().is_ok_and(|found| !found.is_file());
-    let mut others = others.into_iter().filter(|other| !is_standard_stream(other));
-    if !is_device && others.any(|other| place(other) == place(output)) {
+    if others.into_iter().any(|other| would_overwrite(output, other)) {
+        let name = if is_standard_stream(output) { Path::new("standard output") } else { output };
         return Err(usage(format!(
-            "{} is named twice, and would be overwritten; choose another output",
-            output.display()
+            "{} is also an input or another output, and would be overwritten; choose another output",
+            name.display()
         )));
     }
+    Stream::of(output).into_iter().for_each(crate::program::reserve);
     Ok(())
 }
 
 /// Refuses an output that is also an input or another output.
 pub fn check_outputs(outputs: &[&PathBuf], inputs: &[&PathBuf]) -> Result<()> {
-    let others = |count| inputs.iter().chain(&outputs[..count]).copied();
-    outputs.iter().enumerate().try_for_each(|(index, output)| check_output(output, others(index)))
+    for (index, output) in outputs.iter().enumerate() {
+        let (stream, earlier) = (Stream::of(output), &outputs[..index]);
+        if stream.is_some() && earlier.iter().any(|other| Stream::of(other) == stream) {
+            return Err(usage(
+                "two outputs would both go to standard output or error; name a file",
+            ));
+        }
+        let files = earlier.iter().filter(|other| !is_standard_stream(other));
+        check_output(output, inputs.iter().chain(files).copied())?;
+    }
+    Ok(())
 }
 
 /// Whether `path` is `-`.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
+use credence_files::escaped;
 use plotters::prelude::*;
 
 /// A chart, built up one series at a time. Points that are not finite are left out.
@@ -45,7 +46,7 @@ enum Shape {
 impl Chart {
     /// An empty chart.
     pub fn new(title: &str, x_label: &str, y_label: &str) -> Self {
-        let [title, x_label, y_label] = [title, x_label, y_label].map(String::from);
+        let [title, x_label, y_label] = [title, x_label, y_label].map(|text| escaped(text).into());
         Self { title, x_label, y_label, ..Self::default() }
     }
 
@@ -102,11 +103,11 @@ impl Chart {
         Ok(credence_files::write(path, Self::sheet(charts)?)?)
     }
 
-    /// Refuses the name of another kind of picture.
+    /// Refuses the name of another kind of picture, and one that cannot be written.
     pub fn check_name(path: &Path) -> Result<()> {
         let is_svg = path.extension().is_none_or(|end| end.eq_ignore_ascii_case("svg"));
         ensure!(is_svg, "charts are SVG; end the name {} in .svg", path.display());
-        Ok(())
+        Ok(credence_files::Output::check(path)?)
     }
 
     /// The chart as an SVG document.
@@ -135,7 +136,11 @@ impl Chart {
         shape: Shape,
         points: impl IntoIterator<Item = (f64, f64)>,
     ) -> Self {
-        self.series.push(Series { name: name.into(), shape, points: points.into_iter().collect() });
+        self.series.push(Series {
+            name: escaped(name).into(),
+            shape,
+            points: points.into_iter().collect(),
+        });
         self
     }
 

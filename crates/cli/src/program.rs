@@ -4,6 +4,9 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use credence_files::{Stream, escaped};
 
 /// Runs a program's body. A failure prints its cause and gives exit code 1; a [`clap::Error`]
 /// is wrong usage and gives 2. A reader that closes the pipe early is no failure.
@@ -13,20 +16,30 @@ pub fn run(body: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
         Err(Ok(usage)) => usage.exit(),
         Err(Err(error)) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
         Err(Err(error)) => {
-            eprintln!("error: {error:#}");
+            _ = write_line(io::stderr().lock(), format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }
 }
 
-/// Prints a line of results. Unlike `println!`, it does not panic on a closed pipe.
+/// Prints a line of results, with its control characters escaped. If an output has taken standard
+/// output, the line is [reported](report) instead. Unlike `println!`, it never panics.
 pub fn print(line: impl Display) -> io::Result<()> {
-    writeln!(io::stdout().lock(), "{line}")
+    if is_reserved(Stream::Output) {
+        report(line);
+        return Ok(());
+    }
+    write_line(io::stdout().lock(), line)
 }
 
-/// Prints a line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
+/// The same on standard error, or on standard output if an output has taken that. A closed
+/// standard error is no failure.
 pub fn report(line: impl Display) {
-    _ = writeln!(io::stderr().lock(), "{line}");
+    if !is_reserved(Stream::Error) {
+        _ = write_line(io::stderr().lock(), line);
+    } else if !is_reserved(Stream::Output) {
+        _ = write_line(io::stdout().lock(), line);
+    }
 }
 
 /// Reports a warning.
@@ -67,10 +80,31 @@ impl Threads {
     }
 }
 
+/// For each standard stream, whether it holds an output and so must hold nothing else.
+static RESERVED: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+
+pub(crate) fn reserve(stream: Stream) {
+    RESERVED[stream as usize].store(true, Ordering::Relaxed);
+}
+
+fn is_reserved(stream: Stream) -> bool {
+    RESERVED[stream as usize].load(Ordering::Relaxed)
+}
+
+fn write_line(mut stream: impl Write, line: impl Display) -> io::Result<()> {
+    stream.write_all(escaped(&format!("{line}\n")).as_bytes())
+}
+
 fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
-    // Our errors put their cause into the message, so `source` does not lead to it. The
-    // system's own words for a closed pipe end that message.
-    let closed = error.downcast_ref::<io::Error>().map(io::Error::kind);
-    closed == Some(io::ErrorKind::BrokenPipe)
-        || error.to_string().ends_with("Broken pipe (os error 32)")
+    // Our errors put their cause into the message, so `source` does not lead to it.
+    let file = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(prob::Error::File(file)), _) => Some(&**file),
+        (_, Some(lm::Error::File(file))) => Some(file),
+        _ => error.downcast_ref(),
+    };
+    let cause = match file {
+        Some(credence_files::Error::Write { cause, .. }) => Some(cause),
+        _ => error.downcast_ref(),
+    };
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

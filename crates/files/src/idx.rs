@@ -139,7 +139,7 @@ fn find(folder: &Path, split: Split, part: &str) -> Result<Option<PathBuf>> {
         let path = entry.map_err(|cause| Error::read(folder, cause))?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         // Some copies of MNIST write `images.idx3`. macOS leaves hidden `._` twins.
-        let stem = name.trim_end_matches(".gz").trim_end_matches(".zst").replace('.', "-");
+        let stem = crate::without_compression(Path::new(&name)).to_string_lossy().replace('.', "-");
         let named = |prefix: &&str| stem.ends_with(&format!("{prefix}-{part}-ubyte"));
         if path.is_file() && !name.starts_with('.') && prefixes(split).iter().any(named) {
             found.push((stem, path));

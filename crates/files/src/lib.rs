@@ -13,6 +13,8 @@
 //!
 //! CSV tables stream through a [`TableReader`] and a [`TableWriter`].
 
+mod compression;
+mod destination;
 mod error;
 mod idx;
 mod input;
@@ -22,10 +24,12 @@ mod table;
 mod temporary;
 mod text;
 
+pub use compression::{is_archive, unpack, without_compression};
+pub use destination::{Stream, would_overwrite};
 pub use error::{Error, Result, input_name};
 pub use idx::{Idx, LabelledImages, Split};
-pub use input::{Input, is_archive, open, read, unpack};
-pub use names::{composed, did_you_mean, find_name, lookalikes, nearest};
+pub use input::{Input, open, read};
+pub use names::{composed, did_you_mean, escaped, find_name, lookalikes, nearest};
 pub use output::{Output, write};
 pub use table::{
     MAX_ROW_BYTES, NotANumber, Notation, Row, Strays, TableReader, TableWriter, holds_measurements,

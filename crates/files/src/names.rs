@@ -31,6 +31,25 @@ pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect() }
 }
 
+/// `text` with its control characters written as JSON writes them, such as `\u001b`, so that it can
+/// neither steer a terminal nor break XML. Tabs and line ends stay.
+pub fn escaped(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| {
+        (c.is_control() && !matches!(c, '\t' | '\n')) || matches!(c, '\u{fffe}' | '\u{ffff}')
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let mut safe = String::new();
+    for (at, c) in text.char_indices() {
+        match is_unsafe(c) && !text[at..].starts_with("\r\n") {
+            true => safe += &format!("\\u{:04x}", u32::from(c)),
+            false => safe.push(c),
+        }
+    }
+    safe.into()
+}
+
 /// The candidate that is most like `name`, ignoring letter case, if any is near enough to be meant:
 /// a third of the letters may differ, or one name may be part of the other.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -1,13 +1,14 @@
 //! Writing a file so that a kill or a full disk leaves the old one whole.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::write::GzEncoder;
 
+use crate::destination::{Destination, system};
 use crate::temporary::Temporary;
-use crate::{Error, Result};
+use crate::{Error, Result, Stream, escaped};
 
 /// Writes `bytes` through an [`Output`].
 pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -19,8 +20,10 @@ pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
 
 /// A buffered file that takes its name only at [`commit`](Self::commit).
 ///
-/// A name that ends in `.gz` or `.zst` is compressed, and one that asks for another packing, such
-/// as `.xz`, is refused. `-` is standard output, and a device or pipe is written in place.
+/// A name that ends in `.gz`, `.zst` or `.zstd` is compressed, and one that asks for another
+/// packing, such as `.xz`, is refused. `-` is standard output. A stream, a device or a pipe is
+/// written to, and a terminal gets control characters [`escaped`]. As with a shell's `>`, links are
+/// followed, a read-only file is refused, and a file keeps its owner and permissions.
 pub struct Output {
     path: PathBuf,
     writer: BufWriter<Encoder>,
@@ -32,6 +35,26 @@ impl Output {
         let path = path.as_ref();
         let encoder = Encoder::create(path).map_err(|cause| Error::write(path, cause))?;
         Ok(Self { path: path.into(), writer: BufWriter::with_capacity(1 << 16, encoder) })
+    }
+
+    /// Fails where [`create`](Self::create) would, so that long work need not be done in vain. It
+    /// opens no pipe, whose reader would take that for the whole output.
+    pub fn check(path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let checked = Compression::of(path).and_then(|_| match Destination::of(path)? {
+            Destination::File(..) => Sink::create(path).map(drop),
+            Destination::InPlace => system::check_writable(path),
+            Destination::Standard(_) => Ok(()),
+        });
+        checked.map_err(|cause| Error::write(path, cause))
+    }
+
+    /// Whether `path` is a stream, a device or a pipe, beside which no other file belongs.
+    pub fn is_stream(path: impl AsRef<Path>) -> bool {
+        matches!(
+            Destination::of(path.as_ref()),
+            Ok(Destination::Standard(_) | Destination::InPlace)
+        )
     }
 
     /// Syncs the file and gives it its name.
@@ -58,6 +81,28 @@ impl Write for Output {
     }
 }
 
+enum Compression {
+    None,
+    Gzip,
+    Zstd,
+}
+
+impl Compression {
+    fn of(path: &Path) -> io::Result<Self> {
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match &ending[..] {
+            "gz" => Ok(Self::Gzip),
+            "zst" | "zstd" => Ok(Self::Zstd),
+            "7z" | "br" | "bz2" | "gzip" | "lz4" | "lzma" | "parquet" | "tar" | "tgz" | "xlsx"
+            | "xz" | "zip" => {
+                let problem = format!(".{ending} cannot be written; to compress, use .gz or .zst");
+                Err(io::Error::new(io::ErrorKind::Unsupported, problem))
+            }
+            _ => Ok(Self::None),
+        }
+    }
+}
+
 enum Encoder {
     Plain(Sink),
     Gzip(Box<GzEncoder<Sink>>),
@@ -66,16 +111,16 @@ enum Encoder {
 
 impl Encoder {
     fn create(path: &Path) -> io::Result<Self> {
-        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        Ok(match &ending[..] {
-            "gz" => Self::Gzip(Box::new(GzEncoder::new(Sink::create(path)?, Default::default()))),
-            "zst" => Self::Zstd(zstd::Encoder::new(Sink::create(path)?, 0)?),
-            "7z" | "br" | "bz2" | "gzip" | "lz4" | "lzma" | "parquet" | "tar" | "tgz" | "xlsx"
-            | "xz" | "zip" | "zstd" => {
-                let problem = format!(".{ending} is not supported; to compress, use .gz or .zst");
-                return Err(io::Error::new(io::ErrorKind::Unsupported, problem));
+        Ok(match (Compression::of(path)?, Sink::create(path)?) {
+            (Compression::None, sink) => Self::Plain(sink),
+            (Compression::Gzip, sink) => {
+                Self::Gzip(Box::new(GzEncoder::new(sink, Default::default())))
             }
-            _ => Self::Plain(Sink::create(path)?),
+            (Compression::Zstd, sink) => {
+                let mut encoder = zstd::Encoder::new(sink, 0)?;
+                encoder.include_checksum(true)?;
+                Self::Zstd(encoder)
+            }
         })
     }
 
@@ -113,20 +158,27 @@ enum Sink {
 
 impl Sink {
     fn create(path: &Path) -> io::Result<Self> {
-        if path == Path::new("-") {
-            return Ok(Self::Stream(Box::new(io::stdout())));
+        Ok(match Destination::of(path)? {
+            Destination::Standard(Stream::Output) => Self::stream(io::stdout()),
+            Destination::Standard(Stream::Error) => Self::stream(io::stderr()),
+            // A descriptor may be a file that the shell has opened with `>>`.
+            Destination::InPlace => Self::stream(File::options().append(true).open(path)?),
+            Destination::File(target, None) => Self::Temporary(Temporary::beside(target)?),
+            Destination::File(target, Some(old)) => {
+                system::check_writable(&target)?;
+                let temporary = Temporary::beside(target)?;
+                system::keep_owner(&temporary.file, &old);
+                temporary.file.set_permissions(old.permissions())?;
+                Self::Temporary(temporary)
+            }
+        })
+    }
+
+    fn stream(stream: impl Write + IsTerminal + Send + 'static) -> Self {
+        if stream.is_terminal() {
+            return Self::Stream(Box::new(Terminal { inner: stream, line: Vec::new() }));
         }
-        let old = fs::metadata(path).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Ok(Self::Stream(Box::new(File::create(path)?)));
-        }
-        // Renaming onto a link would replace the link, not the file that it names.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let temporary = Temporary::beside(target)?;
-        if let Some(old) = old {
-            temporary.file.set_permissions(old.permissions())?;
-        }
-        Ok(Self::Temporary(temporary))
+        Self::Stream(Box::new(stream))
     }
 
     fn commit(self) -> io::Result<()> {
@@ -154,14 +206,40 @@ impl Write for Sink {
     }
 }
 
+/// Passes on whole lines, with their control characters escaped.
+struct Terminal<W> {
+    inner: W,
+    line: Vec<u8>,
+}
+
+impl<W: Write> Write for Terminal<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let (ended, rest) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1));
+        if !ended.is_empty() {
+            self.line.extend(ended);
+            self.flush()?;
+        }
+        self.line.extend(rest);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let lines = std::mem::take(&mut self.line);
+        self.inner.write_all(escaped(&String::from_utf8_lossy(&lines)).as_bytes())?;
+        self.inner.flush()
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]
     fn the_old_file_stays_until_the_new_one_is_committed() {
         let folder = tempfile::tempdir().unwrap();
-        for name in ["plain", "packed.gz", "packed.ZST"] {
+        for name in ["plain", "packed.gz", "packed.ZST", "packed.zstd"] {
             let path = folder.path().join(name);
             write(&path, "old").unwrap();
             let mut abandoned = Output::create(&path).unwrap();
@@ -171,7 +249,7 @@ mod tests {
         }
         let refused = write(folder.path().join("packed.xz"), "new").unwrap_err();
         assert!(refused.to_string().ends_with("use .gz or .zst"));
-        assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 4);
     }
 
     #[test]
@@ -179,9 +257,49 @@ mod tests {
     fn writing_to_a_link_changes_the_file_that_it_names() {
         let folder = tempfile::tempdir().unwrap();
         let (file, link) = (folder.path().join("file"), folder.path().join("link"));
-        write(&file, "old").unwrap();
-        std::os::unix::fs::symlink(&file, &link).unwrap();
-        write(&link, "new").unwrap();
-        assert_eq!(fs::read(&file).unwrap(), b"new");
+        std::os::unix::fs::symlink("file", &link).unwrap();
+        for text in ["while the link dangles", "once the file is there"] {
+            write(&link, text).unwrap();
+            assert_eq!(fs::read_to_string(&file).unwrap(), text);
+        }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn permissions_and_the_owner_count_as_for_a_shell() {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        write(&path, "old").unwrap();
+        // Only root can give the file away, and only root may then write it.
+        let is_root = std::os::unix::fs::chown(&path, Some(4321), Some(4321)).is_ok();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o440)).unwrap();
+        let before = path.metadata().unwrap();
+        assert_eq!(write(&path, "new").is_ok(), is_root);
+        assert_eq!(fs::read(&path).unwrap(), if is_root { b"new" } else { b"old" });
+        let [before, after] =
+            [before, path.metadata().unwrap()].map(|m| (m.uid(), m.gid(), m.mode()));
+        assert_eq!(before, after);
+    }
+
+    #[test]
+    fn a_changed_byte_in_zstd_is_an_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file.zst");
+        write(&path, "too short to be compressed").unwrap();
+        let mut bytes = fs::read(&path).unwrap();
+        bytes[15] ^= 1;
+        fs::write(&path, bytes).unwrap();
+        assert!(crate::read(&path).is_err());
+    }
+
+    #[test]
+    fn a_terminal_gets_control_characters_escaped() {
+        let mut terminal = Terminal { inner: Vec::new(), line: Vec::new() };
+        for byte in "\x1b[2Ja\tb\u{9b}\r\né\r".bytes() {
+            terminal.write_all(&[byte]).unwrap();
+        }
+        terminal.flush().unwrap();
+        assert_eq!(terminal.inner, "\\u001b[2Ja\tb\\u009b\r\né\\u000d".as_bytes());
     }
 }

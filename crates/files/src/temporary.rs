@@ -1,4 +1,4 @@
-//! A file on its way to a name.
+//! A temporary file, renamed atomically on commit.
 
 use std::fs::File;
 use std::io;
@@ -25,16 +25,19 @@ impl Temporary {
         Ok(Self { file, name: Some(name), target })
     }
 
-    /// Syncs the file, and puts it in the target's place in one step.
+    /// Syncs the file, renames it to the target, and syncs the folder so that the name lasts too.
     pub fn persist(self) -> io::Result<()> {
         self.file.sync_all()?;
-        // A link cannot replace a file, so the way leads over a temporary name here too.
+        // A link cannot replace a file, so it gets a temporary name first.
         let link = |name: &Path| nameless::link(&self.file, name);
         let name = match self.name {
             Some(name) => name,
             None => Builder::new().make_in(folder(&self.target), link)?.into_temp_path(),
         };
-        Ok(name.persist(&self.target)?)
+        name.persist(&self.target)?;
+        // Some file systems cannot open or sync a folder. The file is whole all the same.
+        _ = File::open(folder(&self.target)).and_then(|folder| folder.sync_all());
+        Ok(())
     }
 }
 

@@ -13,6 +13,8 @@ mod samples;
 #[cfg(unix)]
 mod shell;
 #[cfg(unix)]
+mod streams;
+#[cfg(unix)]
 mod writing;
 
 #[cfg(feature = "torch")]

@@ -39,8 +39,9 @@ pub enum Format {
 impl Format {
     /// The format that a file's name asks for, before any `.gz` or `.zst`.
     pub fn of_name(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().to_string_lossy().to_lowercase();
-        match name.rsplit('.').find(|part| !matches!(*part, "gz" | "zst" | "zstd")) {
+        let name =
+            credence_files::without_compression(path.as_ref()).to_string_lossy().to_lowercase();
+        match name.rsplit('.').next() {
             Some("bif") => Ok(Self::Bif),
             Some("xml" | "xmlbif" | "bifxml") => Ok(Self::XmlBif),
             Some("net") => Ok(Self::Net),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use cnp::{Cnp, Rng, encode_png, random_mask, read_image};
-use credence_cli::arguments::{check_outputs, is_standard_stream};
+use credence_cli::arguments::check_outputs;
 use ndarray::Axis;
 
 use crate::training::{Common, print_figures};
@@ -57,15 +57,12 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         None => random_mask([height, width], args.pixels, &mut Rng::new(common.seed)),
     };
     if !seen.iter().any(|&seen| seen) {
-        eprintln!("warning: the model sees no pixel; a mask is white where it may look");
+        credence_cli::warn("the model sees no pixel; a mask is white where it may look");
     }
     let completion = model.complete(&image, &seen, args.size.unwrap_or([height, width]))?;
     credence_files::write(&args.output, encode_png(&completion.mean)?)?;
     if let Some(path) = &args.std_dev {
         credence_files::write(path, encode_png(&(completion.std_dev * 2.0))?)?;
-    }
-    if outputs.iter().any(|path| is_standard_stream(path)) {
-        return Ok(());
     }
     let pixels = seen.iter().filter(|&&seen| seen).count();
     print_figures(&serde_json::json!({"pixels_seen": pixels}), common)

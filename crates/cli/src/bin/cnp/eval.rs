@@ -37,7 +37,9 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let found =
         series.evaluate(args.context, args.draws, common.seed, |task| model.predict(task))?;
     if let count @ 1.. = series.members().len() - found.series {
-        eprintln!("note: series left out for having no point beside the context: {count}");
+        credence_cli::note(format_args!(
+            "series left out for having no point beside the context: {count}"
+        ));
     }
     let mut all = figures(&found, &series.columns().y);
     all["series"] = found.series.into();

@@ -69,7 +69,7 @@ impl<'a> Plot<'a> {
 
     pub fn save(&self, path: &Path) -> Result<()> {
         if self.has_left_out {
-            eprintln!("note: the plot shows the first {SERIES} series");
+            credence_cli::note(format_args!("the plot shows the first {SERIES} series"));
         }
         Chart::save_all(&self.charts, path)
     }

@@ -76,22 +76,24 @@ impl Query {
         let (forecaster, seen) = (Forecaster::new(model, &known)?, known.x.clone());
         if let Some((output, y)) = model.unusual(&known.y) {
             let name = &columns.y[output];
-            eprintln!("warning: `{name}` reaches {y}, far from all in training; check its units");
+            credence_cli::warn(format_args!(
+                "`{name}` reaches {y}, far from all in training; check its units"
+            ));
         }
         let longest = forecaster.members().iter().map(|one| one.x.nrows()).max().unwrap_or(0);
         if longest > 2 * model.training_context() {
-            eprintln!(
-                "warning: a series has {longest} known points, but training contexts had at most \
+            credence_cli::warn(format_args!(
+                "a series has {longest} known points, but training contexts had at most \
                  {}; the intervals may be off",
                 model.training_context()
-            );
+            ));
         }
         let mut unseen = forecaster.members().iter().filter(|one| one.x.is_empty() && has_series);
         if let Some(first) = unseen.next().filter(|first| !first.name.is_empty()) {
             let (count, name) = (1 + unseen.count(), &first.name);
-            eprintln!(
-                "note: series with no known point get what is usual: {count}, such as `{name}`"
-            );
+            credence_cli::note(format_args!(
+                "series with no known point get what is usual: {count}, such as `{name}`"
+            ));
         }
         let places = match &self.at {
             Some(path) => {
@@ -156,11 +158,11 @@ impl Opened<'_> {
         };
         let (low, high) = self.model.training_ranges()[input].clone().into_inner();
         let [value, low, high] = [value, low, high].map(|x| columns.notations[input].format(x));
-        eprintln!(
-            "warning: `{}` reaches {value}, far outside the training range of {low} to {high}; do \
+        credence_cli::warn(format_args!(
+            "`{}` reaches {value}, far outside the training range of {low} to {high}; do \
              not trust the results there",
             columns.x[input]
-        );
+        ));
         self.has_warned = true;
     }
 }

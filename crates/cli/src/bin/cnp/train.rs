@@ -160,7 +160,7 @@ impl Args {
 fn print_report(report: &Report, model: &Cnp, series: &Series, common: &Common) -> Result<()> {
     let (count, names) = (series.members().len(), &series.columns().y);
     if report.model.score.ln_likelihood < report.gp.score.ln_likelihood {
-        eprintln!("warning: the fitted GP does better; more series or more --steps may help");
+        credence_cli::warn("the fitted GP does better; more series or more --steps may help");
     }
     if common.json {
         let mut all = figures(&report.model, names);

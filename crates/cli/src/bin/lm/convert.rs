@@ -28,6 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    credence_cli::arguments::check_output(&args.output, [&args.model])?;
     let _bar = progress::spinner("converting");
     let converter = Converter::new().memory(args.memory.as_u64().try_into().unwrap_or(usize::MAX));
     let converter = args.temp_dir.iter().fold(converter, Converter::temp_dir);

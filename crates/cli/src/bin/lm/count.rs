@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use credence_cli::arguments::{check_inputs, check_output, is_standard_stream};
+use credence_cli::arguments::{check_inputs, check_output};
 use lm::{Part, Text, Tokenizer, Trainer};
 use serde_json::json;
 
@@ -61,9 +61,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let text = Text::files(&args.text);
     let part = args.counting.trainer(args.order, None).count_part(&text, &args.output)?;
     let (sentences, words) = (part.sentences(), part.words());
-    if is_standard_stream(&args.output) {
-        Ok(())
-    } else if json {
+    if json {
         Ok(credence_cli::print(json!({"sentences": sentences, "words": words}))?)
     } else {
         print_facts(&[("sentences", sentences.to_string()), ("words", words.to_string())])

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use credence_cli::arguments::{check_output, is_standard_stream, usage};
+use credence_cli::arguments::check_outputs;
 use credence_files::Output;
 use lm::{Bounds, Evaluation};
 use serde_json::json;
@@ -51,18 +51,9 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
         (args.min_perplexity.unwrap_or(0.0), args.max_perplexity.unwrap_or(f64::INFINITY));
     let bounds =
         Bounds::perplexity(min, max)?.max_unknown_share(args.max_unknown.unwrap_or(1.0))?;
-    let streams = [&args.output]
-        .into_iter()
-        .chain(&args.rejected)
-        .filter(|path| is_standard_stream(path))
-        .count();
-    if streams > 1 {
-        return Err(usage(
-            "kept and rejected documents would both go to standard output; name a file",
-        ));
-    }
-    check_output(&args.output, args.input.paths().chain(&args.rejected))?;
-    args.rejected.iter().try_for_each(|rejected| check_output(rejected, args.input.paths()))?;
+    let outputs = Vec::from_iter([&args.output].into_iter().chain(&args.rejected));
+    check_outputs(&outputs, &Vec::from_iter(args.input.paths()))?;
+    let to_terminal = outputs.iter().any(Output::is_stream) && io::stdout().is_terminal();
 
     let model = args.input.open_model()?;
     let mut kept = Pile::create(Some(&args.output))?;
@@ -73,7 +64,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
         Some(_) => anyhow!("{error}, so the filter did not finish"),
         None => error.into(),
     };
-    args.input.for_each(&model, streams == 0 || !io::stdout().is_terminal(), |document| {
+    args.input.for_each(&model, !to_terminal, |document| {
         all += document.evaluation;
         empty += u64::from(document.evaluation.tokens() == 0);
         if bounds.admit(&document.evaluation) { &mut kept } else { &mut rejected }
@@ -94,12 +85,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
              {unknown:.2}% of the words are unknown, each scored as one of {unseen} unseen"
         )
     };
-    if streams == 0 {
-        credence_cli::print(summary)?
-    } else {
-        eprintln!("{summary}")
-    }
-    Ok(())
+    Ok(credence_cli::print(summary)?)
 }
 
 /// The documents that go one way.

@@ -26,7 +26,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     drop(bar);
     print(model.info(), Some(model.size_in_bytes()), json)?;
     if args.verify {
-        eprintln!("{} is sound", args.model.display());
+        credence_cli::report(format_args!("{} is sound", args.model.display()));
     }
     Ok(())
 }

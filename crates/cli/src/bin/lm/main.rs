@@ -18,7 +18,7 @@ use credence_cli::Threads;
 
 /// Trains n-gram language models, and scores, filters and generates text with them.
 ///
-/// Text has one sentence a line. Files may be compressed with gzip or zstd, and `-` is standard
+/// Text has one sentence a line. Files may be compressed with gzip, zstd, xz or bzip2, and `-` is standard
 /// input or output. A model is ARPA or our binary format.
 #[derive(Parser)]
 #[command(name = "lm", version)]

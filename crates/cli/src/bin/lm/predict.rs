@@ -1,10 +1,11 @@
 //! `lm next` and `lm generate`.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use credence_cli::{print, table};
+use credence_files::Output;
 use lm::{Model, Sampler, State};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -85,6 +86,7 @@ pub fn generate(args: &GenerateArgs, json: bool) -> Result<()> {
     }
     let (start, state) = prompt(&model, &args.words);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(args.seed);
+    let mut output = Output::create("-")?;
     for _ in 0..args.count {
         let drawn = sampler.sentence(state, args.max_tokens, &mut rng);
         let tokens = start
@@ -93,12 +95,12 @@ pub fn generate(args: &GenerateArgs, json: bool) -> Result<()> {
             .chain(drawn.iter().map(|&id| model.vocabulary().word(id)));
         let text = model.info().tokenizer.join(tokens);
         if json {
-            print(json!({"text": String::from_utf8_lossy(&text)}))?;
+            writeln!(output, "{}", json!({"text": String::from_utf8_lossy(&text)}))?;
         } else {
-            io::stdout().write_all(&[&text[..], b"\n"].concat())?;
+            output.write_all(&[&text[..], b"\n"].concat())?;
         }
     }
-    Ok(())
+    Ok(output.commit()?)
 }
 
 /// The tokens of the words given, and the state after them.
@@ -106,7 +108,10 @@ fn prompt(model: &Model, words: &[OsString]) -> (Vec<Vec<u8>>, State) {
     let text = words.iter().map(|word| word.as_encoded_bytes()).collect::<Vec<_>>().join(&b' ');
     let tokens = model.info().tokenizer.tokenize(&text);
     for token in tokens.iter().filter(|token| model.word_id(token) == lm::WordId::UNKNOWN) {
-        eprintln!("note: the model takes `{}` as the unknown word", String::from_utf8_lossy(token));
+        credence_cli::note(format_args!(
+            "the model takes `{}` as the unknown word",
+            String::from_utf8_lossy(token)
+        ));
     }
     (tokens, model.state_after(text))
 }

@@ -1,11 +1,11 @@
 //! `lm score`.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
-use credence_cli::arguments::usage;
+use credence_cli::arguments::{check_output, usage};
 use credence_cli::{json_number, print_facts, table};
-use credence_files::TableWriter;
+use credence_files::{Output, TableWriter};
 use lm::{Document, Evaluation, Model, Percentiles};
 use serde_json::{Value, json};
 
@@ -37,17 +37,18 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     if let Some(percents) = &args.percentiles {
         return percentiles(&args.input, percents, json);
     }
+    check_output("-".as_ref(), args.input.paths())?;
     let model = args.input.open_model()?;
     let with_bar = !io::stdout().is_terminal();
     let words =
         |document: &Document| args.words.then(|| words(&model, document, args.input.unseen_words));
     // The results before a malformed record are still printed.
     if json {
-        let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+        let mut out = Output::create("-")?;
         let scored = args.input.for_each(&model, with_bar, |document| {
             Ok(write_json(&mut out, &document, words(&document))?)
         });
-        out.flush()?;
+        out.commit()?;
         return scored;
     }
     let columns = match args.words {

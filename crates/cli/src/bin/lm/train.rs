@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::arguments::{check_inputs, check_output, is_standard_stream, usage};
+use credence_cli::arguments::{check_inputs, check_output, usage};
 use lm::{Part, Smoothing, Text, Trainer};
 
 use crate::common::check_plain;
@@ -96,13 +96,10 @@ pub fn run(args: Args, json: bool) -> Result<()> {
     };
     if !fixed.is_empty() {
         let orders: Vec<_> = fixed.iter().map(usize::to_string).collect();
-        eprintln!(
-            "note: fixed discounts were used for order {}, where the text has too few rare n-grams to estimate them",
+        credence_cli::note(format_args!(
+            "fixed discounts were used for order {}, where the text has too few rare n-grams to estimate them",
             orders.join(", ")
-        );
-    }
-    if is_standard_stream(&args.output) {
-        return Ok(());
+        ));
     }
     crate::info::print(&info, None, json)
 }

@@ -30,9 +30,10 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         &Vec::from_iter(args.residuals.iter().chain(&args.plot)),
         &[&args.model, &args.data],
     )?;
+    args.plot.as_deref().map_or(Ok(()), credence_cli::Chart::check_name)?;
     let model = Model::load(&args.model, common.device)?;
     let evaluation = evaluate(&model, args)?;
-    evaluation.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    evaluation.notes.iter().for_each(credence_cli::note);
     if let Some(path) = &args.plot {
         learning_curve(model.history()).save(path)?;
     }

@@ -29,7 +29,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     check_outputs(&[&args.output], &[&args.model, &args.data])?;
     let model = Model::load(&args.model, common.device)?;
     let notes = if common.json { as_json(&model, args)? } else { as_csv(&model, args)? };
-    notes.iter().for_each(|note| eprintln!("note: {note}"));
+    notes.iter().for_each(credence_cli::note);
     Ok(())
 }
 

@@ -12,8 +12,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use credence_cli::arguments::{check_outputs, is_standard_stream, usage};
+use credence_cli::arguments::check_outputs;
 use credence_cli::{Chart, Threads, progress};
+use credence_files::Output;
 use nn::{Device, Event, History, Trainer};
 
 /// The options that every command takes.
@@ -76,14 +77,13 @@ impl Destination {
     /// Refuses, before any work is done, a path that cannot be written or that is in use.
     pub fn check(&self, data: &PathBuf) -> Result<()> {
         let outputs: Vec<_> = [&self.output].into_iter().chain(&self.plot).collect();
-        if outputs.iter().any(|path| is_standard_stream(path)) {
-            return Err(usage("standard output is for the figures; name a file"));
-        }
-        check_outputs(&outputs, &[data])?;
+        let checkpoint = self.checkpoint();
+        check_outputs(&[outputs, Vec::from_iter(&checkpoint)].concat(), &[data])?;
         if !ranks::current().is_first() {
             return Ok(());
         }
-        outputs.into_iter().try_for_each(|path| Ok(credence_files::Output::create(path).map(drop)?))
+        self.plot.as_deref().map_or(Ok(()), Chart::check_name)?;
+        Ok(Output::check(&self.output)?)
     }
 
     /// `trainer` with a progress bar and a checkpoint, and stopping at Ctrl-C.
@@ -97,7 +97,7 @@ impl Destination {
         }
         if let Some(checkpoint) = self.checkpoint() {
             if checkpoint.exists() {
-                eprintln!("Resuming from {}.", checkpoint.display());
+                credence_cli::report(format_args!("Resuming from {}.", checkpoint.display()));
             }
             trainer = trainer.checkpoint(checkpoint);
         }
@@ -108,10 +108,12 @@ impl Destination {
             // `mpirun` gives a rank no terminal for the bar.
             Event::Epoch(epoch) if ranks.count() > 1 && said.elapsed() >= BETWEEN_LINES => {
                 said = Instant::now();
-                bar.suspend(|| eprintln!("{epoch}, on {} ranks", ranks.count()));
+                bar.suspend(|| {
+                    credence_cli::report(format_args!("{epoch}, on {} ranks", ranks.count()))
+                });
             }
             Event::Epoch(epoch) => bar.set_message(epoch.to_string()),
-            Event::Notice(notice) => bar.suspend(|| eprintln!("note: {notice}")),
+            Event::Notice(notice) => bar.suspend(|| credence_cli::note(notice)),
             _ => {}
         }))
     }
@@ -141,17 +143,16 @@ impl Destination {
         bail!("{error}. Those weights are in {}", path.display())
     }
 
-    /// A device has no folder to keep a checkpoint in.
+    /// A stream has no folder to keep a checkpoint in.
     fn checkpoint(&self) -> Option<PathBuf> {
-        let is_device = self.output.exists() && !self.output.is_file();
-        (!is_device).then(|| self.output.with_added_extension("checkpoint"))
+        (!Output::is_stream(&self.output)).then(|| self.output.with_added_extension("checkpoint"))
     }
 }
 
 /// Prints a line on standard error, once however many ranks there are.
 pub fn note(line: impl Display) {
     if ranks::current().is_first() {
-        eprintln!("{line}");
+        credence_cli::report(line);
     }
 }
 

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use credence_cli::arguments::{is_standard_stream, usage};
+use credence_cli::arguments::usage;
 use credence_cli::warn;
+use credence_files::{Output, without_compression};
 use prob::{FactorGraph, Format};
 
 use crate::question::Observed;
@@ -16,7 +17,7 @@ pub struct ModelOutput {
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
 
-    /// The format, whatever the name [default for standard output: bif]
+    /// The format, whatever the name [default for a stream: bif]
     #[arg(long, value_parser = ["bif", "xmlbif", "net", "uai"])]
     format: Option<String>,
 }
@@ -25,8 +26,10 @@ impl ModelOutput {
     pub fn format(&self) -> Result<Format> {
         match &self.format {
             Some(name) => Ok(Format::of_name(name)?),
-            None if is_standard_stream(&self.output) => Ok(Format::Bif),
-            None => Format::of_name(&self.output).map_err(usage),
+            None => match Format::of_name(&self.output) {
+                Err(_) if Output::is_stream(&self.output) => Ok(Format::Bif),
+                named => named.map_err(usage),
+            },
         }
     }
 
@@ -52,7 +55,7 @@ impl Args {
     pub fn run(&self) -> Result<()> {
         let path = &self.output.output;
         self.observed.check_output(path)?;
-        if (self.output.format()? != Format::Uai || is_standard_stream(path))
+        if (self.output.format()? != Format::Uai || Output::is_stream(path))
             && self.observed.has_evidence()
         {
             return Err(usage("evidence can be written only beside a UAI file"));
@@ -71,7 +74,7 @@ impl Args {
 
 /// `m.uai.evid` for `m.uai`, and `m.uai.evid.gz` for `m.uai.gz`.
 fn evidence_name(model: &Path) -> PathBuf {
-    match model.extension().filter(|&ending| ending == "gz" || ending == "zst") {
+    match model.extension().filter(|_| without_compression(model) != model) {
         Some(packing) => model.with_extension("evid").with_added_extension(packing),
         None => model.with_added_extension("evid"),
     }

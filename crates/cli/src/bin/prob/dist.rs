@@ -53,10 +53,8 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
         figures.push(("quantile", Some(distribution.quantile(p)?)));
     }
     if let Some(path) = &args.plot {
+        credence_cli::arguments::check_output(path, [])?;
         density_chart(&*distribution)?.save(path)?;
-        if path.as_os_str() == "-" {
-            return Ok(());
-        }
     }
 
     if json {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::arguments::{check_inputs, check_output, is_standard_stream, usage};
-use credence_cli::{facts, print, progress, report, warn};
+use credence_cli::arguments::{check_inputs, check_output, usage};
+use credence_cli::{facts, print, progress, warn};
 use prob::{Cases, Columns, Data, Learner, Prior, Score};
 use serde_json::json;
 
@@ -164,6 +164,7 @@ impl Estimate {
     fn prepare(&self) -> Result<Prior> {
         self.output.format()?;
         check_output(&self.output.output, [&self.data])?;
+        credence_files::Output::check(&self.output.output)?;
         Ok(self
             .prior
             .map(Prior::PerCell)
@@ -198,10 +199,6 @@ impl Estimate {
                 ("bic", format!("{bic:.3}")),
             ])
         };
-        match is_standard_stream(&self.output.output) {
-            true => report(summary),
-            false => print(summary)?,
-        }
-        Ok(())
+        Ok(print(summary)?)
     }
 }

@@ -19,7 +19,7 @@ use prob::{Error, Remedy};
 
 /// Queries, draws and learns Bayesian networks, and describes probability distributions.
 ///
-/// A model is a file in BIF, XMLBIF, Hugin NET or UAI. Files may be compressed with gzip or zstd,
+/// A model is a file in BIF, XMLBIF, Hugin NET or UAI. Files may be compressed with gzip, zstd, xz or bzip2,
 /// and `-` is standard input or output.
 #[derive(Parser)]
 #[command(name = "prob", version)]

@@ -83,7 +83,9 @@ impl Args {
             return Err(usage("--missing goes with --cases"));
         }
         let output = self.output.clone().unwrap_or("-".into());
-        check_output(&output, inputs())?;
+        if self.cases.is_some() {
+            check_output(&output, inputs())?;
+        }
         self.question.ask(|graph, query| {
             let mut targets = variables(graph, &self.target)?;
             let named = targets.clone();
