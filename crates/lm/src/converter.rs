@@ -1,11 +1,14 @@
 //! Writing a model in the other format, under a memory cap.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use credence_files::Output;
 
-use crate::model::Stored;
+use crate::stop::Stop;
 use crate::storage::Budget;
+use crate::stored::Stored;
 use crate::{DEFAULT_MEMORY, Result};
 
 /// Converts between ARPA and the binary format. Unlike [`Model::load`](crate::Model::load), it
@@ -23,12 +26,13 @@ use crate::{DEFAULT_MEMORY, Result};
 pub struct Converter {
     memory: usize,
     temp_dir: Option<PathBuf>,
+    stop: Stop,
 }
 
 impl Converter {
     /// A converter with a cap of [`DEFAULT_MEMORY`].
     pub fn new() -> Self {
-        Self { memory: DEFAULT_MEMORY, temp_dir: None }
+        Self { memory: DEFAULT_MEMORY, temp_dir: None, stop: Stop::default() }
     }
 
     /// Caps the working memory at `bytes`, at least [`MIN_MEMORY`](crate::MIN_MEMORY). What does not
@@ -42,14 +46,22 @@ impl Converter {
         Self { temp_dir: Some(folder.into()), ..self }
     }
 
+    /// Makes the work fail with [`Error::Cancelled`](crate::Error::Cancelled) soon after another
+    /// thread sets `flag`.
+    pub fn stop_flag(self, flag: Arc<AtomicBool>) -> Self {
+        Self { stop: Stop(Some(flag)), ..self }
+    }
+
     /// Reads `source` as [`Model::load`](crate::Model::load) does, and writes `target` as
     /// [`Model::save`](crate::Model::save) does.
     pub fn convert(&self, source: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<()> {
-        let (budget, target) =
-            (Budget::checked(self.memory, self.temp_dir.as_ref())?, target.as_ref());
+        let (budget, target) = (
+            Budget::checked(self.memory, self.temp_dir.as_ref(), self.stop.clone())?,
+            target.as_ref(),
+        );
         // Made now, so that a name that cannot be written does not cost the whole reading.
         let output = Output::create(target)?;
-        match Stored::open(source.as_ref(), &budget)? {
+        match Stored::open(source.as_ref(), &budget, 0)? {
             Stored::Arpa(estimate) => estimate.write(output, target),
             Stored::Binary(model) => {
                 model.verify().and_then(|()| model.write(output, target, budget))

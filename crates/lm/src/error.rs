@@ -24,6 +24,38 @@ pub enum Error {
         /// What the words were needed for.
         purpose: &'static str,
     },
+    /// JSON Lines came where plain lines are read, which would take their syntax for words.
+    #[error(
+        "{} holds JSON, but plain lines are read here; take the text out first, as `jq -r .text` \
+         does, or say that the lines are plain",
+        path.display()
+    )]
+    JsonLines {
+        /// The file.
+        path: PathBuf,
+    },
+    /// The text is in a script that does not put spaces between words, and no tokenizer was chosen.
+    #[error(
+        "{name} has few spaces between its words, as is usual in Chinese, Japanese and Thai, so \
+         whole phrases would be taken for words; choose the tokenizer `characters`, or `words` to \
+         split at spaces all the same"
+    )]
+    Unsegmented {
+        /// The files, or a description of the text.
+        name: String,
+    },
+    /// Another program has written into a mapped model.
+    #[error(
+        "{} was overwritten while it was in use; replace a model by renaming, as `mv` does",
+        path.display()
+    )]
+    Overwritten {
+        /// The file.
+        path: PathBuf,
+    },
+    /// The stop flag was set before the work was done.
+    #[error("the work was cancelled")]
+    Cancelled,
     /// A binary model or a part is not as it was written.
     #[error("{} is damaged: {problem}; copy or make it again", path.display())]
     Damaged {

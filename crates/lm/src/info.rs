@@ -19,6 +19,10 @@ pub struct Info {
     pub parameters: Vec<Vec<f64>>,
     /// How many n-grams each order has, from the unigrams up.
     pub ngrams: Vec<u64>,
+    /// Whether training counted `<unk>`, in the text or for words outside the vocabulary. ARPA and
+    /// the files of release 0.2.0 do not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counted_unknown: Option<bool>,
     pub(crate) unseen: Unseen,
 }
 

@@ -38,6 +38,7 @@
 //! | score many sentences | [`Model::score_ids`], [`Model::score_sentences`] |
 //! | filter text by perplexity | [`Documents`], [`Bounds`], [`Percentiles`] |
 //! | generate text | [`Sampler`] |
+//! | evaluate, filter and sample with a model of your own | [`LanguageModel`] |
 
 mod arpa;
 mod converter;
@@ -52,25 +53,33 @@ mod names;
 mod parallel;
 mod preamble;
 mod progress;
+mod scoring;
+mod stop;
 mod storage;
+mod stored;
 mod text;
 mod trainer;
 mod trie;
 mod vocabulary;
+mod warning;
 
 pub use converter::Converter;
 pub use count::{Counts, Part};
-pub use documents::{Bounds, DEFAULT_UNSEEN_WORDS, Document, Documents, Percentiles};
+pub use documents::{Bounds, DEFAULT_UNSEEN_WORDS, Document, Documents, Percentiles, Token};
 pub use error::{Error, Result};
 pub use estimate::{Estimate, MAX_TUNING_TOKENS, Smoothing};
 pub use info::Info;
-pub use model::{Evaluation, Model, Sampler, Score, Scores, State};
+pub use model::{Model, State};
 pub use progress::{Progress, Stage};
+pub use scoring::{
+    Batch, Evaluation, LanguageModel, Sampler, Sampling, Score, Scores, UnknownWord,
+};
 pub use storage::MIN_MEMORY;
 pub use text::{MAX_LINE_BYTES, Text, Tokenizer};
 pub use trainer::{DEFAULT_MEMORY, Trainer};
 pub use trie::{MAX_NGRAMS, MAX_ORDER};
 pub use vocabulary::{MAX_WORDS, Vocabulary, WordId};
+pub use warning::Warning;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

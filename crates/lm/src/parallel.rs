@@ -2,52 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Runs `work` on each of `items`, on up to `threads` of rayon's threads, and hands the results
 /// to `sink` in the items' order. The error returned is the first in that order.
 ///
-/// Workers wait for one another, so none of the three may itself use rayon.
-pub(crate) fn in_order<I, O: Send, E: Send>(
+/// No worker waits for another: one that finds nothing to do ends, and another is started once there
+/// is work. So all three may themselves use rayon, whose threads take up other tasks as they wait.
+pub(crate) fn in_order<I: Iterator + Send, O: Send, E: Send>(
     threads: usize,
-    items: impl Iterator<Item = I> + Send,
-    work: impl Fn(I) -> Result<O, E> + Sync,
+    items: I,
+    work: impl Fn(I::Item) -> Result<O, E> + Sync,
     mut sink: impl FnMut(O) -> Result<(), E> + Send,
 ) -> Result<(), E> {
     let threads = threads.min(items.size_hint().1.unwrap_or(usize::MAX));
     if threads <= 1 {
         return items.map(work).try_for_each(|result| sink(result?));
     }
-    let items = Mutex::new(items.enumerate().fuse());
-    let sink = Mutex::new(sink);
-    let queue = Queue {
-        state: Mutex::new(State { ready: BTreeMap::new(), next: 0, held: 0, stopped: false }),
-        room: Condvar::new(),
-    };
-    let failure = Mutex::new(None);
-    let worker = || {
-        let _stop = StopOnPanic(&queue);
-        while queue.reserve(threads * HELD_PER_THREAD) {
-            let Some((index, item)) = lock(&items).next() else {
-                return queue.update(|state| state.held -= 1);
-            };
-            let result = work(item);
-            lock(&queue.state).ready.insert(index, result);
-            // Only one worker at a time can find the result that is due.
-            while let Some(result) = queue.take_due() {
-                if let Err(error) = result.and_then(|result| lock(&sink)(result)) {
-                    *lock(&failure) = Some(error);
-                    return queue.update(|state| state.stopped = true);
-                }
-                queue.update(|state| (state.next, state.held) = (state.next + 1, state.held - 1));
-            }
-        }
-    };
-    rayon::in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| worker()));
-        worker();
-    });
-    lock(&failure).take().map_or(Ok(()), Err)
+    let (items, ready) = (Some(items), BTreeMap::new());
+    let state = State { items, ready, started: 0, finished: 0, workers: 1, failure: None };
+    let pipeline = Pipeline { state: Mutex::new(state), threads, work, sink: Mutex::new(sink) };
+    rayon::in_place_scope(|scope| pipeline.run(scope));
+    lock(&pipeline.state).failure.take().map_or(Ok(()), Err)
 }
 
 /// How many items for each thread may be under way or waiting for their turn.
@@ -67,49 +43,77 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Queue<R> {
-    state: Mutex<State<R>>,
-    room: Condvar,
+struct Pipeline<I, O, E, W, S> {
+    state: Mutex<State<I, O, E>>,
+    threads: usize,
+    work: W,
+    sink: Mutex<S>,
 }
 
-struct State<R> {
-    ready: BTreeMap<usize, R>,
-    /// The index of the result that the sink is due to get.
-    next: usize,
-    held: usize,
-    stopped: bool,
+struct State<I, O, E> {
+    /// `None` while a worker takes an item, and after the last.
+    items: Option<I>,
+    ready: BTreeMap<usize, Result<O, E>>,
+    /// How many items have been taken, and how many results the sink has dealt with.
+    started: usize,
+    finished: usize,
+    workers: usize,
+    failure: Option<E>,
 }
 
-impl<R> Queue<R> {
-    /// Waits until one more item may be started. False if the work has stopped.
-    fn reserve(&self, limit: usize) -> bool {
-        let full = |state: &mut State<R>| state.held >= limit && !state.stopped;
-        let waited = self.room.wait_while(lock(&self.state), full);
-        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
-        state.held += 1;
-        !state.stopped
-    }
-
-    fn take_due(&self) -> Option<R> {
+impl<I, O, E, W, S> Pipeline<I, O, E, W, S>
+where
+    I: Iterator + Send,
+    O: Send,
+    E: Send,
+    W: Fn(I::Item) -> Result<O, E> + Sync,
+    S: FnMut(O) -> Result<(), E> + Send,
+{
+    /// One worker. After a panic one result never comes, so the others soon run out of room and end.
+    fn run<'a>(&'a self, scope: &rayon::Scope<'a>) {
         let mut state = lock(&self.state);
-        let next = state.next;
-        state.ready.remove(&next)
-    }
+        while self.has_room(&state)
+            && let Some(mut items) = state.items.take()
+        {
+            let index = state.started;
+            state.started += 1;
+            drop(state);
+            let item = items.next();
+            state = lock(&self.state);
+            let Some(item) = item else { break };
+            state.items = Some(items);
+            self.add_worker(state, scope);
 
-    fn update(&self, change: impl FnOnce(&mut State<R>)) {
-        change(&mut lock(&self.state));
-        self.room.notify_all();
-    }
-}
-
-/// Without it, the other workers would wait for ever for a result that a panic has lost.
-struct StopOnPanic<'a, R>(&'a Queue<R>);
-
-impl<R> Drop for StopOnPanic<'_, R> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            self.0.update(|state| state.stopped = true);
+            let result = (self.work)(item);
+            state = lock(&self.state);
+            state.ready.insert(index, result);
+            // Only one worker at a time can find the result that is due.
+            while let State { ready, finished, .. } = &mut *state
+                && let Some(result) = ready.remove(finished)
+            {
+                self.add_worker(state, scope);
+                let outcome = result.and_then(|result| lock(&self.sink)(result));
+                state = lock(&self.state);
+                match outcome {
+                    Ok(()) => state.finished += 1,
+                    Err(error) => state.failure = Some(error),
+                }
+            }
         }
+        state.workers -= 1;
+    }
+
+    /// Releases `state`, and starts another worker if that would find an item.
+    fn add_worker<'a>(&'a self, mut state: MutexGuard<State<I, O, E>>, scope: &rayon::Scope<'a>) {
+        if state.workers < self.threads && state.items.is_some() && self.has_room(&state) {
+            state.workers += 1;
+            drop(state);
+            scope.spawn(|scope| self.run(scope));
+        }
+    }
+
+    fn has_room(&self, state: &State<I, O, E>) -> bool {
+        state.failure.is_none() && state.started - state.finished < self.threads * HELD_PER_THREAD
     }
 }
 
@@ -127,6 +131,23 @@ mod tests {
         });
         assert_eq!(result, Err(699));
         assert!(seen.into_iter().eq(0..699));
+    }
+
+    #[test]
+    fn items_work_and_sink_may_use_rayon() {
+        use rayon::prelude::*;
+        let sum = |end: usize| (0..end).into_par_iter().sum::<usize>();
+        for threads in [2, 3, 8] {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let mut total = 0;
+            let sink = |item| {
+                total += item + sum(100);
+                Ok::<_, ()>(())
+            };
+            let items = (0..2000).map(|_| sum(5));
+            pool.install(|| in_order(threads, items, |item| Ok(sum(item)), sink)).unwrap();
+            assert_eq!(total, 2000 * (45 + 4950));
+        }
     }
 
     #[test]

@@ -8,6 +8,10 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
+/// The first bytes of a binary model, and of partial counts.
+pub(crate) const MODEL_MAGIC: &[u8; 8] = b"\x89CRLM\r\n\0";
+pub(crate) const PART_MAGIC: &[u8; 8] = b"\x89CRLC\r\n\0";
+
 /// The start of one kind of file.
 pub(crate) struct Preamble {
     pub magic: &'static [u8; 8],

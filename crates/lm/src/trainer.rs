@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use crate::count::{Plan, WordLimits, part};
 use crate::error::{excerpt, require};
 use crate::estimate::Recipe;
 use crate::progress::Observer;
+use crate::stop::Stop;
 use crate::storage::Budget;
 use crate::text::is_word;
 use crate::{
@@ -37,6 +39,7 @@ pub struct Trainer<'a> {
     recipe: Recipe<'a>,
     memory: usize,
     temp_dir: Option<PathBuf>,
+    stop: Stop,
 }
 
 impl<'a> Trainer<'a> {
@@ -46,16 +49,26 @@ impl<'a> Trainer<'a> {
         let plan = Plan {
             order,
             tokenizer: Tokenizer::default(),
+            requires_spaces: true,
             sentence_markers: true,
             limits: WordLimits::default(),
             observer: Observer::default(),
         };
-        Self { plan, recipe: Recipe::default(), memory: DEFAULT_MEMORY, temp_dir: None }
+        Self {
+            plan,
+            recipe: Recipe::default(),
+            memory: DEFAULT_MEMORY,
+            temp_dir: None,
+            stop: Stop::default(),
+        }
     }
 
     /// How lines are split. The model keeps it, and splits what it scores in the same way.
+    ///
+    /// Until one is chosen, text in a script that has no spaces is an [`Error::Unsegmented`].
     pub fn tokenizer(mut self, tokenizer: Tokenizer) -> Self {
         self.plan.tokenizer = tokenizer;
+        self.plan.requires_spaces = false;
         self
     }
 
@@ -126,10 +139,16 @@ impl<'a> Trainer<'a> {
         self
     }
 
-    /// Calls `callback` as the work goes on, from any thread. It must not use rayon.
+    /// Calls `callback` as the work goes on, from any thread.
     pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.plan.observer = Observer::new(callback);
         self
+    }
+
+    /// Makes the work fail with [`Error::Cancelled`] soon after another
+    /// thread sets `flag`.
+    pub fn stop_flag(self, flag: Arc<AtomicBool>) -> Self {
+        Self { stop: Stop(Some(flag)), ..self }
     }
 
     /// Trains a model on `text` and holds it in memory.
@@ -203,7 +222,7 @@ impl<'a> Trainer<'a> {
             plan.limits.min_count =
                 plan.limits.min_count.max(self.recipe.threshold(0).saturating_add(1));
         }
-        Ok((plan, Budget::checked(self.memory, self.temp_dir.as_ref())?))
+        Ok((plan, Budget::checked(self.memory, self.temp_dir.as_ref(), self.stop.clone())?))
     }
 
     fn save_from(&self, count: impl FnOnce() -> Result<Counts>, path: &Path) -> Result<Estimate> {

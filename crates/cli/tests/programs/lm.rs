@@ -172,7 +172,7 @@ fn filter_splits_its_input_byte_for_byte() {
     let bad = "{\"text\":\"xq zzkv\"}\n\n{\"text\":\"\"}\n";
     folder.write("in.jsonl.zst", [good, bad, last].concat());
     let summary = &folder.json(
-        "filter m.lm in.jsonl.zst in.jsonl.zst --max-perplexity 100 -o kept.gz --rejected rest",
+        "filter m.lm in.jsonl.zst in.jsonl.zst --max-perplexity 15 -o kept.gz --rejected rest",
         "",
     )[0];
     assert_eq!([&summary["kept"], &summary["rejected"], &summary["empty"]], [4, 6, 4]);
@@ -256,8 +256,11 @@ fn json_is_not_taken_for_plain_lines() {
         "count docs.jsonl.gz --order 2 -o x.part",
         "eval m.lm train.txt docs.jsonl.gz",
     ] {
-        folder.fails(args, 2, "docs.jsonl.gz is named as JSON");
+        folder.fails(args, 2, "docs.jsonl.gz holds JSON");
     }
+    let record = "{\"text\": \"the tide\", \"score\": NaN}";
+    assert_eq!(folder.ok("score m.lm", record), folder.ok("score m.lm", "the tide"));
+    assert_eq!(folder.json("score m.lm --plain", record)[0]["tokens"], 6);
 }
 
 #[test]
@@ -265,7 +268,7 @@ fn a_huge_perplexity_is_printed_with_an_exponent() {
     let folder = Folder::new();
     folder.write("closed.arpa", "\\data\\\nngram 1=1\n\\1-grams:\n0 a\n\\end\\\n");
     assert!(folder.ok("eval closed.arpa -", "b").contains(" 1.0000e100\n"));
-    assert!(folder.ok("score closed.arpa --percentiles 50", "b").contains(" 1.00e105 "));
+    assert!(folder.ok("score closed.arpa --percentiles 50", "b").contains(" 1.00e100 "));
 }
 
 #[cfg(unix)]

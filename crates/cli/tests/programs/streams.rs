@@ -84,3 +84,19 @@ fn the_neural_programs_treat_streams_and_text_alike() {
     let refused = shell.run(&format!("{train} -o late --plot curve.png"));
     assert!(!refused.status.success() && !shell.folder().join("late").exists());
 }
+
+#[test]
+fn a_model_that_is_overwritten_in_use_gives_an_error_and_no_score() {
+    let shell = Shell::after(&[INPUTS, "seq 9000 > many; lm train many --order 2 -o large.lm"]);
+    // Opening the pipe waits until the program has opened the model.
+    for (old, new) in [("m.lm", "large.lm"), ("large.lm", "m.lm")] {
+        let output = shell.run(&format!(
+            "rm -f fifo; mkfifo fifo; cp {old} used.lm; touch -t 200001010000 used.lm
+             lm score used.lm fifo --json & exec 3> fifo
+             cp {new} used.lm; echo 17 18 >&3; exec 3>&-; wait $!"
+        ));
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(message.contains("was overwritten while it was in use"), "{message}");
+        assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
+    }
+}

@@ -40,7 +40,7 @@ impl<'a> Entries<'a> {
                 field = 0;
             }
         };
-        split(&block.bytes, &mut add);
+        split::<false>(&block.bytes, &mut add);
         add(Piece::LineEnd);
 
         let mut entries = Self { block, words, weights: Vec::with_capacity(numbers.len()) };

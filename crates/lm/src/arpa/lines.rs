@@ -73,7 +73,7 @@ impl<'a> Lines<'a> {
         let first_line = self.line + 1;
         self.line +=
             memchr::memchr_iter(b'\n', &bytes).count() as u64 + u64::from(!bytes.ends_with(b"\n"));
-        Ok(Some(Block { bytes, path: self.path, first_line, ends_line: true }))
+        Ok(Some(Block { bytes, path: self.path, first_line, ends_line: true, is_json: false }))
     }
 
     /// Whether there are bytes left to hand out.

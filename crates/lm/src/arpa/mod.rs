@@ -13,9 +13,15 @@ pub(crate) use read::read;
 pub(crate) use write::write;
 
 use crate::info::Unseen;
-use crate::{Error, Result};
+use crate::{Error, Result, Tokenizer};
 
-/// Comments before `\data\` keep what ARPA has no place for. Other programs skip them.
+/// ARPA has no place for the tokenizer, and some readers allow no comment. So one other than the
+/// default is listed as a unigram that is never predicted, such as `<tokenizer:characters>`.
+fn tokenizer_word(tokenizer: Tokenizer) -> Option<String> {
+    (tokenizer != Tokenizer::default()).then(|| format!("<tokenizer:{tokenizer}>"))
+}
+
+/// Release 0.2.0 wrote these comments before `\data\`.
 const TOKENIZER_COMMENT: &str = "# tokenizer: ";
 const NO_MARKERS_COMMENT: &str = "# sentence markers: none";
 
@@ -24,8 +30,7 @@ const NEVER: f32 = -99.0;
 
 /// Whether the name asks for ARPA.
 pub(crate) fn is_named(path: &Path) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    [".arpa", ".arpa.gz", ".arpa.zst"].iter().any(|end| name.ends_with(end))
+    credence_files::without_compression(path).to_string_lossy().to_lowercase().ends_with(".arpa")
 }
 
 /// Refuses a method that does not back off, unless it never has to.

@@ -8,15 +8,15 @@ use super::entries::Entries;
 use super::lines::Lines;
 use super::rows::{self, Orphans, Row, row};
 use super::spilled::Spilled;
-use super::{NEVER, NO_MARKERS_COMMENT, TOKENIZER_COMMENT};
+use super::{NEVER, NO_MARKERS_COMMENT, TOKENIZER_COMMENT, tokenizer_word};
 use crate::error::excerpt;
-use crate::estimate::Layer;
+use crate::estimate::WeightedLevel;
 use crate::info::Unseen;
 use crate::parallel::in_order;
 use crate::storage::{Budget, Column};
 use crate::text::Block;
 use crate::trie::{self, Edge, NONE, check_size};
-use crate::vocabulary::{END, Lexicon, START, UNKNOWN, Word};
+use crate::vocabulary::{END, Keys, Lexicon, START, UNKNOWN, Word};
 use crate::{
     Error, Estimate, Info, MAX_NGRAMS, MAX_ORDER, MIN_MEMORY, Result, Tokenizer, Vocabulary, WordId,
 };
@@ -32,16 +32,18 @@ const BLOCK_WORK_BYTES: usize = 2 << 20;
 
 /// Reads the model into memory if it fits under `cap`, which is faster, and otherwise onto disk.
 pub(crate) fn read(input: impl Read + Send, path: &Path, cap: &Arc<Budget>) -> Result<Estimate> {
-    let mut reader =
-        Reader { lines: Lines::new(input, path), budget: Budget::unlimited(), heading: None };
+    let mut reader = Reader {
+        lines: Lines::new(input, path),
+        budget: Budget::unlimited(cap.stop.clone()),
+        heading: None,
+    };
     let mut info = reader.header()?;
     let fits = ample_bytes(&info) <= cap.cap() as u64;
     if !fits {
         reader.budget = cap.clone();
         cap.require(info.ngrams[0] as usize * WORD_BYTES, "the vocabulary")?;
     }
-    let (vocabulary, unigrams) = reader.unigrams(&info)?;
-    info.sentence_markers = vocabulary.start_marker().is_some();
+    let (vocabulary, unigrams) = reader.unigrams(&mut info)?;
     reader.budget.hold_vocabulary(vocabulary.len(), vocabulary.lexicon.size_in_bytes())?;
     let mut layers = vec![unigrams];
     while layers.len() < info.order() {
@@ -78,6 +80,7 @@ impl Reader<'_> {
             smoothing: None,
             parameters: Vec::new(),
             ngrams: Vec::new(),
+            counted_unknown: None,
             unseen: Unseen::BacksOff,
         };
         loop {
@@ -179,23 +182,26 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn unigrams(&mut self, info: &Info) -> Result<(Vocabulary, Layer)> {
+    /// Reads the unigrams, and sets the markers and the tokenizer of `info` by them.
+    fn unigrams(&mut self, info: &mut Info) -> Result<(Vocabulary, WeightedLevel)> {
         let mut listed = Lexicon::with_room((info.ngrams[0] as usize).min(1 << 20));
         let mut weights = Vec::new();
         let path = self.lines.path;
         let own = |block: Block| Ok((block.bytes, block.first_line));
         self.section(1, info.ngrams[0], own, |(bytes, first_line)| {
-            let block = Block { bytes, path, first_line, ends_line: true };
+            let block = Block { bytes, path, first_line, ends_line: true, is_json: false };
             let entries = Entries::parse(&block, 1)?;
             for (entry, &word) in entries.words.iter().enumerate() {
                 if let Some(ahead) = entries.words.get(entry + 16) {
                     listed.prefetch(ahead.hash());
                 }
-                if listed.intern(word)? as usize != weights.len() + entry {
+                // A popular wav2vec2 recipe repeats `</s>`. As in KenLM, the first entry counts.
+                if listed.intern(word)? as usize == weights.len() {
+                    weights.push(entries.weights[entry]);
+                } else if ![START, END].contains(&word.bytes()) {
                     return Err(entries.error(entry, "repeats a word"));
                 }
             }
-            weights.extend(&entries.weights);
             Ok(entries.weights.len())
         })?;
 
@@ -206,11 +212,32 @@ impl Reader<'_> {
             number.map_or([prob, 0.0], |number| weights[number as usize])
         };
         let mut words = vec![(UNKNOWN, weights_of(unknown, UNLISTED))];
-        let ordinary = (0..listed.len() as u32)
-            .filter(|&number| ![unknown, end, start].contains(&Some(number)));
-        words
-            .extend(ordinary.map(|number| (listed.word(number).bytes(), weights[number as usize])));
-        let markers = info.sentence_markers && end.or(start).is_some();
+        let is_never = |number: &u32| weights[*number as usize][0] == NEVER;
+        let named = Tokenizer::ALL.into_iter().find_map(|tokenizer| {
+            let word = listed.find(Word::new(tokenizer_word(tokenizer)?.as_bytes()));
+            Some((tokenizer, word.filter(is_never)?))
+        });
+        info.tokenizer = named.map_or(info.tokenizer, |named| named.0);
+        let special = [unknown, end, start, named.map(|named| named.1)];
+        let are_unpredicted = [end, start].iter().all(|one| one.filter(is_never).is_some());
+        let markers = info.sentence_markers && end.or(start).is_some() && !are_unpredicted;
+
+        // Where the unigrams stand in the order of their keys, as we write them, they get their old ids.
+        let unpredicted = usize::from(named.is_some()) + 2 * usize::from(are_unpredicted);
+        let count = (listed.len() - unpredicted) as u32;
+        let keys = Keys::new(count as usize);
+        let key_of = |from_end| count.checked_sub(from_end).map(|id| keys.key(WordId(id)));
+        let is_keyed = unknown == Some(0)
+            && named.is_none_or(|named| named.1 >= count)
+            && match markers {
+                true => [end, start] == [key_of(2), key_of(1)],
+                false => info.sentence_markers && [end, start] == [Some(count), Some(count + 1)],
+            };
+        info.sentence_markers = markers;
+        let place = |id| if is_keyed && id < count { keys.key(WordId(id)) } else { id };
+        let ordinary =
+            (0..listed.len() as u32).map(place).filter(|&at| !special.contains(&Some(at)));
+        words.extend(ordinary.map(|at| (listed.word(at).bytes(), weights[at as usize])));
         if markers {
             words
                 .extend([(END, weights_of(end, words[0].1[0])), (START, weights_of(start, NEVER))]);
@@ -230,8 +257,8 @@ impl Reader<'_> {
         &mut self,
         info: &Info,
         vocabulary: &Vocabulary,
-        layers: &mut [Layer],
-    ) -> Result<Layer> {
+        layers: &mut [WeightedLevel],
+    ) -> Result<WeightedLevel> {
         let (order, claimed) = (layers.len() + 1, info.ngrams[layers.len()]);
         // The header may lie, so it is trusted only so far.
         let mut all = Column::<Row>::new(&self.budget, claimed.min(1 << 24) as usize)?;
@@ -261,8 +288,8 @@ impl Reader<'_> {
         &mut self,
         info: &Info,
         vocabulary: &Vocabulary,
-        layers: &[Layer],
-    ) -> Result<Layer> {
+        layers: &[WeightedLevel],
+    ) -> Result<WeightedLevel> {
         let order = layers.len() + 1;
         let mut all = Spilled::new(order, ample_bytes(info), &self.budget)?;
         self.section(
@@ -275,7 +302,12 @@ impl Reader<'_> {
     }
 
     /// Sorts rows of the section that has just been read, which must all differ.
-    fn sort(&self, rows: &mut [Row], vocabulary: &Vocabulary, layers: &[Layer]) -> Result<()> {
+    fn sort(
+        &self,
+        rows: &mut [Row],
+        vocabulary: &Vocabulary,
+        layers: &[WeightedLevel],
+    ) -> Result<()> {
         let Some(edge) = rows::sort(rows) else { return Ok(()) };
         let ngram = excerpt(&spell(edge, vocabulary, layers)?);
         Err(self.lines.error(format!("the section that ends here has {ngram} twice")))
@@ -307,7 +339,7 @@ fn parse(
 fn resolve(
     block: &Block,
     vocabulary: &Vocabulary,
-    layers: &[Layer],
+    layers: &[WeightedLevel],
 ) -> Result<(Vec<Row>, Orphans)> {
     let order = layers.len() + 1;
     let (keys, weights) = parse(block, vocabulary, order)?;
@@ -325,7 +357,11 @@ fn resolve(
 }
 
 /// The words of the n-gram that hangs under the last of `layers` by `edge`.
-fn spell([parent, key]: Edge, vocabulary: &Vocabulary, layers: &[Layer]) -> Result<Vec<u8>> {
+fn spell(
+    [parent, key]: Edge,
+    vocabulary: &Vocabulary,
+    layers: &[WeightedLevel],
+) -> Result<Vec<u8>> {
     let levels = layers.iter().map(|layer| &*layer.level);
     let mut keys = trie::spell(levels, parent as usize..parent as usize + 1, |key| key)?;
     keys.push(key);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::estimate::{Layer, LayerBuilder};
+use crate::estimate::{WeightedLevel, WeightedLevelBuilder};
 use crate::parallel::pieces;
 use crate::storage::Budget;
 use crate::trie::{Edge, NONE, find_children};
@@ -45,15 +45,15 @@ pub(super) fn layer(
     parents: usize,
     is_top: bool,
     budget: &Arc<Budget>,
-) -> Result<Layer> {
-    let mut layer = Layer::builder(budget, parents, rows.len())?;
+) -> Result<WeightedLevel> {
+    let mut layer = WeightedLevel::builder(budget, parents, rows.len())?;
     append(&mut layer, rows, 0..parents, is_top, budget)?;
     Ok(layer.finish())
 }
 
 /// Adds the next `parents` to `layer`, with the sorted `rows` that are their children.
 pub(super) fn append(
-    layer: &mut LayerBuilder,
+    layer: &mut WeightedLevelBuilder,
     rows: &[Row],
     parents: Range<usize>,
     is_top: bool,
@@ -84,7 +84,7 @@ pub(super) fn append(
 
 /// The index in the last of `layers` of each n-gram's context, or [`NONE`]. The n-grams are one
 /// word longer than that layer's, and their `keys` lie end to end.
-pub(super) fn contexts(layers: &[Layer], keys: &[u32]) -> Result<Vec<u32>> {
+pub(super) fn contexts(layers: &[WeightedLevel], keys: &[u32]) -> Result<Vec<u32>> {
     let ngrams = keys.chunks_exact(layers.len() + 1);
     let mut indices: Vec<u32> = ngrams.clone().map(|keys| keys[0]).collect();
     for (depth, layer) in layers.iter().enumerate().skip(1) {
@@ -98,7 +98,7 @@ pub(super) fn contexts(layers: &[Layer], keys: &[u32]) -> Result<Vec<u32>> {
     Ok(indices)
 }
 
-fn find(layer: &Layer, edges: &[Edge]) -> Result<Vec<u32>> {
+fn find(layer: &WeightedLevel, edges: &[Edge]) -> Result<Vec<u32>> {
     let level = &layer.level;
     let (starts, keys) =
         (level.starts.load(0..level.parents() + 1)?, level.keys.load(0..level.len())?);
@@ -117,7 +117,7 @@ impl Orphans {
     /// rows of the orphans themselves are returned.
     pub fn adopt(
         &self,
-        layers: &mut [Layer],
+        layers: &mut [WeightedLevel],
         rows: &mut [Row],
         budget: &Arc<Budget>,
     ) -> Result<Vec<Row>> {
@@ -157,7 +157,7 @@ impl Orphans {
     }
 }
 
-fn unpack(layer: &Layer) -> Result<Vec<Row>> {
+fn unpack(layer: &WeightedLevel) -> Result<Vec<Row>> {
     let all = 0..layer.level.len();
     let (parents, keys) =
         (layer.level.parents_of(all.clone())?, layer.level.keys.read(all.clone())?);
@@ -166,7 +166,7 @@ fn unpack(layer: &Layer) -> Result<Vec<Row>> {
 }
 
 /// The log10 probability of the last of `keys` after the others.
-fn backed_off(layers: &[Layer], keys: &[u32]) -> Result<f32> {
+fn backed_off(layers: &[WeightedLevel], keys: &[u32]) -> Result<f32> {
     let index = |keys: &[u32]| {
         let mut steps = layers.iter().zip(keys);
         steps.try_fold(Some(0), |parent, (layer, &key)| {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::rows::{self, Row, row};
-use crate::estimate::Layer;
+use crate::estimate::WeightedLevel;
 use crate::links::{Links, Upper};
 use crate::parallel::pieces;
 use crate::storage::{Budget, Buffer, Column};
@@ -56,10 +56,10 @@ impl Spilled {
     /// The layer after `layers`. `sort` orders some rows, and fails if one is there twice.
     pub fn into_layer(
         mut self,
-        layers: &[Layer],
+        layers: &[WeightedLevel],
         is_top: bool,
         sort: impl Fn(&mut [Row]) -> Result<()>,
-    ) -> Result<Layer> {
+    ) -> Result<WeightedLevel> {
         for layer in &layers[1..] {
             self.prefixes =
                 Some(Links::find(&self, &layer.level, None, &self.budget)?.into_links()?);
@@ -68,7 +68,7 @@ impl Spilled {
         let (parents, budget) = (layers[self.order - 2].level.len(), &self.budget);
         let buckets = self.buckets(parents)?;
         let dealt = self.deal(&buckets)?;
-        let mut layer = Layer::builder(budget, parents, self.count())?;
+        let mut layer = WeightedLevel::builder(budget, parents, self.count())?;
         for Bucket { parents, rows: range } in buckets {
             let mut rows = Buffer::<Row>::zeroed(range.len())?;
             for piece in pieces(range.clone(), budget.piece_items()) {

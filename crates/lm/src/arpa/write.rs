@@ -1,13 +1,17 @@
 //! Writing ARPA.
+//!
+//! IRSTLM needs each order sorted by the words' places among the unigrams. The trie's own order is
+//! that, with the unigrams in the order of their keys. pyctcdecode passes over a unigram that has no
+//! backoff, so even one of 0 is written.
 
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use super::{NEVER, NO_MARKERS_COMMENT, TOKENIZER_COMMENT, check_method};
+use super::{NEVER, check_method, tokenizer_word};
 use crate::parallel::{in_order, pieces};
 use crate::vocabulary::Word;
-use crate::{Error, Estimate, Result, Stage, Tokenizer, trie};
+use crate::{Error, Estimate, Result, Stage, trie};
 
 /// Lines are formatted this many at a time, few enough to be written from the cache.
 const LINES: usize = 1 << 13;
@@ -16,76 +20,37 @@ pub(crate) fn write(model: &Estimate, output: &mut (dyn Write + Send), path: &Pa
     let Estimate { info, layers, budget, observer, .. } = model;
     check_method(info.smoothing.as_deref().unwrap_or("this method"), info.unseen, info.order())?;
     let mut put = |bytes: &[u8]| output.write_all(bytes).map_err(|cause| Error::write(path, cause));
-    put(header(model).as_bytes())?;
+    let unpredicted = unpredicted(model);
+    put(header(model, unpredicted.len()).as_bytes())?;
     let (mut done, total) = (0, info.ngrams.iter().sum::<u64>() as usize);
     for (depth, layer) in layers.iter().enumerate() {
         put(format!("\n\\{}-grams:\n", depth + 1).as_bytes())?;
-        let mut put_lines = |lines: Lines| {
+        let put_lines = |lines: Lines| {
             done += lines.count;
             observer.step(Stage::Writing, done, total);
             put(&lines.bytes[..lines.len])
         };
+        let parts = pieces(0..layer.level.len(), LINES);
+        in_order(budget.threads(), parts, |ngrams| format(model, depth, ngrams), put_lines)?;
         if depth == 0 {
-            write_unigrams(model, &mut put_lines)?;
-            if !info.sentence_markers {
-                // Other programs refuse a model that lacks them.
-                put(format!("{NEVER}\t</s>\n{NEVER}\t<s>\n").as_bytes())?;
-            }
-        } else {
-            let parts = pieces(0..layer.level.len(), LINES);
-            in_order(budget.threads(), parts, |ngrams| format(model, depth, ngrams), put_lines)?;
+            put(unpredicted.concat().as_bytes())?;
         }
     }
     put(b"\n\\end\\\n")
 }
 
-fn header(Estimate { info, .. }: &Estimate) -> String {
-    let mut lines = Vec::new();
-    if info.tokenizer != Tokenizer::default() {
-        lines.push(format!("{TOKENIZER_COMMENT}{}", info.tokenizer));
-    }
+fn header(Estimate { info, .. }: &Estimate, more_unigrams: usize) -> String {
     let mut ngrams = info.ngrams.clone();
-    if !info.sentence_markers {
-        lines.push(NO_MARKERS_COMMENT.into());
-        ngrams[0] += 2;
-    }
-    lines.push("\\data\\".into());
-    lines.extend((1..).zip(ngrams).map(|(order, count)| format!("ngram {order}={count}")));
-    lines.join("\n") + "\n"
+    ngrams[0] += more_unigrams as u64;
+    let counts = (1..).zip(ngrams).map(|(order, count)| format!("ngram {order}={count}\n"));
+    format!("\\data\\\n{}", counts.collect::<String>())
 }
 
-/// Unigrams go in the order of their ids, so that reading the file gives the same ids.
-fn write_unigrams(
-    model: &Estimate,
-    put: &mut (impl FnMut(Lines) -> Result<()> + Send),
-) -> Result<()> {
-    let Estimate { vocabulary, layers, budget, .. } = model;
-    let all = 0..vocabulary.len();
-    // Where both columns would not fit in memory, each pass picks out one range of ids.
-    for ids in pieces(all.clone(), budget.array_items(8)) {
-        let mut weights = crate::storage::Buffer::<[f32; 2]>::zeroed(ids.len())?;
-        let weights = &mut weights[..];
-        for keys in pieces(all.clone(), budget.piece_items()) {
-            let (probs, backoffs) =
-                (layers[0].log10_probs.read(keys.clone())?, layers[0].backoffs(keys.clone())?);
-            for (index, key) in keys.enumerate() {
-                let id = vocabulary.keys.id(key as u32).0 as usize;
-                if let Some(weights) = weights.get_mut(id.wrapping_sub(ids.start)) {
-                    *weights = [probs[index], backoffs.get(index).copied().unwrap_or(0.0)];
-                }
-            }
-        }
-        let format = |part: Range<usize>| {
-            let mut lines = Lines::new(part.len());
-            for id in part {
-                let [prob, backoff] = weights[id - ids.start];
-                lines.add(prob, [vocabulary.lexicon.word(id as u32)].into_iter(), backoff);
-            }
-            Ok(lines)
-        };
-        in_order(budget.threads(), pieces(ids.clone(), LINES), format, &mut *put)?;
-    }
-    Ok(())
+/// The lines of the unigrams that are no words of the model.
+fn unpredicted(Estimate { info, .. }: &Estimate) -> Vec<String> {
+    // Other programs refuse a model that lacks the markers.
+    let markers = ["</s>", "<s>"].into_iter().filter(|_| !info.sentence_markers).map(Into::into);
+    markers.chain(tokenizer_word(info.tokenizer)).map(|word| format!("{NEVER}\t{word}\n")).collect()
 }
 
 fn format(model: &Estimate, depth: usize, ngrams: Range<usize>) -> Result<Lines> {
@@ -105,7 +70,7 @@ fn format(model: &Estimate, depth: usize, ngrams: Range<usize>) -> Result<Lines>
             ahead.iter().for_each(|id| vocabulary.lexicon.prefetch_word(id.0));
         }
         let words = ngram.iter().map(|id| vocabulary.lexicon.word(id.0));
-        lines.add(probs[index], words, backoffs.get(index).copied().unwrap_or(0.0));
+        lines.add(probs[index], words, backoffs.get(index).copied());
     }
     Ok(lines)
 }
@@ -128,7 +93,7 @@ impl Lines {
         &mut self,
         log10_prob: f32,
         words: impl Iterator<Item = Word<'a>>,
-        log10_backoff: f32,
+        log10_backoff: Option<f32>,
     ) {
         // An added context is above 0 if its file's backoffs were unsound, and no reader takes that.
         self.put_number(if log10_prob > 0.0 { 0.0 } else { log10_prob }, b'\t');
@@ -140,11 +105,10 @@ impl Lines {
                 }
             }
         }
-        if log10_backoff == 0.0 {
-            self.bytes[self.len - 1] = b'\n';
-        } else {
-            self.bytes[self.len - 1] = b'\t';
-            self.put_number(log10_backoff, b'\n');
+        self.bytes[self.len - 1] = if log10_backoff.is_some() { b'\t' } else { b'\n' };
+        if let Some(log10_backoff) = log10_backoff {
+            // Adding 0 makes -0 plain 0.
+            self.put_number(log10_backoff + 0.0, b'\n');
         }
     }
 
@@ -182,7 +146,7 @@ impl Numbers {
         let entry = &mut self.recent[(number.to_bits().wrapping_mul(0x9e37_79b9) >> 24) as usize];
         if entry.0 != number.to_bits() {
             let mut buffer = zmij::Buffer::new();
-            let text = buffer.format(number).as_bytes();
+            let text = if number == 0.0 { "0" } else { buffer.format(number) }.as_bytes();
             let exponential;
             let text = if text.len() <= 16 {
                 text

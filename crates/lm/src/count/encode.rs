@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{Part, Plan, Tokens};
 use crate::parallel::{in_order, pieces};
 use crate::storage::{Budget, Buffer, Column};
-use crate::text::{Block, Cut, Piece, SPACE_TOKEN};
+use crate::text::{Block, Cut, Piece, SPACE_TOKEN, Segmentation};
 use crate::trie::{NONE, READ_AHEAD};
 use crate::vocabulary::{END, Keys, Lexicon, START, UNKNOWN, Word};
 use crate::{Error, Result, Stage, Text, Tokenizer, Vocabulary, WordId};
@@ -32,14 +32,20 @@ pub(super) struct Encoded {
 pub(super) fn encode(text: &Text, plan: &Plan, budget: &Arc<Budget>) -> Result<Encoded> {
     let words = Column::new(budget, text.size().unwrap_or(0) as usize / 4)?;
     let mut corpus = Corpus::new(Tokens { words, stride: 1, weights: None }, plan, budget)?;
+    let mut segmentation = Segmentation::default();
     in_order(
         budget.threads_holding(BLOCK_WORK_BYTES),
         text.blocks(Cut::Words),
         |block| Numbered::new(block?, plan.tokenizer),
-        |numbered| corpus.add(numbered),
+        |numbered| {
+            segmentation += numbered.segmentation;
+            corpus.add(numbered)
+        },
     )?;
     if corpus.sentences == 0 {
         return Err(text.empty("train on"));
+    } else if plan.requires_spaces && segmentation.is_lacking() {
+        return Err(Error::Unsegmented { name: text.name() });
     }
     corpus.finish()
 }
@@ -85,6 +91,7 @@ struct Numbered {
     lexicon: Lexicon<Vec<u8>>,
     /// [`NONE`] ends a line.
     numbers: Vec<u32>,
+    segmentation: Segmentation,
 }
 
 impl Numbered {
@@ -106,7 +113,7 @@ impl Numbered {
         if block.ends_line {
             numbers.push(NONE);
         }
-        failure.map(|()| Self { lexicon, numbers })
+        failure.map(|()| Self { lexicon, numbers, segmentation: Segmentation::of(&block.bytes) })
     }
 }
 

@@ -20,6 +20,7 @@ pub use part::Part;
 use crate::error::require;
 use crate::progress::Observer;
 use crate::storage::{Budget, Column};
+use crate::text::Markers;
 use crate::trie::Level;
 use crate::{Result, Text, Tokenizer, Vocabulary, WordId};
 
@@ -73,7 +74,7 @@ impl Counts {
 
     /// The ids of the tokens of `text`, without sentence markers.
     pub fn word_ids(&self, text: impl AsRef<[u8]>) -> Vec<WordId> {
-        self.tokenizer.word_ids(&self.vocabulary, text.as_ref())
+        self.tokenizer.word_ids(&self.vocabulary, text.as_ref(), Markers::Dropped)
     }
 
     /// How often `ngram` occurs. Its length must be from 1 to the order.
@@ -156,6 +157,8 @@ impl fmt::Debug for Counts {
 pub(crate) struct Plan {
     pub order: usize,
     pub tokenizer: Tokenizer,
+    /// Whether to refuse text that has no spaces between its words.
+    pub requires_spaces: bool,
     pub sentence_markers: bool,
     pub limits: WordLimits,
     pub observer: Observer,

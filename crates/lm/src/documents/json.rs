@@ -14,13 +14,9 @@ pub(super) fn field(record: &[u8], field: &str) -> Result<Vec<u8>, String> {
     if record.is_empty() {
         return Ok(Vec::new());
     }
-    let mut parser = serde_json::Deserializer::from_slice(record);
-    let found =
-        parser.deserialize_map(Object { field }).and_then(|found| parser.end().map(|()| found));
-    match found {
+    match parse(record, field).or_else(|_| parse(&without_non_finite(record), field)) {
         Ok(Ok(text)) => Ok(text),
         Ok(Err(names)) => {
-            let names: Vec<_> = names.iter().map(|name| String::from_utf8_lossy(name)).collect();
             let hint = credence_files::did_you_mean(field, names.iter().map(AsRef::as_ref));
             Err(format!("the record has no field `{field}`{hint}"))
         }
@@ -29,6 +25,33 @@ pub(super) fn field(record: &[u8], field: &str) -> Result<Vec<u8>, String> {
             Err(format!("{} is not a JSON object with text in `{field}`: {cause}", excerpt(record)))
         }
     }
+}
+
+/// The field's content, or else the names of the other fields.
+fn parse(record: &[u8], field: &str) -> serde_json::Result<Result<Vec<u8>, Vec<String>>> {
+    let mut parser = serde_json::Deserializer::from_slice(record);
+    let found = parser.deserialize_map(Object { field })?;
+    parser.end()?;
+    Ok(found
+        .map_err(|names| names.iter().map(|name| String::from_utf8_lossy(name).into()).collect()))
+}
+
+/// `record` with `null` for each `NaN`, `Infinity` and `-Infinity`, which Python writes and JSON lacks.
+fn without_non_finite(mut rest: &[u8]) -> Vec<u8> {
+    let (mut valid, mut in_string) = (Vec::with_capacity(rest.len()), false);
+    while let [byte, ..] = *rest {
+        let mut words = [&b"NaN"[..], b"Infinity", b"-Infinity"].into_iter().filter(|_| !in_string);
+        if let Some(after) = words.find_map(|word| rest.strip_prefix(word)) {
+            valid.extend(b"null");
+            rest = after;
+        } else {
+            in_string ^= byte == b'"';
+            let length = rest.len().min(if byte == b'\\' { 2 } else { 1 });
+            valid.extend(&rest[..length]);
+            rest = &rest[length..];
+        }
+    }
+    valid
 }
 
 struct Object<'a> {

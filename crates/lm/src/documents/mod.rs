@@ -8,19 +8,22 @@ use std::ops::Range;
 pub use percentiles::Percentiles;
 
 use crate::error::require;
-use crate::model::{Batch, Convention};
 use crate::parallel::in_order;
-use crate::text::{Block, Cut};
-use crate::{Error, Evaluation, Model, Result, Score, Text, WordId};
+use crate::scoring::{Convention, markers};
+use crate::text::{Block, Cut, Piece, words};
+use crate::vocabulary::END;
+use crate::{Batch, Error, Evaluation, LanguageModel, Model, Result, Score, Text, Warning, WordId};
 
-/// Over how many unseen words [`Documents`] spreads the probability of `<unk>`, unless told.
+/// Over how many unseen words [`Documents`] spreads the probability of `<unk>`, where that is the
+/// probability of all unknown words together.
 pub const DEFAULT_UNSEEN_WORDS: u64 = 100_000;
 
 /// Gives each document one perplexity, pooled over its lines.
 ///
 /// A model that was trained with `<unk>` in its text finds `<unk>` likely, and would rate a run of
 /// unknown words above real language. So here an unknown word gets only its share of that
-/// probability, as one of a stated number of unseen words.
+/// probability, as one of [`DEFAULT_UNSEEN_WORDS`]. Where training counted no `<unk>`, its
+/// probability is already that of one word, and is not shared.
 ///
 /// ```
 /// let model = lm::Trainer::new(2).fit(&lm::Text::new("the <unk> tide <unk> <unk> turns"))?;
@@ -30,11 +33,12 @@ pub const DEFAULT_UNSEEN_WORDS: u64 = 100_000;
 /// assert_eq!(noise.unknown_share(), 1.0);
 /// # Ok::<(), lm::Error>(())
 /// ```
-#[derive(Debug, Clone)]
-pub struct Documents<'a> {
-    model: &'a Model,
+#[derive(Debug)]
+pub struct Documents<'a, M = Model> {
+    model: &'a M,
     field: Option<String>,
-    convention: Convention,
+    /// What the user has set.
+    unseen_words: Option<u64>,
 }
 
 /// One line of the input, scored.
@@ -49,6 +53,18 @@ pub struct Document<'a> {
     pub evaluation: Evaluation,
     batch: &'a Batch<'a>,
     words: Range<usize>,
+    log10_unknown_share: f32,
+}
+
+/// One token of a [`Document`].
+#[derive(Debug, Clone, Copy)]
+pub struct Token<'a> {
+    /// The token as the text spells it, even if it is unknown.
+    pub text: &'a [u8],
+    /// Its part of the document's log10 probability. An unknown word has only its share of `<unk>`.
+    pub log10_prob: f32,
+    /// The model's own score.
+    pub score: Score,
 }
 
 impl Document<'_> {
@@ -56,14 +72,39 @@ impl Document<'_> {
     pub fn scores(&self) -> impl Iterator<Item = (WordId, Score)> {
         self.batch.scored(self.words.clone())
     }
+
+    /// Calls `each` with each token in turn, `</s>` among them, up to its first error.
+    pub fn for_each_token<E>(
+        &self,
+        mut each: impl FnMut(Token) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let (mut scores, mut outcome) = (self.scores(), Ok(()));
+        let mut hand_over = |text: &[u8]| {
+            if let (Ok(()), Some((_, score))) = (&outcome, scores.next()) {
+                let share = if score.is_unknown() { self.log10_unknown_share } else { 0.0 };
+                outcome = each(Token { text, log10_prob: score.log10_prob() + share, score });
+            }
+        };
+        let (batch, mut in_sentence) = (self.batch, false);
+        let mut visit = |piece: Piece| {
+            let was_in_sentence =
+                std::mem::replace(&mut in_sentence, matches!(piece, Piece::Word(_)));
+            match piece {
+                Piece::Word(word) => hand_over(word.bytes()),
+                Piece::LineEnd if was_in_sentence && batch.has_markers() => hand_over(END),
+                Piece::LineEnd => {}
+            }
+        };
+        words(&batch.tokenizer.space_out(self.text, markers(batch.vocabulary)), &mut visit);
+        visit(Piece::LineEnd);
+        outcome
+    }
 }
 
-impl<'a> Documents<'a> {
-    /// Takes each line as a document, with [`DEFAULT_UNSEEN_WORDS`].
-    pub fn new(model: &'a Model) -> Self {
-        let scores_first = !model.info().sentence_markers;
-        let log10_unknown_share = -(DEFAULT_UNSEEN_WORDS as f64).log10();
-        Self { model, field: None, convention: Convention { scores_first, log10_unknown_share } }
+impl<'a, M: LanguageModel> Documents<'a, M> {
+    /// Takes each line as a document or, in a file of [JSON Lines](Text), each record's field `text`.
+    pub fn new(model: &'a M) -> Self {
+        Self { model, field: None, unseen_words: None }
     }
 
     /// Takes each line as a JSON object whose `field` holds the document. A blank line and
@@ -75,20 +116,33 @@ impl<'a> Documents<'a> {
     /// Spreads the probability of `<unk>` over `count` words. With 1, scores are KenLM's.
     pub fn unseen_words(mut self, count: u64) -> Result<Self> {
         require(count > 0, || "the number of unseen words is 0; it must be at least 1".into())?;
-        self.convention.log10_unknown_share = -(count as f64).log10();
+        self.unseen_words = Some(count);
         Ok(self)
+    }
+
+    /// Over how many words the probability of `<unk>` is spread.
+    pub fn unseen_word_count(&self) -> u64 {
+        let by_model = || if self.model.unknown_word().is_class { DEFAULT_UNSEEN_WORDS } else { 1 };
+        self.unseen_words.unwrap_or_else(by_model)
+    }
+
+    /// What the user should know about documents whose scores add up to `all`.
+    pub fn warnings(&self, all: &Evaluation) -> Vec<Warning> {
+        let is_judged = self.unseen_words.is_none() && self.model.unknown_word().is_judged;
+        let warning = Warning::UnknownWordJudged { unseen_words: self.unseen_word_count() };
+        Vec::from_iter((is_judged && all.unknown_words() > 0).then_some(warning))
     }
 
     /// Scores the text of one document.
     pub fn score(&self, document: impl AsRef<[u8]>) -> Evaluation {
         let mut batch = Batch::new(self.model, document.as_ref().len() / 3);
         batch.add_text(document.as_ref(), false);
-        batch.score();
-        batch.evaluate(0..batch.len(), self.convention)
+        batch.score(self.model);
+        batch.evaluate(0..batch.len(), self.convention())
     }
 
     /// Scores the documents of `text` in parallel and in constant memory, and hands them to
-    /// `each` in their order. `each` must not use rayon.
+    /// `each` in their order.
     ///
     /// A malformed record is an error with its line. All documents before it are handed over.
     pub fn for_each<E: From<Error> + Send>(
@@ -96,25 +150,44 @@ impl<'a> Documents<'a> {
         text: &Text,
         mut each: impl FnMut(Document) -> std::result::Result<(), E> + Send,
     ) -> std::result::Result<(), E> {
+        let log10_unknown_share = self.convention().log10_unknown_share as f32;
         in_order(
             rayon::current_num_threads(),
-            text.blocks(Cut::Lines),
-            |block| Ok(self.score_block(block?)),
+            text.blocks_of_any_form(Cut::Lines),
+            |block| {
+                let scored = self.score_block(block?);
+                Ok(self.model.check_scores().map(|()| scored)?)
+            },
             |Scored { block, texts, batch, evaluations, malformed }| {
                 let records = block.lines().zip(batch.groups()).zip(evaluations).enumerate();
                 for (index, (((line, record), words), evaluation)) in records {
                     let text = texts.get(index).map_or(record, Vec::as_slice);
-                    each(Document { record, text, line, evaluation, batch: &batch, words })?;
+                    each(Document {
+                        record,
+                        text,
+                        line,
+                        evaluation,
+                        batch: &batch,
+                        words,
+                        log10_unknown_share,
+                    })?;
                 }
                 malformed.map_or(Ok(()), |error| Err(error.into()))
             },
         )
     }
 
+    fn convention(&self) -> Convention {
+        Convention {
+            scores_first: self.model.vocabulary().start_marker().is_none(),
+            log10_unknown_share: -(self.unseen_word_count() as f64).log10(),
+        }
+    }
+
     fn score_block<'b>(&'b self, block: Block<'b>) -> Scored<'b> {
         let mut batch = Batch::new(self.model, block.bytes.len() / 3);
         let (mut texts, mut malformed) = (Vec::new(), None);
-        if let Some(field) = &self.field {
+        if let Some(field) = self.field.as_deref().or(block.is_json.then_some("text")) {
             for (line, record) in block.lines() {
                 match json::field(record, field) {
                     Ok(text) => {
@@ -131,10 +204,16 @@ impl<'a> Documents<'a> {
         } else {
             batch.add_text(&block.bytes, true);
         }
-        batch.score();
-        let evaluations =
-            batch.groups().map(|words| batch.evaluate(words, self.convention)).collect();
+        batch.score(self.model);
+        let convention = self.convention();
+        let evaluations = batch.groups().map(|words| batch.evaluate(words, convention)).collect();
         Scored { block, texts, batch, evaluations, malformed }
+    }
+}
+
+impl<M> Clone for Documents<'_, M> {
+    fn clone(&self) -> Self {
+        Self { field: self.field.clone(), ..*self }
     }
 }
 

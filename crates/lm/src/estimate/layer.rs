@@ -9,24 +9,28 @@ use crate::storage::{Budget, Column};
 use crate::trie::Level;
 
 /// A level of the trie with its weights.
-pub(crate) struct Layer {
+pub(crate) struct WeightedLevel {
     pub level: Arc<Level>,
     pub log10_probs: Column<f32>,
     /// Empty at the top order.
     pub log10_backoffs: Column<f32>,
 }
 
-/// A [`Layer`] that is still growing.
-pub(crate) struct LayerBuilder {
+/// A [`WeightedLevel`] that is still growing.
+pub(crate) struct WeightedLevelBuilder {
     level: Level,
     log10_probs: Column<f32>,
     log10_backoffs: Column<f32>,
 }
 
-impl Layer {
+impl WeightedLevel {
     /// An empty layer with room for the expected numbers of `parents` and `ngrams`.
-    pub fn builder(budget: &Arc<Budget>, parents: usize, ngrams: usize) -> Result<LayerBuilder> {
-        Ok(LayerBuilder {
+    pub fn builder(
+        budget: &Arc<Budget>,
+        parents: usize,
+        ngrams: usize,
+    ) -> Result<WeightedLevelBuilder> {
+        Ok(WeightedLevelBuilder {
             level: Level::new(budget, parents, ngrams)?,
             log10_probs: Column::new(budget, ngrams)?,
             log10_backoffs: Column::new(budget, ngrams)?,
@@ -39,7 +43,7 @@ impl Layer {
     }
 }
 
-impl LayerBuilder {
+impl WeightedLevelBuilder {
     /// Adds parents, given how many children each has, and children.
     pub fn append(
         &mut self,
@@ -53,8 +57,8 @@ impl LayerBuilder {
         self.log10_backoffs.append(backoffs)
     }
 
-    pub fn finish(self) -> Layer {
+    pub fn finish(self) -> WeightedLevel {
         let Self { level, log10_probs, log10_backoffs } = self;
-        Layer { level: Arc::new(level), log10_probs, log10_backoffs }
+        WeightedLevel { level: Arc::new(level), log10_probs, log10_backoffs }
     }
 }

@@ -11,19 +11,16 @@ mod suffixes;
 mod tune;
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
-use credence_files::Output;
-
-pub(crate) use layer::{Layer, LayerBuilder};
+pub(crate) use layer::{WeightedLevel, WeightedLevelBuilder};
 pub use smoothing::Smoothing;
 pub use tune::MAX_TUNING_TOKENS;
 
 use crate::links::Gathered;
 use crate::progress::Observer;
 use crate::storage::{Budget, Column};
-use crate::{Counts, Info, Model, Result, Stage, Text, Vocabulary, arpa, model};
+use crate::{Counts, Info, Result, Stage, Text, Vocabulary, Warning, WordId};
 use evidence::Evidence;
 use probabilities::Order;
 use rule::Rule;
@@ -33,7 +30,7 @@ use rule::Rule;
 pub struct Estimate {
     pub(crate) info: Info,
     pub(crate) vocabulary: Vocabulary,
-    pub(crate) layers: Vec<Layer>,
+    pub(crate) layers: Vec<WeightedLevel>,
     pub(crate) budget: Arc<Budget>,
     pub(crate) observer: Observer,
     fixed_discounts: Vec<usize>,
@@ -62,30 +59,17 @@ impl Estimate {
         &self.fixed_discounts
     }
 
-    /// Writes the model as [`Model::save`] does.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.write(Output::create(&path)?, path.as_ref())
-    }
-
-    /// Lays the model out in memory, whatever the cap.
-    pub fn to_model(&self) -> Result<Model> {
-        model::Layout::new(self)?.into_model()
-    }
-
-    pub(crate) fn write(&self, mut output: Output, path: &Path) -> Result<()> {
-        if arpa::is_named(path) {
-            arpa::write(self, &mut output, path)?;
-        } else {
-            model::Layout::new(self)?.write(&mut output, path)?;
-        }
-        Ok(output.commit()?)
+    /// What the user should know about the training.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let fixed = Some(self.fixed_discounts.clone()).filter(|orders| !orders.is_empty());
+        Vec::from_iter(fixed.map(Warning::FixedDiscounts))
     }
 
     /// A model whose weights are given. `info` gets the layers' sizes.
     pub(crate) fn from_layers(
         mut info: Info,
         vocabulary: Vocabulary,
-        layers: Vec<Layer>,
+        layers: Vec<WeightedLevel>,
         budget: Arc<Budget>,
     ) -> Self {
         info.ngrams = layers.iter().map(|layer| layer.level.len() as u64).collect();
@@ -110,7 +94,7 @@ impl Estimate {
 
         let words = counts.vocabulary.predictable();
         let mut suffixes = std::mem::take(&mut evidence.suffixes).into_iter();
-        let mut layers: Vec<Layer> = Vec::new();
+        let mut layers: Vec<WeightedLevel> = Vec::new();
         let mut lower_probs = Column::new(&counts.budget, 0)?;
         for (depth, level) in counts.levels.iter().enumerate() {
             observer.step(Stage::Estimating, depth, counts.order());
@@ -131,7 +115,7 @@ impl Estimate {
             };
             lower_probs = smoothed.probs;
             let (log10_probs, log10_backoffs) = (smoothed.log10_probs, smoothed.log10_backoffs);
-            layers.push(Layer { level: level.clone(), log10_probs, log10_backoffs });
+            layers.push(WeightedLevel { level: level.clone(), log10_probs, log10_backoffs });
         }
         drop(evidence);
         if recipe.threshold(counts.order() - 1) > 0 {
@@ -144,6 +128,7 @@ impl Estimate {
             smoothing: Some(method.name().into()),
             parameters,
             ngrams: Vec::new(),
+            counted_unknown: Some(counts.count(&[WordId::UNKNOWN])? > 0),
             unseen: method.unseen(),
         };
         let estimate =

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::Layer;
+use super::WeightedLevel;
 use crate::Result;
 use crate::parallel::in_order;
 use crate::storage::Budget;
 use crate::trie::Families;
 
 /// Thresholds never fall with the order, so a pruned n-gram's children are all pruned too.
-pub(super) fn prune(layers: &mut [Layer], budget: &Arc<Budget>) -> Result<()> {
+pub(super) fn prune(layers: &mut [WeightedLevel], budget: &Arc<Budget>) -> Result<()> {
     // From the top down, since each level needs its parents' marks.
     for depth in (1..layers.len()).rev() {
         let (parents, layer) = (&layers[depth - 1], &layers[depth]);
-        let mut kept = Layer::builder(budget, 0, 0)?;
+        let mut kept = WeightedLevel::builder(budget, 0, 0)?;
         in_order(
             budget.threads(),
             layer.level.families(budget.piece_items())?.into_iter(),
@@ -27,7 +27,11 @@ pub(super) fn prune(layers: &mut [Layer], budget: &Arc<Budget>) -> Result<()> {
 
 type Survivors = (Vec<u32>, Vec<u32>, Vec<f32>, Vec<f32>);
 
-fn survivors(parents: &Layer, layer: &Layer, families: &Families) -> Result<Survivors> {
+fn survivors(
+    parents: &WeightedLevel,
+    layer: &WeightedLevel,
+    families: &Families,
+) -> Result<Survivors> {
     let probs = layer.log10_probs.read(families.children.clone())?;
     let fanouts: Vec<u32> = (families.ranges(&layer.level)?.into_iter())
         .map(|children| probs[children].iter().filter(|prob| !prob.is_nan()).count() as u32)

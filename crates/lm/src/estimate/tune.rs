@@ -51,6 +51,7 @@ pub(super) fn tune(
         let mut gain = 0.0;
         lower.fill(1.0 / words as f64);
         for depth in 0..parameters.len() {
+            evidence.raw.budget.stop.check()?;
             // A token's final probability is `offset + slope × its probability at this order`.
             above.fill([0.0, 1.0]);
             for (sightings, parameters) in all.iter().zip(&*parameters).skip(depth + 1) {

@@ -4,120 +4,12 @@
 //! go through the orders together, and each step's memory is fetched while the others are served.
 
 use std::hint::select_unpredictable;
-use std::ops::Range;
 
-use super::table::{Family, Node, Table};
-use super::{Model, Score};
-use crate::parallel::{in_order, pieces};
-use crate::text::{Piece, words};
-use crate::vocabulary::Word;
-use crate::{MAX_ORDER, WordId};
-
-/// The scores of several sentences, from [`Model::score_ids`] or [`Model::score_sentences`].
-///
-/// A sentence has a score for each of its words, and one for `</s>` if the model has markers.
-#[derive(Debug, Clone, Default)]
-pub struct Scores {
-    scores: Vec<Score>,
-    ends: Vec<usize>,
-}
-
-impl Scores {
-    /// Each sentence's scores, in the order given.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[Score]> {
-        let start = |index: usize| index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        self.ends.iter().enumerate().map(move |(index, &end)| &self.scores[start(index)..end])
-    }
-
-    /// The scores of all the sentences, end to end.
-    pub fn as_flattened(&self) -> &[Score] {
-        &self.scores
-    }
-}
-
-impl Model {
-    /// Scores sentences of word ids, in parallel. The model adds its own markers.
-    pub fn score_ids(&self, sentences: &[impl AsRef<[WordId]> + Sync]) -> Scores {
-        let length = |sentence: &_| AsRef::<[WordId]>::as_ref(sentence).len();
-        self.score_all(sentences, length, |batch, sentence| batch.add_words(sentence.as_ref()))
-    }
-
-    /// Tokenizes and scores sentences, in parallel. A newline within one is white space.
-    pub fn score_sentences(&self, sentences: &[impl AsRef<[u8]> + Sync]) -> Scores {
-        let length = |sentence: &_| AsRef::<[u8]>::as_ref(sentence).len() / 4;
-        self.score_all(sentences, length, |batch, sentence| {
-            batch.add_words(&self.word_ids(sentence))
-        })
-    }
-
-    /// Tokenizes and scores one sentence: each word, and `</s>` if the model has markers.
-    pub fn score_sentence(&self, sentence: impl AsRef<[u8]>) -> Vec<Score> {
-        let mut state = self.sentence_start();
-        let score = |word| {
-            let score;
-            (score, state) = self.score(state, word);
-            score
-        };
-        self.word_ids(sentence).into_iter().chain(self.vocabulary.end_marker()).map(score).collect()
-    }
-
-    fn score_all<S: Sync>(
-        &self,
-        sentences: &[S],
-        length: impl Fn(&S) -> usize + Sync,
-        add: impl Fn(&mut Batch, &S) + Sync,
-    ) -> Scores {
-        const PART_WORDS: usize = 1 << 13;
-        let mut parts = Vec::new();
-        let (mut first, mut words, mut all_words) = (0, 0, 0);
-        for (index, sentence) in sentences.iter().enumerate() {
-            words += length(sentence) + 2;
-            if words >= PART_WORDS || index + 1 == sentences.len() {
-                parts.push(&sentences[std::mem::replace(&mut first, index + 1)..=index]);
-                all_words += std::mem::take(&mut words);
-            }
-        }
-        let mut all = Scores {
-            scores: Vec::with_capacity(all_words),
-            ends: Vec::with_capacity(sentences.len()),
-        };
-        let Ok(()) = in_order(
-            rayon::current_num_threads(),
-            parts.into_iter(),
-            |part| {
-                let mut batch = Batch::new(self, 2 * PART_WORDS);
-                for sentence in part {
-                    add(&mut batch, sentence);
-                    batch.end_group();
-                }
-                batch.score();
-                Ok::<_, std::convert::Infallible>(batch)
-            },
-            |batch| {
-                let marker = usize::from(self.info.sentence_markers);
-                for group in batch.groups() {
-                    all.scores.extend_from_slice(&batch.scores[group.start + marker..group.end]);
-                    all.ends.push(all.scores.len());
-                }
-                Ok(())
-            },
-        );
-        all
-    }
-}
-
-/// Sentences end to end, in groups such as documents.
-pub(crate) struct Batch<'a> {
-    model: &'a Model,
-    /// Word ids with the markers. The first of each sentence has [`FIRST`] set.
-    pub(super) words: Vec<u32>,
-    /// One for each of `words`, once they are scored.
-    pub(super) scores: Vec<Score>,
-    group_ends: Vec<usize>,
-    in_sentence: bool,
-}
-
-pub(super) const FIRST: u32 = 1 << 31;
+use super::Model;
+use super::table::{Node, Siblings, Table};
+use crate::parallel::pieces;
+use crate::scoring::FIRST;
+use crate::{MAX_ORDER, Score, WordId};
 
 /// How many words go through the orders together. Their lines must stay in the nearest caches.
 const STRETCH: usize = 512;
@@ -126,113 +18,17 @@ const STRETCH: usize = 512;
 /// steps before it is read.
 const AHEAD: usize = 16;
 
-impl<'a> Batch<'a> {
-    pub fn new(model: &'a Model, expected_words: usize) -> Self {
-        let words = Vec::with_capacity(expected_words);
-        Self { model, words, scores: Vec::new(), group_ends: Vec::new(), in_sentence: false }
-    }
-
-    /// Adds each line of `text` that has words as a sentence, and with `group_lines` each line as
-    /// a group.
-    pub fn add_text(&mut self, text: &[u8], group_lines: bool) {
-        const WAITING: usize = 128;
-        let spaced = self.model.info.tokenizer.space_out(text);
-        // Words wait with their places, to be looked up together.
-        let (mut waiting, mut places, mut count) = ([Word::new(b""); WAITING], [0; WAITING], 0);
-        words(
-            &spaced,
-            #[inline(always)]
-            |piece| match piece {
-                Piece::Word(word) => {
-                    let first = if self.in_sentence { 0 } else { self.start_sentence() };
-                    (waiting[count], places[count]) = (word, self.words.len());
-                    self.words.push(first);
-                    count = (count + 1) % WAITING;
-                    if count == 0 {
-                        self.fill_in(&waiting, &places);
-                    }
-                }
-                Piece::LineEnd => self.end_line(group_lines),
-            },
-        );
-        self.fill_in(&waiting[..count], &places);
-        self.end_line(group_lines && text.last().is_some_and(|&last| last != b'\n'));
-    }
-
-    pub fn end_group(&mut self) {
-        self.group_ends.push(self.words.len());
-    }
-
-    /// Each group's place among the words.
-    pub fn groups(&self) -> impl Iterator<Item = Range<usize>> {
-        self.group_ends.iter().scan(0, |start, &end| Some(std::mem::replace(start, end)..end))
-    }
-
-    pub fn len(&self) -> usize {
-        self.words.len()
-    }
-
-    pub fn has_markers(&self) -> bool {
-        self.model.info.sentence_markers
-    }
-
-    /// The words in `range` with their scores, but for `<s>`.
-    pub fn scored(&self, range: Range<usize>) -> impl Iterator<Item = (WordId, Score)> {
-        let scored = self.words[range.clone()].iter().zip(&self.scores[range]);
-        let is_start = |word: u32| self.has_markers() && word & FIRST != 0;
-        scored
-            .filter(move |(word, _)| !is_start(**word))
-            .map(|(word, score)| (WordId(word & !FIRST), *score))
-    }
-
-    pub fn score(&mut self) {
-        self.scores.reserve(self.words.len());
-        let mut stretch = Stretch::new();
+impl Model {
+    /// The score of each of `words`, in which [`FIRST`] marks the start of a sentence.
+    pub(super) fn score_together(&self, words: &[u32]) -> Vec<Score> {
+        let (mut scores, mut stretch) = (Vec::with_capacity(words.len()), Stretch::new());
         // Each stretch starts with the context of its first word, which is scored a second time.
-        for fresh in pieces(0..self.words.len(), STRETCH - MAX_ORDER) {
-            let start = fresh.start.saturating_sub(self.model.order() - 1);
-            stretch.score(self.model, &self.words[start..fresh.end]);
-            self.scores.extend_from_slice(&stretch.scores[fresh.start - start..fresh.end - start]);
+        for fresh in pieces(0..words.len(), STRETCH - MAX_ORDER) {
+            let start = fresh.start.saturating_sub(self.order() - 1);
+            stretch.score(self, &words[start..fresh.end]);
+            scores.extend_from_slice(&stretch.scores[fresh.start - start..fresh.end - start]);
         }
-    }
-
-    /// Puts the ids of `words` at their `places`.
-    #[inline(never)]
-    fn fill_in(&mut self, words: &[Word], places: &[usize]) {
-        let vocabulary = &self.model.vocabulary;
-        vocabulary.lexicon.find_all(words, |index, number| {
-            self.words[places[index]] |= vocabulary.known(WordId(number.unwrap_or(0))).0;
-        });
-    }
-
-    /// Adds one sentence, even if it has no words.
-    fn add_words(&mut self, words: &[WordId]) {
-        let (vocabulary, start) = (&self.model.vocabulary, self.words.len());
-        let first = self.start_sentence();
-        self.words.extend(words.iter().map(|&word| vocabulary.known(word).0));
-        if let Some(word) = self.words.get_mut(start) {
-            *word |= first;
-        }
-        self.end_line(false);
-    }
-
-    /// Returns what the sentence's first word is to be marked with.
-    #[inline]
-    fn start_sentence(&mut self) -> u32 {
-        self.in_sentence = true;
-        let Some(start) = self.model.vocabulary.start_marker() else { return FIRST };
-        self.words.push(start.0 | FIRST);
-        0
-    }
-
-    #[inline]
-    fn end_line(&mut self, ends_group: bool) {
-        if std::mem::take(&mut self.in_sentence) {
-            self.words.extend(self.model.vocabulary.end_marker().map(|end| end.0));
-        }
-        if ends_group {
-            self.end_group();
-        }
+        scores
     }
 }
 
@@ -240,7 +36,7 @@ impl<'a> Batch<'a> {
 #[derive(Clone, Copy, Default)]
 struct Lookup {
     at: u32,
-    family: Family,
+    family: Siblings,
     log10_backoff: f32,
     /// First the window to search, and then the slot whose tag matched.
     slot: u32,
@@ -369,6 +165,6 @@ impl Stretch {
 
 /// The whole search, for the rare lookup that its first matching tag does not settle.
 #[cold]
-fn search(model: &Model, table: &Table, family: Family, key: u32) -> Option<Node> {
+fn search(model: &Model, table: &Table, family: Siblings, key: u32) -> Option<Node> {
     table.find(family, key, model.vocabulary.keys.fraction(key)).map(|(_, node)| node)
 }

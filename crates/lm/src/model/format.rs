@@ -9,11 +9,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::table::Shape;
-use crate::preamble::Preamble;
+use crate::preamble::{MODEL_MAGIC, Preamble};
 use crate::{Error, Info, MAX_NGRAMS, MAX_ORDER, MAX_WORDS, Result};
 
-pub(crate) const MAGIC: &[u8; 8] = b"\x89CRLM\r\n\0";
-const PREAMBLE: Preamble = Preamble { magic: MAGIC, version: 1 };
+const PREAMBLE: Preamble = Preamble { magic: MODEL_MAGIC, version: 1 };
 /// Every section starts on a cache line.
 pub(super) const ALIGNMENT: usize = 64;
 
@@ -42,7 +41,7 @@ impl Header {
 
     /// Reads the header of `file`, and checks that the file is as long as it says.
     pub fn decode(file: &[u8], path: &Path) -> Result<(Self, Sections)> {
-        let mut rest = &file[MAGIC.len()..];
+        let mut rest = &file[MODEL_MAGIC.len()..];
         let header = PREAMBLE.decode(&mut rest, path, Self::is_sound)?;
         let sections = header.sections(file.len() - rest.len());
         if sections.file_bytes != file.len() {

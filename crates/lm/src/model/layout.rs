@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::format::{Header, Sections};
-use super::table::{Family, Shape, WINDOW};
+use super::table::{Shape, Siblings, WINDOW};
 use crate::parallel::{in_order, pieces};
 use crate::storage::{Buffer, Column};
 use crate::trie::{Families, NONE};
@@ -187,7 +187,7 @@ impl<'a> Layout<'a> {
             for (&[first, end], &[start, stop]) in
                 starts.array_windows().zip(first_slots.array_windows())
             {
-                let family = Family { start: start - first_slots[0], len: stop - start };
+                let family = Siblings { start: start - first_slots[0], len: stop - start };
                 if family.len > WINDOW {
                     let children = (first - starts[0]) as usize..(end - starts[0]) as usize;
                     slots.extend(slots.len() as u32 + gaps..family.start);
@@ -235,13 +235,14 @@ fn room_for(keys: &[u32], scramble: Keys) -> u32 {
     let mut lengths =
         (fewest | 1..2 * count).step_by((count as usize / 24 + 1).next_multiple_of(2));
     let fits = |&len: &u32| {
-        place(keys, Family { start: 0, len }, scramble).all(|(slot, window)| slot - window < WINDOW)
+        place(keys, Siblings { start: 0, len }, scramble)
+            .all(|(slot, window)| slot - window < WINDOW)
     };
     lengths.find(fits).unwrap_or(count.next_multiple_of(2))
 }
 
 /// Each key's slot, the first free one in its window, and the start of that window.
-fn place(keys: &[u32], family: Family, scramble: Keys) -> impl Iterator<Item = (u32, u32)> {
+fn place(keys: &[u32], family: Siblings, scramble: Keys) -> impl Iterator<Item = (u32, u32)> {
     let mut free = family.start;
     keys.iter().map(move |&key| {
         let window = if family.is_crowded() { free } else { family.window(scramble.fraction(key)) };

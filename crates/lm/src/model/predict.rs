@@ -1,11 +1,19 @@
 //! The likeliest next words.
 
-use std::cmp::Ordering;
-
 use super::{Model, State};
-use crate::WordId;
+use crate::scoring::likeliest_first;
+use crate::{Warning, WordId};
 
 impl Model {
+    /// A warning for each token of a prompt that is not in the vocabulary.
+    pub fn prompt_warnings(&self, prompt: impl AsRef<[u8]>) -> Vec<Warning> {
+        let tokens = self.info.tokenizer.tokenize(prompt).into_iter();
+        let unknown = tokens.filter(|token| self.word_id(token) == WordId::UNKNOWN);
+        unknown
+            .map(|token| Warning::UnknownInPrompt(String::from_utf8_lossy(&token).into()))
+            .collect()
+    }
+
     /// The log10 probability of each word after `state`, by id, for all words but `<s>`. It takes
     /// time in proportion to the vocabulary.
     pub fn next_log10_probs(&self, state: State) -> Vec<f32> {
@@ -49,9 +57,4 @@ impl Model {
         best.truncate(count);
         best
     }
-}
-
-/// Orders words by falling probability, and ties by id.
-pub(super) fn likeliest_first(a: &(WordId, f32), b: &(WordId, f32)) -> Ordering {
-    b.1.total_cmp(&a.1).then(a.0.cmp(&b.0))
 }

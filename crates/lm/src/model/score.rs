@@ -5,8 +5,8 @@ use std::hint::select_unpredictable;
 use wide::u32x16;
 
 use super::Model;
-use super::table::{Family, Node, Table};
-use crate::{MAX_ORDER, WordId};
+use super::table::{Node, Siblings, Table};
+use crate::{MAX_ORDER, Score, WordId};
 
 /// All that a model needs to know of the words so far, in 64 bytes.
 ///
@@ -44,40 +44,6 @@ impl Default for State {
     }
 }
 
-/// What a model makes of one word.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Score {
-    pub(super) log10_prob: f32,
-    pub(super) ngram_length: u8,
-    pub(super) unknown: bool,
-}
-
-impl Score {
-    /// The base-10 logarithm of the word's probability.
-    #[inline]
-    pub fn log10_prob(self) -> f32 {
-        self.log10_prob
-    }
-
-    /// The word's probability.
-    pub fn prob(self) -> f64 {
-        10f64.powf(self.log10_prob.into())
-    }
-
-    /// The length of the n-gram whose probability was used. It is 0 where a method that does not
-    /// back off has not seen the n-gram.
-    #[inline]
-    pub fn ngram_length(self) -> usize {
-        self.ngram_length.into()
-    }
-
-    /// Whether the word was scored as `<unk>`.
-    #[inline]
-    pub fn is_unknown(self) -> bool {
-        self.unknown
-    }
-}
-
 impl Model {
     /// The state before the first word of a sentence: after `<s>`, if the model has markers.
     pub fn sentence_start(&self) -> State {
@@ -101,7 +67,7 @@ impl Model {
 
         // Memory for all orders is asked for first, so that the waits overlap.
         self.tables[0].prefetch_record(key);
-        let mut contexts = [(Family::default(), 0.0); MAX_ORDER - 1];
+        let mut contexts = [(Siblings::default(), 0.0); MAX_ORDER - 1];
         let mut count = 0;
         let tables = self.tables[1..].iter();
         for ((context, table), kept) in self.contexts(&state).zip(tables).zip(&mut contexts) {

@@ -42,14 +42,14 @@ pub(super) struct Shape {
 pub(super) struct Node {
     pub log10_prob: f32,
     pub log10_backoff: f32,
-    pub children: Family,
+    pub children: Siblings,
     high_key: u32,
 }
 
 /// The slots of one context's children.
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Family {
+pub(super) struct Siblings {
     pub start: u32,
     pub len: u32,
 }
@@ -154,7 +154,7 @@ impl Node {
     }
 }
 
-impl Family {
+impl Siblings {
     /// The first slot of the window for a key, given as a [fraction](crate::vocabulary::Keys).
     #[inline(always)]
     pub fn window(self, fraction: u32) -> u32 {
@@ -189,7 +189,7 @@ impl Table {
         Some(Node {
             log10_prob: f32::from_bits(word(0)),
             log10_backoff: f32::from_bits(word(4) & shape.backoff_mask),
-            children: Family { start, len: end.wrapping_sub(start) },
+            children: Siblings { start, len: end.wrapping_sub(start) },
             high_key: link(link_at) as u32 & shape.high_mask,
         })
     }
@@ -211,7 +211,7 @@ impl Table {
 
     /// The slot and the node of the child with `key`.
     #[inline(always)]
-    pub fn find(&self, family: Family, key: u32, fraction: u32) -> Option<(u32, Node)> {
+    pub fn find(&self, family: Siblings, key: u32, fraction: u32) -> Option<(u32, Node)> {
         if family.is_crowded() {
             return self.bisect(family, key);
         }
@@ -228,7 +228,7 @@ impl Table {
     }
 
     /// The key and the node of each child, gaps included. A gap's key is that of no word.
-    pub fn children(&self, family: Family) -> impl Iterator<Item = (u32, Node)> {
+    pub fn children(&self, family: Siblings) -> impl Iterator<Item = (u32, Node)> {
         let slots = family.start..family.start.saturating_add(family.len).min(self.slots);
         slots.map_while(|slot| self.entry(slot))
     }
@@ -251,7 +251,7 @@ impl Table {
 
     /// Starts to fetch `family` if it is so small that any search of it begins near its start.
     #[inline(always)]
-    pub fn prefetch_small(&self, family: Family) {
+    pub fn prefetch_small(&self, family: Siblings) {
         let slot = select_unpredictable(family.len <= 4 * WINDOW, family.start, 0);
         prefetch(&self.blocks, self.shape.block_at(slot));
         prefetch(&self.blocks, self.shape.record_at(slot));
@@ -276,7 +276,7 @@ impl Table {
     }
 
     #[cold]
-    fn bisect(&self, family: Family, key: u32) -> Option<(u32, Node)> {
+    fn bisect(&self, family: Siblings, key: u32) -> Option<(u32, Node)> {
         let (mut low, mut high) = (family.start, family.start.saturating_add(family.len));
         while low < high {
             let middle = low.midpoint(high);

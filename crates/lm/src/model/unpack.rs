@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use super::Model;
-use super::table::{Family, Node};
-use crate::estimate::Layer;
+use super::table::{Node, Siblings};
+use crate::estimate::WeightedLevel;
 use crate::storage::{Budget, Column};
 use crate::{Estimate, Result};
 
 impl Model {
-    pub(super) fn unpack(&self, budget: Arc<Budget>) -> Result<Estimate> {
+    pub(crate) fn unpack(&self, budget: Arc<Budget>) -> Result<Estimate> {
         // What is written from here on has no checksum of its own.
         self.verify()?;
         let mut layers = Vec::new();
-        let all_words = Family { start: 0, len: self.vocabulary.len() as u32 };
+        let all_words = Siblings { start: 0, len: self.vocabulary.len() as u32 };
         let mut families = Column::from_slice(&budget, &[all_words])?;
         for (depth, &ngrams) in self.info.ngrams.iter().enumerate() {
             let contexts = if depth + 1 == self.order() { 0 } else { ngrams as usize };
-            let mut layer = Layer::builder(&budget, families.len(), ngrams as usize)?;
+            let mut layer = WeightedLevel::builder(&budget, families.len(), ngrams as usize)?;
             let parents = std::mem::replace(&mut families, Column::new(&budget, contexts)?);
             let (mut reader, size) = (parents.reader(budget.piece_items()), budget.piece_items());
             let (mut fanouts, mut batch) = (Vec::new(), Vec::new());
@@ -49,7 +49,7 @@ impl Model {
     pub(super) fn add_children(
         &self,
         depth: usize,
-        family: Family,
+        family: Siblings,
         ngrams: &mut Vec<(u32, Node)>,
     ) -> u32 {
         let (table, words, before) =

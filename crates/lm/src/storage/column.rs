@@ -51,6 +51,7 @@ impl<T: Pod> Column<T> {
 
     /// Puts `items` at `start`, which may lie past the end.
     pub fn write(&mut self, start: usize, items: &[T]) -> Result<()> {
+        self.budget.stop.check()?;
         let end = start + items.len();
         self.reserve(end)?;
         self.len = self.len.max(end);
@@ -68,6 +69,7 @@ impl<T: Pod> Column<T> {
 
     pub fn read(&self, range: Range<usize>) -> Result<Cow<'_, [T]>> {
         debug_assert!(range.end <= self.len);
+        self.budget.stop.check()?;
         if let Place::Memory(buffer) = &self.place {
             return Ok(Cow::Borrowed(&buffer[range]));
         }

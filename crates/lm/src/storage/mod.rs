@@ -16,6 +16,7 @@ pub(crate) use column::{Column, Loaded, Reader};
 
 use crate::error::require;
 use crate::parallel::HELD_PER_THREAD;
+use crate::stop::Stop;
 use crate::trie::Families;
 use crate::{Error, Result};
 
@@ -30,6 +31,8 @@ pub(crate) struct Budget {
     folder: PathBuf,
     vocabulary: AtomicUsize,
     columns: AtomicUsize,
+    /// Columns check it, since every stage reads or writes them piece by piece.
+    pub stop: Stop,
 }
 
 /// Code, stacks and buffers for input and output.
@@ -40,12 +43,12 @@ const PIECE_ITEM_BYTES: usize = 128;
 const PIECE_ITEMS: usize = 1 << 14;
 
 impl Budget {
-    fn new(cap: usize, folder: PathBuf) -> Arc<Self> {
-        Arc::new(Self { cap, folder, vocabulary: 0.into(), columns: 0.into() })
+    fn new(cap: usize, folder: PathBuf, stop: Stop) -> Arc<Self> {
+        Arc::new(Self { cap, folder, vocabulary: 0.into(), columns: 0.into(), stop })
     }
 
     /// The budget for a user's settings, once they are checked.
-    pub fn checked(cap: usize, folder: Option<&PathBuf>) -> Result<Arc<Self>> {
+    pub fn checked(cap: usize, folder: Option<&PathBuf>, stop: Stop) -> Result<Arc<Self>> {
         require(cap >= MIN_MEMORY, || {
             format!(
                 "the memory cap is {cap} bytes; it must be at least {} MB",
@@ -57,12 +60,12 @@ impl Budget {
                 format!("{} is not a folder for temporary files", folder.display())
             })?;
         }
-        Ok(Self::new(cap, folder.cloned().unwrap_or_else(std::env::temp_dir)))
+        Ok(Self::new(cap, folder.cloned().unwrap_or_else(std::env::temp_dir), stop))
     }
 
     /// A budget under which nothing moves to disk.
-    pub fn unlimited() -> Arc<Self> {
-        Self::new(usize::MAX, PathBuf::new())
+    pub fn unlimited(stop: Stop) -> Arc<Self> {
+        Self::new(usize::MAX, PathBuf::new(), stop)
     }
 
     pub fn cap(&self) -> usize {

@@ -3,7 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::{Source, Text};
+use super::{BYTE_ORDER_MARK, Source, Text};
+use crate::preamble::{MODEL_MAGIC, PART_MAGIC};
 use crate::progress::Observer;
 use crate::{Error, Progress, Result, Stage};
 
@@ -21,6 +22,8 @@ pub(crate) struct Block<'a> {
     pub first_line: u64,
     /// False if the last line goes on in the next block.
     pub ends_line: bool,
+    /// Whether its file holds JSON Lines.
+    pub is_json: bool,
 }
 
 impl Block<'_> {
@@ -88,7 +91,7 @@ impl<'a> Blocks<'a> {
         }
         let first_line = self.line;
         self.line += memchr::memchr_iter(b'\n', &bytes).count() as u64;
-        Ok(Block { bytes, path: self.path, first_line, ends_line })
+        Ok(Block { bytes, path: self.path, first_line, ends_line, is_json: false })
     }
 
     /// The last place after `start` where words may be cut apart.
@@ -106,14 +109,12 @@ impl<'a> Blocks<'a> {
 /// archive would be read as noise, UTF-16 as single letters, and lines that end in CR as one line.
 fn foreign_form(start: &[u8]) -> Option<&'static str> {
     if credence_files::is_archive(start) {
-        return Some(
-            "it is packed, and not with gzip or zstd alone; unpack it, or pipe its text in",
-        );
+        return Some("it is an archive, or is packed twice; unpack it, or pipe its text in");
     }
-    if start.starts_with(crate::model::MAGIC) {
+    if start.starts_with(MODEL_MAGIC) {
         return Some("this is a binary model, not text");
     }
-    if start.starts_with(crate::count::part::MAGIC) {
+    if start.starts_with(PART_MAGIC) {
         return Some("these are partial counts, not text; merge them, as `lm train --counts` does");
     }
     // Without a byte-order mark, Latin letters give UTF-16 away: every other byte is NUL.
@@ -138,17 +139,48 @@ impl<'a> Iterator for Blocks<'a> {
 }
 
 impl Text<'_> {
-    /// The blocks of each file in turn.
+    /// The blocks of each file in turn, which must hold plain lines.
     pub(crate) fn blocks(&self, cut: Cut) -> impl Iterator<Item = Result<Block<'_>>> + Send {
+        self.blocks_of_any_form(cut).map(|block| match block? {
+            Block { is_json: true, path, .. } => Err(Error::JsonLines { path: path.into() }),
+            plain => Ok(plain),
+        })
+    }
+
+    /// The same, where some may hold JSON Lines.
+    pub(crate) fn blocks_of_any_form(
+        &self,
+        cut: Cut,
+    ) -> impl Iterator<Item = Result<Block<'_>>> + Send {
         let blocks = self.sources.iter().flat_map(move |source| {
             let (blocks, failure) = match source.open(cut) {
                 Ok(blocks) => (Some(blocks), None),
                 Err(error) => (None, Some(Err(error))),
             };
-            blocks.into_iter().flatten().chain(failure)
+            let mut form = self.is_plain.then_some(false);
+            blocks.into_iter().flatten().chain(failure).map(move |block| {
+                let block = self.stop.check().and(block)?;
+                let is_json = *form.get_or_insert_with(|| holds_json(block.path, &block.bytes));
+                Ok(Block { is_json, ..block })
+            })
         });
         blocks.inspect(reporter(self.observer.clone(), self.size()))
     }
+}
+
+/// Whether a file is named as JSON, or starts with `{"KEY":`. An array of such objects counts too,
+/// so that it is refused as malformed and not read as words.
+fn holds_json(path: &Path, start: &[u8]) -> bool {
+    fn after(text: &[u8], mark: u8) -> Option<&[u8]> {
+        text.trim_ascii_start().strip_prefix(&[mark])
+    }
+    let start = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start);
+    let key = after(after(start, b'[').unwrap_or(start), b'{').and_then(|rest| after(rest, b'"'));
+    let colon = key.and_then(|key| after(&key[memchr::memchr(b'"', key)? + 1..], b':'));
+    let name = credence_files::without_compression(path);
+    let ending = name.extension().unwrap_or_default();
+    colon.is_some()
+        || ["jsonl", "ndjson", "json"].iter().any(|json| ending.eq_ignore_ascii_case(json))
 }
 
 impl Source<'_> {

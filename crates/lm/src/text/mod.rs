@@ -2,28 +2,41 @@
 
 mod basic_english;
 mod blocks;
+mod markers;
+mod scripts;
 mod split;
 mod tokenizer;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub use blocks::MAX_LINE_BYTES;
 pub(crate) use blocks::{Block, Blocks, Cut};
+pub(crate) use markers::Markers;
+pub(crate) use scripts::Segmentation;
 pub(crate) use split::{BYTE_ORDER_MARK, Piece, is_word, split};
 pub use tokenizer::Tokenizer;
 pub(crate) use tokenizer::{SPACE_TOKEN, words};
 
 use crate::progress::Observer;
+use crate::stop::Stop;
 use crate::{Error, Progress, Result};
 
 /// Lines of text, from files or from memory. Nothing is read until the text is used.
 ///
 /// Words are bytes and are never decoded, so any encoding that extends ASCII will do. A
 /// byte-order mark, CRLF and a missing final newline make no difference.
+///
+/// A file holds JSON Lines if it starts as a JSON object does, or is named `.jsonl`, `.ndjson` or
+/// `.json`. [`Documents`](crate::Documents) reads those, and all else fails with [`Error::JsonLines`].
 #[derive(Debug, Clone)]
 pub struct Text<'a> {
     sources: Vec<Source<'a>>,
     observer: Observer,
+    stop: Stop,
+    /// Whether no source is taken for JSON.
+    is_plain: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -33,12 +46,12 @@ enum Source<'a> {
 }
 
 impl<'a> Text<'a> {
-    /// Text that is in memory.
+    /// Plain lines that are in memory.
     pub fn new(text: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
-        Self { sources: vec![Source::Bytes(text.as_ref())], observer: Observer::default() }
+        Self { sources: vec![Source::Bytes(text.as_ref())], ..Self::files([""; 0]).plain_lines() }
     }
 
-    /// A file, which may be compressed with gzip or zstd. `-` is standard input.
+    /// A file, which may be compressed with gzip, zstd, xz or bzip2. `-` is standard input.
     pub fn file(path: impl AsRef<Path>) -> Self {
         Self::files([path])
     }
@@ -46,12 +59,23 @@ impl<'a> Text<'a> {
     /// Several files, one after the other. No line runs from one into the next.
     pub fn files(paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
         let sources = paths.into_iter().map(|path| Source::File(path.as_ref().into())).collect();
-        Self { sources, observer: Observer::default() }
+        Self { sources, observer: Observer::default(), stop: Stop::default(), is_plain: false }
     }
 
     /// Calls `callback` as the text is read.
     pub fn on_progress(self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { observer: Observer::new(callback), ..self }
+    }
+
+    /// Takes the lines for plain text, even if they look like JSON.
+    pub fn plain_lines(self) -> Self {
+        Self { is_plain: true, ..self }
+    }
+
+    /// Makes reading fail with [`Error::Cancelled`] soon after another
+    /// thread sets `flag`.
+    pub fn stop_flag(self, flag: Arc<AtomicBool>) -> Self {
+        Self { stop: Stop(Some(flag)), ..self }
     }
 
     /// Reads all the words, split at white space. That suits a list for
@@ -74,7 +98,7 @@ impl<'a> Text<'a> {
         let size = |source: &Source| match source {
             Source::Bytes(bytes) => Some(bytes.len() as u64),
             Source::File(path) => {
-                let packed = path.extension().is_some_and(|end| end == "gz" || end == "zst");
+                let packed = credence_files::without_compression(path) != *path;
                 let found = path.metadata().ok().filter(|found| found.is_file() && !packed)?;
                 Some(found.len())
             }
@@ -84,11 +108,15 @@ impl<'a> Text<'a> {
 
     /// The error for a text that has no words to serve `purpose`.
     pub(crate) fn empty(&self, purpose: &'static str) -> Error {
-        let name = match &self.sources[..] {
+        Error::EmptyText { name: self.name(), purpose }
+    }
+
+    /// How messages refer to it.
+    pub(crate) fn name(&self) -> String {
+        match &self.sources[..] {
             [only] => only.name().display().to_string(),
             several => format!("the text of {} files", several.len()),
-        };
-        Error::EmptyText { name, purpose }
+        }
     }
 }
 

@@ -6,14 +6,14 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BYTE_ORDER_MARK, Piece, basic_english, split};
-use crate::vocabulary::{END, START, UNKNOWN, Word};
+use super::{BYTE_ORDER_MARK, Markers, Piece, basic_english, split};
+use crate::vocabulary::{UNKNOWN, Word};
 use crate::{Error, Result, Vocabulary, WordId};
 
 /// How a line becomes tokens.
 ///
-/// Each of them drops `<s>` and `</s>`, since the model adds its own markers, and keeps `<unk>`
-/// whole, as the unknown word. Bytes that are not UTF-8 stay as they are.
+/// Each of them drops `<s>` and `</s>`, also where they touch a word, since the model adds its own
+/// markers. Each keeps `<unk>` whole, as the unknown word. Bytes that are not UTF-8 stay as they are.
 ///
 /// ```
 /// let tokens = lm::Tokenizer::BasicEnglish.tokenize("It's \"late\"!");
@@ -23,7 +23,7 @@ use crate::{Error, Result, Vocabulary, WordId};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Tokenizer {
-    /// Splits at space, tab, CR and NUL, and keeps case, as KenLM does.
+    /// Splits at ASCII white space and NUL, and keeps case, as KenLM does.
     #[default]
     Words,
     /// torchtext's `basic_english`: lower case, `'.,()!?` as tokens of their own, `"` deleted,
@@ -69,9 +69,14 @@ impl Tokenizer {
         tokens.flat_map(|token| if token == SPACE_TOKEN { b" " } else { token }).copied().collect()
     }
 
-    pub(crate) fn word_ids(self, vocabulary: &Vocabulary, text: &[u8]) -> Vec<WordId> {
+    pub(crate) fn word_ids(
+        self,
+        vocabulary: &Vocabulary,
+        text: &[u8],
+        markers: Markers,
+    ) -> Vec<WordId> {
         let mut ids = Vec::new();
-        self.scan(text, |piece| {
+        words(&self.space_out(text, markers), |piece| {
             if let Piece::Word(word) = piece {
                 ids.push(vocabulary.find(word));
             }
@@ -82,30 +87,28 @@ impl Tokenizer {
     /// Calls `each` with every token and every newline of `text`.
     #[inline(always)]
     pub(crate) fn scan(self, text: &[u8], each: impl FnMut(Piece)) {
-        words(&self.space_out(text), each);
+        words(&self.space_out(text, Markers::Dropped), each);
     }
 
     /// `text` with white space between its tokens, for [`words`] to split.
-    pub(crate) fn space_out(self, text: &[u8]) -> Cow<'_, [u8]> {
+    pub(crate) fn space_out(self, text: &[u8], markers: Markers) -> Cow<'_, [u8]> {
         match self {
-            Self::Words => text.into(),
-            Self::BasicEnglish => basic_english::normalize(text).into(),
-            Self::Characters => spell_out(text).into(),
+            Self::Words => markers.apply(text.into()),
+            Self::BasicEnglish => markers.apply(basic_english::normalize(text).into()),
+            Self::Characters => spell_out(&Markers::Dropped.apply(text.into())).into(),
         }
     }
 }
 
-/// The words of `text`, without sentence markers and without a byte-order mark that starts a line.
+/// The words of `text`, without a byte-order mark that starts a line.
 #[inline(always)]
 pub(crate) fn words<'a>(text: &'a [u8], mut each: impl FnMut(Piece<'a>)) {
-    split(
+    split::<true>(
         text,
         #[inline(always)]
         |mut piece| {
             if let Piece::Word(word) = piece
-                && (word.starts_with(b"<s>")
-                    || word.starts_with(b"</s")
-                    || word.starts_with(BYTE_ORDER_MARK))
+                && word.starts_with(BYTE_ORDER_MARK)
             {
                 // Files that were joined end to end have a mark at the start of each. Within a
                 // line it is a character like any other, as it is in WikiText.
@@ -113,7 +116,7 @@ pub(crate) fn words<'a>(text: &'a [u8], mut each: impl FnMut(Piece<'a>)) {
                 let starts_line = text[..start].last().is_none_or(|&before| before == b'\n');
                 let unmarked = word.bytes().strip_prefix(BYTE_ORDER_MARK).filter(|_| starts_line);
                 let bytes = unmarked.unwrap_or(word.bytes());
-                if [START, END, b""].contains(&bytes) {
+                if bytes.is_empty() {
                     return;
                 }
                 piece = Piece::Word(Word::new(bytes));

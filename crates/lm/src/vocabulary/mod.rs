@@ -13,6 +13,9 @@ pub(crate) use lexicon::Lexicon;
 pub use lexicon::MAX_WORDS;
 pub(crate) use word::Word;
 
+use crate::Result;
+use crate::error::{excerpt, require};
+
 pub(crate) const UNKNOWN: &[u8] = b"<unk>";
 pub(crate) const START: &[u8] = b"<s>";
 pub(crate) const END: &[u8] = b"</s>";
@@ -39,6 +42,25 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
+    /// A vocabulary for a [model of your own](crate::LanguageModel), in which `words` get the ids from
+    /// 1 up. Fails if one is repeated, or is `<unk>` or a marker.
+    pub fn from_words(
+        words: impl IntoIterator<Item: AsRef<[u8]>>,
+        sentence_markers: bool,
+    ) -> Result<Self> {
+        let mut lexicon = Lexicon::with_room(0);
+        let mut add = |word: &[u8]| {
+            let is_new = lexicon.len() == lexicon.intern(Word::new(word))? as usize;
+            require(is_new, || format!("the vocabulary would have {} twice", excerpt(word)))
+        };
+        add(UNKNOWN)?;
+        words.into_iter().try_for_each(|word| add(word.as_ref()))?;
+        if sentence_markers {
+            [END, START].into_iter().try_for_each(add)?;
+        }
+        Ok(Self::new(lexicon.freeze(), sentence_markers))
+    }
+
     /// How many ids there are, with `<unk>` and the markers.
     #[expect(clippy::len_without_is_empty, reason = "there is always `<unk>`")]
     #[inline]

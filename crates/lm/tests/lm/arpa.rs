@@ -21,7 +21,7 @@ fn log10_probs(arpa: &str, sentence: &str) -> Vec<f32> {
 fn a_missing_context_that_backs_off_to_more_than_1_is_written_as_1() {
     let arpa = SMALL.replace("-0.75\tb", "-0.75\tb\t3").replace("<s> a b", "b a b");
     let written = saved(&opened(arpa).unwrap(), "m.arpa");
-    assert!(String::from_utf8_lossy(&written).contains("\n0\tb a\n"));
+    assert!(String::from_utf8_lossy(&written).contains("\n0\tb a\t0\n"));
     opened(written).unwrap();
 }
 
@@ -104,8 +104,41 @@ fn a_round_trip_changes_nothing() {
             read.evaluate(&Text::new(&text)).unwrap(),
             model.evaluate(&Text::new(&text)).unwrap()
         );
+        let split = |model: &lm::Model| (model.info().tokenizer, model.info().sentence_markers);
+        assert_eq!(split(&read), split(&model));
+        check_form(str::from_utf8(&arpa).unwrap(), model.order());
         assert!(read.vocabulary().iter().eq(model.vocabulary().iter()));
     }
+}
+
+/// What NeMo, pyctcdecode and IRSTLM need of a file.
+fn check_form(arpa: &str, order: usize) {
+    assert!(arpa.starts_with("\\data\\\n"));
+    let mut places = BTreeMap::new();
+    for (section, length) in arpa.split("-grams:\n").skip(1).zip(1..) {
+        let mut ngrams = Vec::new();
+        for line in section.lines().take_while(|line| !line.is_empty()) {
+            let fields: Vec<_> = line.split('\t').collect();
+            assert_eq!(fields.len() == 3, length < order && fields[0] != "-99", "{line}");
+            if length == 1 {
+                places.insert(fields[1], places.len());
+            }
+            ngrams.push(Vec::from_iter(fields[1].split(' ').map(|word| places[word])));
+        }
+        assert!(ngrams.is_sorted() && !ngrams.is_empty(), "order {length}");
+    }
+}
+
+#[test]
+fn the_first_entry_of_a_repeated_marker_counts() {
+    let repeated = SMALL.replace("1=5", "1=6").replace("-1\t</s>", "0\t</s>\t-0.5\n-1\t</s>");
+    assert_eq!(log10_probs(&repeated, "b"), [-1.25, 0.0]);
+}
+
+#[test]
+fn a_listed_word_may_hold_a_form_feed() {
+    let model = opened(SMALL.replace('b', "b\x0cc")).unwrap();
+    assert_ne!(model.word_id("b\x0cc"), WordId::UNKNOWN);
 }
 
 #[test]

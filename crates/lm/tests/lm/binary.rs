@@ -96,3 +96,20 @@ fn saving_over_an_open_model_leaves_it_whole() {
         assert_eq!((old.order(), Model::load(path).unwrap().order()), (2, 1));
     });
 }
+
+#[test]
+fn writing_into_an_open_model_never_gives_a_wrong_score() {
+    let bytes = saved(&fit(&Trainer::new(2), "a b"), "m");
+    with_file(&bytes, |path| {
+        let mut file = std::fs::File::options().write(true).open(path).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        let (copied, mapped) = (Model::load(path).unwrap(), Model::load_unverified(path).unwrap());
+        let before = mapped.evaluate(&Text::new("a b")).unwrap();
+        std::io::Write::write_all(&mut file, &vec![0; bytes.len()]).unwrap();
+        assert_eq!(copied.evaluate(&Text::new("a b")).unwrap(), before);
+        check_error(mapped.evaluate(&Text::new("a b")), "was overwritten");
+        let documents = lm::Documents::new(&mapped);
+        check_error(documents.for_each(&Text::new("a"), |_| panic!("scored")), "was overwritten");
+        check_error(mapped.save(path.with_extension("copy")), "was overwritten");
+    });
+}

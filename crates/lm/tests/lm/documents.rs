@@ -1,8 +1,8 @@
 //! Scoring and filtering documents.
 
-use lm::{Bounds, Documents, Evaluation, Percentiles, Text, Trainer};
+use lm::{Bounds, Documents, Evaluation, Percentiles, Text, Trainer, Warning};
 
-use crate::{check_error, fit, on_threads, prose};
+use crate::{check_error, fit, on_threads, opened, prose, saved, with_file};
 
 fn scored(
     documents: &Documents,
@@ -107,4 +107,67 @@ fn percentiles_are_within_a_thousandth() {
     for percent in [1.0, 37.5, 99.0, 100.0] {
         assert!((1.0..1.001).contains(&(percentiles.at(percent).unwrap() / (1000.0 * percent))));
     }
+}
+
+#[test]
+fn unk_is_shared_only_where_training_counted_it() {
+    let text = prose(3, 3000, 40_000);
+    for (trainer, more, unseen_words) in [
+        (Trainer::new(3), "", 1),
+        (Trainer::new(3).smoothing(lm::Smoothing::Katz).prune([0, 1]), "", 1),
+        (Trainer::new(3), " <unk> ", 100_000),
+        (Trainer::new(1).min_count(3), "", 100_000),
+    ] {
+        let model = fit(&trainer, format!("{text}{more}"));
+        for (name, is_judged) in [("m.lm", false), ("m.arpa", true)] {
+            let read = opened(saved(&model, name)).unwrap();
+            let documents = Documents::new(&read);
+            let (found, whole) =
+                (documents.score("w1 trawler"), read.evaluate(&Text::new("w1 trawler")));
+            let share = whole.unwrap().log10_prob() - found.log10_prob();
+            assert!((share - (unseen_words as f64).log10()).abs() < 1e-9, "{name}: {share}");
+            let warning = is_judged.then_some(Warning::UnknownWordJudged { unseen_words });
+            assert_eq!(documents.warnings(&found), Vec::from_iter(warning));
+        }
+    }
+}
+
+#[test]
+fn json_lines_are_recognised_by_their_content() {
+    let model = fit(&Trainer::new(2), "a b NaN");
+    let records = r#"
+{"text": "a \" NaN", "scores": [NaN, -Infinity], "top": Infinity}
+{"text": NaN}"#;
+    with_file(records, |path| {
+        let texts = |text: Text| {
+            let mut all = Vec::new();
+            let keep = |document: lm::Document| {
+                all.push(String::from_utf8_lossy(document.text).into_owned());
+                lm::Result::Ok(())
+            };
+            Documents::new(&model).for_each(&text, keep).map(|()| all).unwrap()
+        };
+        assert_eq!(texts(Text::file(path)), ["", "a \" NaN", ""]);
+        assert_eq!(texts(Text::file(path).plain_lines()).concat(), records);
+        assert!(matches!(Trainer::new(2).fit_file(path), Err(lm::Error::JsonLines { .. })));
+        assert!(matches!(model.evaluate_file(path), Err(lm::Error::JsonLines { .. })));
+    });
+}
+
+#[test]
+fn tokens_keep_their_spelling_and_add_up() {
+    let model = fit(&Trainer::new(2), "a b <unk>");
+    let record = r#"{"text": "<s> a zz </s> b\n\nb</s>"}"#;
+    let check = |document: lm::Document| {
+        let (mut spelt, mut sum) = (Vec::new(), 0.0);
+        document.for_each_token(|token| {
+            spelt.push(String::from_utf8_lossy(token.text).into_owned());
+            sum += f64::from(token.log10_prob);
+            lm::Result::Ok(())
+        })?;
+        assert_eq!(spelt, ["a", "zz", "</s>", "b", "</s>", "b", "</s>"]);
+        assert!((sum - document.evaluation.log10_prob()).abs() < 1e-5);
+        lm::Result::Ok(())
+    };
+    Documents::new(&model).json_field("text").for_each(&Text::new(record), check).unwrap();
 }

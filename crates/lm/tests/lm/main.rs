@@ -4,6 +4,7 @@ mod arpa;
 mod binary;
 mod counts;
 mod documents;
+mod embedding;
 mod parts;
 mod plain;
 mod real_data;

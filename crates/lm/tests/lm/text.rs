@@ -15,8 +15,8 @@ fn check(tokenizer: Tokenizer, text: &[u8], expected: &[u8]) {
 
 #[test]
 fn tokenizers_split_as_documented() {
-    check(Tokenizer::Words, b" Tide\tand\0wind,\r\n\x0bx \xff", b"Tide|and|wind,|\x0bx|\xff");
-    check(Tokenizer::Words, b"<s> a </s> <s>b </so <unk>", b"a|<s>b|</so|<unk>");
+    check(Tokenizer::Words, b" Tide\tand\0wind,\r\n\x0bx\x0c\xff", b"Tide|and|wind,|x|\xff");
+    check(Tokenizer::Words, b"<s> a </s> <s>b </so <unk>", b"a|b|</so|<unk>");
     check(Tokenizer::Words, b"\xef\xbb\xbfa \xef\xbb\xbf", b"a|\xef\xbb\xbf");
     check(
         Tokenizer::BasicEnglish,
@@ -81,6 +81,8 @@ fn every_way_of_saving_gives_the_same_model() {
         clean.trim_end().into(),
         clean.replace('\n', " \n\n\t\n "),
         clean.lines().map(|line| format!("<s> {line} </s>\n")).collect(),
+        clean.lines().map(|line| format!("\u{feff}<s>{line}</s>\r\n")).collect(),
+        clean.replace(' ', "\x0c"),
     ];
     for tokenizer in Tokenizer::ALL {
         let trainer = Trainer::new(3).tokenizer(tokenizer);
@@ -170,5 +172,38 @@ fn files_that_are_no_text_are_refused() {
     }
     for text in ["BZh9 starts it", "PK and PAR1", "PAR1 x", "a\0b\0c"] {
         assert_eq!(model.evaluate(&Text::new(text)).unwrap().sentences(), 1);
+    }
+}
+
+#[test]
+fn a_marker_within_a_line_is_scored_as_a_token() {
+    let model = fit(&Trainer::new(3), "a b\nb a");
+    let ids = ["a", "</s>", "<s>", "b"].map(|word| model.word_id(word));
+    let expected: f64 =
+        model.score_ids(&[ids]).as_flattened().iter().map(|s| f64::from(s.log10_prob())).sum();
+    for line in ["a </s> <s> b", "<s>a</s><s>b</s>"] {
+        assert_eq!(model.word_ids(line), ids);
+        assert_eq!(model.evaluate(&Text::new(line)).unwrap().log10_prob(), expected);
+    }
+}
+
+#[test]
+fn text_without_spaces_needs_a_tokenizer() {
+    for text in [
+        "今天的天气很好。\n明天的天气不好。\n",
+        "きょうはとてもいいてんきです\n",
+        "วันนี้อากาศดีมากเราไปสวนกัน\n",
+    ] {
+        let refused = Trainer::new(3).fit(&Text::new(text));
+        assert!(matches!(refused, Err(lm::Error::Unsegmented { .. })), "{text}");
+        assert!(Trainer::new(3).tokenizer(Tokenizer::Words).fit(&Text::new(text)).is_ok());
+    }
+    for text in [
+        "今天 的 天气 很 好 。",
+        "วันนี้ อากาศ ดี มาก",
+        "오늘은 날씨가 아주 좋습니다",
+        "The sign on the old gate of the park said 今天的天气很好 in red",
+    ] {
+        assert!(Trainer::new(3).fit(&Text::new(text)).is_ok(), "{text}");
     }
 }

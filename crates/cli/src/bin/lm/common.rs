@@ -1,6 +1,6 @@
 //! What the commands share: the model argument, progress, and how results are printed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::Result;
@@ -25,32 +25,26 @@ pub struct ModelFile {
 impl ModelFile {
     pub fn open(&self) -> Result<Model> {
         let _bar = progress::spinner("opening the model");
-        let open = if self.no_verify { Model::load_unverified } else { Model::load };
-        Ok(open(&self.path)?)
+        // A mapped model opens soonest, and processes share its memory.
+        let model = Model::load_unverified(&self.path)?;
+        if !self.no_verify {
+            model.verify()?;
+        }
+        Ok(model)
     }
 }
 
-/// The text of `paths`, with a progress bar while it is read.
-pub fn text(paths: &[PathBuf]) -> Text<'static> {
-    Text::files(paths).on_progress(progress_bars())
+/// The `--plain` option.
+#[derive(clap::Args)]
+pub struct Form {
+    /// Take the lines for plain text, even if they look like JSON
+    #[arg(long)]
+    plain: bool,
 }
 
-/// Whether the name says that the file holds JSON Lines.
-pub fn is_named_json(path: &Path) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-    [".jsonl", ".ndjson", ".json"].iter().any(|end| name.ends_with(end))
-}
-
-/// Refuses JSON Lines where plain lines are read, since its syntax would be taken for words.
-pub fn check_plain<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    match paths.into_iter().find(|path| is_named_json(path)) {
-        Some(path) => Err(usage(format!(
-            "{} is named as JSON, and this command reads plain lines; \
-             take the text out first, as `jq -r .text` does",
-            path.display()
-        ))),
-        None => Ok(()),
+impl Form {
+    pub fn text<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) -> Text<'static> {
+        if self.plain { Text::files(paths).plain_lines() } else { Text::files(paths) }
     }
 }
 
@@ -81,10 +75,29 @@ pub fn progress_bars() -> impl Fn(Progress) + Send + Sync + 'static {
     }
 }
 
-/// The library checks the settings, which here come from the command line.
-pub fn blame_settings_on_usage(error: anyhow::Error) -> anyhow::Error {
+/// Blames the command line for the settings that the library refuses, and names the options that
+/// settle an error.
+pub fn name_the_option(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref() {
         Some(lm::Error::Setting(problem)) => usage(problem),
+        Some(lm::Error::JsonLines { .. }) => usage(format_args!("{error} (--plain)")),
+        Some(lm::Error::Unsegmented { .. }) => anyhow::anyhow!("{error} (--tokenizer characters)"),
         _ => error,
     }
+}
+
+/// Ends the program with an error, and not a core dump, if a mapped model is cut short.
+#[cfg(unix)]
+pub fn catch_truncated_models() {
+    extern "C" fn fail(_signal: libc::c_int) {
+        const MESSAGE: &str = "error: the model was overwritten while it was in use, or its disk \
+                               failed; replace a model by renaming, as `mv` does\n";
+        // SAFETY: both calls are async-signal-safe, and the message is static.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+            libc::_exit(1);
+        }
+    }
+    // SAFETY: the handler touches no state of the program, and never returns.
+    unsafe { libc::signal(libc::SIGBUS, fail as extern "C" fn(libc::c_int) as libc::sighandler_t) };
 }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use bytesize::ByteSize;
 use credence_cli::arguments::{check_inputs, check_output};
-use lm::{Part, Text, Tokenizer, Trainer};
+use lm::{Part, Tokenizer, Trainer};
 use serde_json::json;
 
-use crate::common::{check_plain, print_facts, progress_bars};
+use crate::common::{Form, print_facts, progress_bars};
 
 /// Counts one shard of a text, for `lm train --counts` to merge
 ///
@@ -45,6 +45,9 @@ pub struct Counting {
     #[arg(long, help_heading = "Text")]
     no_markers: bool,
 
+    #[command(flatten)]
+    pub form: Form,
+
     /// Cap the working memory, as in 256M or 8GiB; the rest goes to disk
     #[arg(long, value_name = "SIZE", default_value = "4G", help_heading = "Resources")]
     memory: ByteSize,
@@ -56,9 +59,8 @@ pub struct Counting {
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
     check_inputs(&args.text)?;
-    check_plain(&args.text)?;
     check_output(&args.output, &args.text)?;
-    let text = Text::files(&args.text);
+    let text = args.counting.form.text(&args.text);
     let part = args.counting.trainer(args.order, None).count_part(&text, &args.output)?;
     let (sentences, words) = (part.sentences(), part.words());
     if json {
@@ -71,8 +73,8 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
 impl Counting {
     /// A trainer with these options. Those that are not given are as in `part`, if there is one.
     pub fn trainer(&self, order: usize, part: Option<&Part>) -> Trainer<'static> {
-        let trainer = Trainer::new(order)
-            .tokenizer(self.tokenizer.or(part.map(Part::tokenizer)).unwrap_or_default())
+        let tokenizer = self.tokenizer.or(part.map(Part::tokenizer));
+        let trainer = (tokenizer.into_iter().fold(Trainer::new(order), Trainer::tokenizer))
             .sentence_markers(!self.no_markers && part.is_none_or(Part::sentence_markers))
             .memory(self.memory.as_u64().try_into().unwrap_or(usize::MAX))
             .on_progress(progress_bars());

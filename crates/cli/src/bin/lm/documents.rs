@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::arguments::{check_inputs, usage};
-use lm::{Document, Documents, Model};
+use credence_cli::arguments::check_inputs;
+use lm::{Document, Documents, Evaluation, Model};
 
-use crate::common::{ModelFile, is_named_json, text};
+use crate::common::{Form, ModelFile, progress_bars};
 
 /// A model, and documents to score with it.
 #[derive(clap::Args)]
@@ -18,14 +18,23 @@ pub struct Input {
     #[arg(default_value = "-")]
     text: Vec<PathBuf>,
 
-    /// Read JSON Lines, and score this field, whose lines are pooled [default: `text` for files
-    /// named .jsonl, .ndjson or .json, else plain lines]
-    #[arg(long, value_name = "NAME")]
+    /// Read JSON Lines, and score this field, whose lines are pooled [default: `text` for JSON
+    /// Lines, which are recognised by their start or their name]
+    #[arg(long, value_name = "NAME", conflicts_with = "plain")]
     field: Option<String>,
 
+    #[command(flatten)]
+    form: Form,
+
     /// Spread the probability of <unk> over this many words, so that gibberish scores badly;
-    /// 1 gives KenLM's scores
-    #[arg(long, value_name = "N", default_value_t = lm::DEFAULT_UNSEEN_WORDS)]
+    /// 1 gives KenLM's scores [default: 100,000 if training counted <unk>, else 1]
+    #[arg(long, value_name = "N")]
+    unseen_words: Option<u64>,
+}
+
+/// What all the documents came to.
+pub struct Totals {
+    pub all: Evaluation,
     pub unseen_words: u64,
 }
 
@@ -46,24 +55,21 @@ impl Input {
         &self,
         model: &Model,
         with_bar: bool,
-        each: impl FnMut(Document) -> Result<()> + Send,
-    ) -> Result<()> {
-        let mut documents = Documents::new(model).unseen_words(self.unseen_words)?;
-        if let Some(field) = self.field()? {
-            documents = documents.json_field(field);
+        mut each: impl FnMut(Document) -> Result<()> + Send,
+    ) -> Result<Totals> {
+        let documents = self.field.iter().fold(Documents::new(model), Documents::json_field);
+        let documents =
+            self.unseen_words.into_iter().try_fold(documents, Documents::unseen_words)?;
+        let (text, mut all) = (self.form.text(&self.text), Evaluation::default());
+        let text = if with_bar { text.on_progress(progress_bars()) } else { text };
+        documents.for_each(&text, |document| {
+            all += document.evaluation;
+            each(document)
+        })?;
+        drop(text);
+        for warning in documents.warnings(&all) {
+            credence_cli::note(format_args!("{warning} (--unseen-words)"));
         }
-        documents
-            .for_each(&if with_bar { text(&self.text) } else { lm::Text::files(&self.text) }, each)
-    }
-
-    fn field(&self) -> Result<Option<&str>> {
-        match (&self.field, self.text.iter().filter(|path| is_named_json(path)).count()) {
-            (Some(field), _) => Ok(Some(field)),
-            (None, 0) => Ok(None),
-            (None, json) if json == self.text.len() => Ok(Some("text")),
-            _ => Err(usage(
-                "only some of the files are named as JSON Lines; give --field, or score them apart",
-            )),
-        }
+        Ok(Totals { all, unseen_words: documents.unseen_word_count() })
     }
 }

@@ -7,7 +7,7 @@ use credence_cli::arguments::check_inputs;
 use credence_cli::{json_number, print_facts};
 use serde_json::json;
 
-use crate::common::{ModelFile, check_plain, readable, text};
+use crate::common::{Form, ModelFile, progress_bars, readable};
 
 /// Reports a model's perplexity on a whole text
 ///
@@ -22,12 +22,15 @@ pub struct Args {
     /// The text, one sentence a line
     #[arg(required = true)]
     text: Vec<PathBuf>,
+
+    #[command(flatten)]
+    form: Form,
 }
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
     check_inputs(args.text.iter().chain([&args.model.path]))?;
-    check_plain(&args.text)?;
-    let report = args.model.open()?.evaluate(&text(&args.text))?;
+    let report =
+        args.model.open()?.evaluate(&args.form.text(&args.text).on_progress(progress_bars()))?;
     if json {
         return Ok(credence_cli::print(json!({
             "sentences": report.sentences(),

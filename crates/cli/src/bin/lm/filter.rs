@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use credence_cli::arguments::check_outputs;
 use credence_files::Output;
-use lm::{Bounds, Evaluation};
+use lm::Bounds;
 use serde_json::json;
 
 use crate::common::number;
-use crate::documents::Input;
+use crate::documents::{Input, Totals};
 
 /// Keeps the documents whose perplexity lies within bounds, byte for byte
 ///
@@ -58,31 +58,32 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let model = args.input.open_model()?;
     let mut kept = Pile::create(Some(&args.output))?;
     let mut rejected = Pile::create(args.rejected.as_deref())?;
-    let (mut all, mut empty) = (Evaluation::default(), 0u64);
+    let mut empty = 0u64;
     // A reader that stops early is no failure, unless it cuts the other pile short.
     let failed = |error: credence_files::Error| match args.rejected {
         Some(_) => anyhow!("{error}, so the filter did not finish"),
         None => error.into(),
     };
-    args.input.for_each(&model, !to_terminal, |document| {
-        all += document.evaluation;
-        empty += u64::from(document.evaluation.tokens() == 0);
-        if bounds.admit(&document.evaluation) { &mut kept } else { &mut rejected }
-            .add(document.record)
-            .map_err(failed)
-    })?;
+    let Totals { all, unseen_words: unseen } =
+        args.input.for_each(&model, !to_terminal, |document| {
+            empty += u64::from(document.evaluation.tokens() == 0);
+            if bounds.admit(&document.evaluation) { &mut kept } else { &mut rejected }
+                .add(document.record)
+                .map_err(failed)
+        })?;
     let (kept, rejected) = (kept.commit().map_err(failed)?, rejected.commit().map_err(failed)?);
 
-    let unseen = args.input.unseen_words;
     let summary = if json {
         let unknown_share = number(all.unknown_share());
         json!({"kept": kept, "rejected": rejected, "empty": empty, "unknown_share": unknown_share, "unseen_words": unseen})
             .to_string()
     } else {
         let unknown = 100.0 * all.unknown_share().max(0.0);
+        let share =
+            if unseen > 1 { format!(", each scored as one of {unseen} unseen") } else { "".into() };
         format!(
             "kept {kept} documents and rejected {rejected}, {empty} of them empty; \
-             {unknown:.2}% of the words are unknown, each scored as one of {unseen} unseen"
+             {unknown:.2}% of the words are unknown{share}"
         )
     };
     Ok(credence_cli::print(summary)?)

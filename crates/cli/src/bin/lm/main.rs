@@ -51,6 +51,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    common::catch_truncated_models();
     credence_cli::run(|| {
         let Args { command, json, threads } = Args::parse();
         threads.apply()?;
@@ -65,6 +67,6 @@ fn main() -> ExitCode {
             Command::Convert(args) => convert::run(&args),
             Command::Info(args) => info::run(&args, json),
         }
-        .map_err(common::blame_settings_on_usage)
+        .map_err(common::name_the_option)
     })
 }

@@ -65,16 +65,17 @@ pub fn next(args: &NextArgs, json: bool) -> Result<()> {
     let model = args.model.open()?;
     let (_, state) = prompt(&model, &args.words);
     let words = model.top_next(state, args.top).into_iter().map(|(id, log10_prob)| {
-        let word = String::from_utf8_lossy(model.vocabulary().word(id));
+        let word = String::from_utf8_lossy(model.vocabulary().word(id)).into_owned();
         (word, 10f64.powf(log10_prob.into()), log10_prob)
     });
+    let words = Vec::from_iter(words).into_iter();
+    model.check_unchanged()?;
     if json {
         let mut rows = words.map(|(word, prob, log10_prob)| json!({"word": word, "prob": prob, "log10_prob": log10_prob}));
         return Ok(rows.try_for_each(print)?);
     }
-    let rows = words.map(|(word, prob, log10_prob)| {
-        [word.into(), format!("{prob:.6}"), format!("{log10_prob:.4}")]
-    });
+    let rows = words
+        .map(|(word, prob, log10_prob)| [word, format!("{prob:.6}"), format!("{log10_prob:.4}")]);
     Ok(print(table(["word", "probability", "log10"], rows))?)
 }
 
@@ -94,6 +95,7 @@ pub fn generate(args: &GenerateArgs, json: bool) -> Result<()> {
             .map(Vec::as_slice)
             .chain(drawn.iter().map(|&id| model.vocabulary().word(id)));
         let text = model.info().tokenizer.join(tokens);
+        model.check_unchanged()?;
         if json {
             writeln!(output, "{}", json!({"text": String::from_utf8_lossy(&text)}))?;
         } else {
@@ -107,11 +109,6 @@ pub fn generate(args: &GenerateArgs, json: bool) -> Result<()> {
 fn prompt(model: &Model, words: &[OsString]) -> (Vec<Vec<u8>>, State) {
     let text = words.iter().map(|word| word.as_encoded_bytes()).collect::<Vec<_>>().join(&b' ');
     let tokens = model.info().tokenizer.tokenize(&text);
-    for token in tokens.iter().filter(|token| model.word_id(token) == lm::WordId::UNKNOWN) {
-        credence_cli::note(format_args!(
-            "the model takes `{}` as the unknown word",
-            String::from_utf8_lossy(token)
-        ));
-    }
+    model.prompt_warnings(&text).iter().for_each(credence_cli::note);
     (tokens, model.state_after(text))
 }

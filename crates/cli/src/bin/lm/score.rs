@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use credence_cli::arguments::{check_output, usage};
 use credence_cli::{json_number, print_facts, table};
 use credence_files::{Output, TableWriter};
-use lm::{Document, Evaluation, Model, Percentiles};
+use lm::{Document, Percentiles, Token};
 use serde_json::{Value, json};
 
 use crate::common::readable;
-use crate::documents::Input;
+use crate::documents::{Input, Totals};
 
 /// Scores each document: each line, or each record of JSON Lines
 ///
@@ -40,55 +40,34 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     check_output("-".as_ref(), args.input.paths())?;
     let model = args.input.open_model()?;
     let with_bar = !io::stdout().is_terminal();
-    let words =
-        |document: &Document| args.words.then(|| words(&model, document, args.input.unseen_words));
     // The results before a malformed record are still printed.
     if json {
         let mut out = Output::create("-")?;
         let scored = args.input.for_each(&model, with_bar, |document| {
-            Ok(write_json(&mut out, &document, words(&document))?)
+            Ok(write_json(&mut out, &document, args.words)?)
         });
         out.commit()?;
-        return scored;
+        return scored.map(drop);
     }
     let columns = match args.words {
         true => "line token log10_prob ngram_length unknown",
         false => "line perplexity log10_prob tokens unknown unknown_share",
     };
     let mut table = TableWriter::create("-", columns.split(' '))?;
-    let scored = args.input.for_each(&model, with_bar, |document| {
-        Ok(write_rows(&mut table, &document, words(&document))?)
-    });
+    let scored = args
+        .input
+        .for_each(&model, with_bar, |document| Ok(write_rows(&mut table, &document, args.words)?));
     table.commit()?;
-    scored
-}
-
-struct Word {
-    token: Vec<u8>,
-    log10_prob: f32,
-    score: lm::Score,
-}
-
-/// The tokens as the text spells them, with scores that add up to the document's.
-fn words(model: &Model, document: &Document, unseen_words: u64) -> Vec<Word> {
-    let mut spellings = model.info().tokenizer.tokenize(document.text).into_iter();
-    let vocabulary = model.vocabulary();
-    let word = |(id, score): (_, lm::Score)| {
-        let spelling = if Some(id) == vocabulary.end_marker() { None } else { spellings.next() };
-        let spread = if score.is_unknown() { (unseen_words as f32).log10() } else { 0.0 };
-        let token = spelling.unwrap_or_else(|| vocabulary.word(id).into());
-        Word { token, log10_prob: score.log10_prob() - spread, score }
-    };
-    document.scores().map(word).collect()
+    scored.map(drop)
 }
 
 fn write_rows(
     table: &mut TableWriter,
     document: &Document,
-    words: Option<Vec<Word>>,
+    with_words: bool,
 ) -> credence_files::Result<()> {
     let count = |table: &mut TableWriter, count: u64| table.text(itoa::Buffer::new().format(count));
-    let Some(words) = words else {
+    if !with_words {
         let pooled = &document.evaluation;
         count(table, document.line);
         // In the model's own precision, where that has the range.
@@ -101,22 +80,18 @@ fn write_rows(
         count(table, pooled.unknown_words());
         table.number(pooled.unknown_share() as f32);
         return table.end_row();
-    };
-    words.iter().try_for_each(|Word { token, log10_prob, score }| {
+    }
+    document.for_each_token(|Token { text, log10_prob, score }| {
         count(table, document.line);
-        table.text(&String::from_utf8_lossy(token));
-        table.number(*log10_prob);
+        table.text(&String::from_utf8_lossy(text));
+        table.number(log10_prob);
         count(table, score.ngram_length() as u64);
         count(table, score.is_unknown().into());
         table.end_row()
     })
 }
 
-fn write_json(
-    out: &mut impl Write,
-    document: &Document,
-    words: Option<Vec<Word>>,
-) -> io::Result<()> {
+fn write_json(out: &mut impl Write, document: &Document, with_words: bool) -> io::Result<()> {
     let pooled = &document.evaluation;
     let fields = [
         ("{\"line\":", document.line.into()),
@@ -131,16 +106,17 @@ fn write_json(
         out.write_all(key.as_bytes())?;
         serde_json::to_writer(&mut *out, &value)?;
     }
-    if let Some(words) = words {
-        let word = |Word { token, log10_prob, score }| {
-            json!({
-                "token": String::from_utf8_lossy(&token),
-                "log10_prob": json_number(log10_prob.into()),
-                "ngram_length": score.ngram_length(),
-                "unknown": score.is_unknown(),
-            })
-        };
-        write!(out, ",\"words\":{}", words.into_iter().map(word).collect::<Value>())?;
+    if with_words {
+        out.write_all(b",\"words\":[")?;
+        let mut separator = "";
+        document.for_each_token(|Token { text, log10_prob, score }| {
+            write!(out, "{}{{\"token\":", std::mem::replace(&mut separator, ","))?;
+            serde_json::to_writer(&mut *out, &String::from_utf8_lossy(text))?;
+            let (log10_prob, length) = (json_number(log10_prob.into()), score.ngram_length());
+            write!(out, ",\"log10_prob\":{log10_prob},\"ngram_length\":{length}")?;
+            write!(out, ",\"unknown\":{}}}", score.is_unknown())
+        })?;
+        out.write_all(b"]")?;
     }
     out.write_all(b"}\n")
 }
@@ -149,11 +125,9 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
     if let Some(percent) = percents.iter().find(|percent| !(0.0..=100.0).contains(*percent)) {
         return Err(usage(format!("the percentile {percent} is not from 0 to 100")));
     }
-    let (mut perplexities, mut all, mut documents) =
-        (Percentiles::default(), Evaluation::default(), 0);
-    input.for_each(&input.open_model()?, true, |document| {
+    let (mut perplexities, mut documents) = (Percentiles::default(), 0);
+    let Totals { all, unseen_words } = input.for_each(&input.open_model()?, true, |document| {
         perplexities.add(document.evaluation.perplexity());
-        all += document.evaluation;
         documents += 1;
         Ok(())
     })?;
@@ -167,7 +141,7 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
             "documents": documents,
             "empty": empty,
             "unknown_share": all.unknown_share(),
-            "unseen_words": input.unseen_words,
+            "unseen_words": unseen_words,
             "percentiles": found.map(|(percent, value)| (percent, json_number(value))).collect::<Value>(),
         }))?);
     }
@@ -175,11 +149,7 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
         ("documents", format!("{documents}, of which {empty} are empty")),
         (
             "unknown words",
-            format!(
-                "{:.2}%, each one of {} unseen",
-                100.0 * all.unknown_share(),
-                input.unseen_words
-            ),
+            format!("{:.2}%, each one of {} unseen", 100.0 * all.unknown_share(), unseen_words),
         ),
     ])?;
     let rows = found.map(|(percent, value)| [percent, readable(value, 2)]);

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use credence_cli::arguments::{check_inputs, check_output, usage};
-use lm::{Part, Smoothing, Text, Trainer};
+use lm::{Part, Smoothing, Trainer};
 
-use crate::common::check_plain;
 use crate::count::Counting;
 
 /// Trains a model on text with one sentence a line
@@ -76,7 +75,6 @@ pub struct Args {
 pub fn run(args: Args, json: bool) -> Result<()> {
     let inputs = || args.text.iter().chain(&args.counts).chain(&args.vocabulary).chain(&args.tune);
     check_inputs(inputs())?;
-    check_plain(args.text.iter().chain(&args.vocabulary).chain(&args.tune))?;
     check_output(&args.output, inputs())?;
     let mut seen = HashSet::new();
     let is_repeated = |path: &&PathBuf| path.canonicalize().is_ok_and(|place| !seen.insert(place));
@@ -84,23 +82,17 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         return Err(usage(format!("{} is named twice, and would count twice", path.display())));
     }
     // The bars go with the trainer and the estimate, before anything is printed.
-    let (info, fixed) = {
+    let (info, warnings) = {
         let parts = args.counts.iter().map(Part::open).collect::<lm::Result<Vec<_>>>()?;
         let trainer = args.trainer(parts.first())?;
         let estimate = if parts.is_empty() {
-            trainer.fit_and_save(&Text::files(&args.text), &args.output)?
+            trainer.fit_and_save(&args.counting.form.text(&args.text), &args.output)?
         } else {
             trainer.merge_and_save(&parts, &args.output)?
         };
-        (estimate.info().clone(), estimate.orders_with_fixed_discounts().to_vec())
+        (estimate.info().clone(), estimate.warnings())
     };
-    if !fixed.is_empty() {
-        let orders: Vec<_> = fixed.iter().map(usize::to_string).collect();
-        credence_cli::note(format_args!(
-            "fixed discounts were used for order {}, where the text has too few rare n-grams to estimate them",
-            orders.join(", ")
-        ));
-    }
+    warnings.iter().for_each(credence_cli::note);
     crate::info::print(&info, None, json)
 }
 
@@ -125,13 +117,13 @@ impl Args {
             trainer = trainer.vocabulary_size(size);
         }
         if let Some(list) = &self.vocabulary {
-            trainer = trainer.vocabulary(Text::file(list).words()?);
+            trainer = trainer.vocabulary(self.counting.form.text([list]).words()?);
         }
         if let Some(discount) = self.discount {
             trainer = trainer.discount(discount);
         }
         if let Some(held_out) = &self.tune {
-            trainer = trainer.tune_on(Text::file(held_out));
+            trainer = trainer.tune_on(self.counting.form.text([held_out]));
         }
         Ok(trainer)
     }

@@ -16,7 +16,7 @@ pub(super) use read::Reader;
 pub(crate) use write::write;
 
 use super::Plan;
-use crate::preamble::Preamble;
+use crate::preamble::{PART_MAGIC, Preamble};
 use crate::{Error, Result, Tokenizer};
 
 /// A file of partial counts, as [`Trainer::count_part`](crate::Trainer::count_part) writes it.
@@ -99,8 +99,7 @@ impl Part {
     }
 }
 
-pub(crate) const MAGIC: &[u8; 8] = b"\x89CRLC\r\n\0";
-const PREAMBLE: Preamble = Preamble { magic: MAGIC, version: 1 };
+const PREAMBLE: Preamble = Preamble { magic: PART_MAGIC, version: 1 };
 
 /// The most n-grams in one batch of the file.
 const MAX_BATCH: usize = 1 << 14;

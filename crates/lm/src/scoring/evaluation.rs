@@ -2,10 +2,9 @@
 
 use std::f64::consts::LOG2_10;
 use std::ops::{AddAssign, Range};
-use std::path::Path;
 
 use super::batch::FIRST;
-use super::{Batch, Model};
+use super::{Batch, LanguageModel};
 use crate::parallel::in_order;
 use crate::text::Cut;
 use crate::{Result, Text};
@@ -86,15 +85,9 @@ impl AddAssign for Evaluation {
     }
 }
 
-impl Model {
-    /// Scores all of `text`, in parallel and in constant memory, by the conventions of the
-    /// literature.
-    ///
-    /// Blank lines are skipped. An unknown word gets the whole probability of `<unk>`, so this is
-    /// no way to tell good text from bad: [`Documents`](crate::Documents) is. Without sentence
-    /// markers and above order 1, the first word of a line serves as context only.
-    pub fn evaluate(&self, text: &Text) -> Result<Evaluation> {
-        let scores_first = !self.info.sentence_markers && self.order() == 1;
+impl Evaluation {
+    pub(super) fn of(model: &impl LanguageModel, text: &Text) -> Result<Self> {
+        let scores_first = model.vocabulary().start_marker().is_none() && !model.uses_context();
         let convention = Convention { scores_first, log10_unknown_share: 0.0 };
         let mut total = Evaluation::default();
         in_order(
@@ -102,9 +95,10 @@ impl Model {
             text.blocks(Cut::Lines),
             |block| {
                 let bytes = block?.bytes;
-                let mut batch = Batch::new(self, bytes.len() / 3);
+                let mut batch = Batch::new(model, bytes.len() / 3);
                 batch.add_text(&bytes, false);
-                batch.score();
+                batch.score(model);
+                model.check_scores()?;
                 Ok(batch.evaluate(0..batch.len(), convention))
             },
             |part| {
@@ -113,11 +107,6 @@ impl Model {
             },
         )?;
         if total.tokens == 0 { Err(text.empty("score")) } else { Ok(total) }
-    }
-
-    /// [Evaluates](Self::evaluate) one [file](Text::file).
-    pub fn evaluate_file(&self, path: impl AsRef<Path>) -> Result<Evaluation> {
-        self.evaluate(&Text::file(path))
     }
 }
 
@@ -132,7 +121,7 @@ pub(crate) struct Convention {
 
 impl Batch<'_> {
     /// Pools the scores of the whole sentences in `range`.
-    pub fn evaluate(&self, range: Range<usize>, convention: Convention) -> Evaluation {
+    pub(crate) fn evaluate(&self, range: Range<usize>, convention: Convention) -> Evaluation {
         let mut pooled = Evaluation::default();
         let (mut known_sum, mut unknown_sum) = (0.0, 0.0);
         for (&word, score) in self.words[range.clone()].iter().zip(&self.scores[range.clone()]) {
