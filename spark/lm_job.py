@@ -69,7 +69,9 @@ def files_in(path: Path) -> list[Path]:
 
 
 def run_lm(command: list[str]) -> dict[str, int]:
-    done = subprocess.run([*command, "--json"], capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        [*command, "--json"], capture_output=True, text=True, errors="replace", check=False
+    )
     if done.returncode != 0:
         raise RuntimeError(done.stderr.strip() or f"lm ended with status {done.returncode}")
     return json.loads(done.stdout)

@@ -20,10 +20,20 @@ fn seeds() -> Vec<Vec<u8>> {
 libfuzzer_sys::fuzz_target!(init: start("text", seeds), |bytes: &[u8]| {
     let (model, text) = (&MODELS[bytes.len() % MODELS.len()], Text::new(bytes));
     for documents in [Documents::new(model), Documents::new(model).json_field("text")] {
-        _ = documents.for_each(&text, |_| lm::Result::Ok(()));
+        _ = documents.for_each(&text, |document| {
+            let mut tokens = 0;
+            document.for_each_token(|_| {
+                tokens += 1;
+                lm::Result::Ok(())
+            })?;
+            assert_eq!(tokens, document.evaluation.tokens());
+            lm::Result::Ok(())
+        });
     }
     let trainer = Trainer::new(2).tokenizer(model.info().tokenizer).memory(lm::MIN_MEMORY);
     if let Ok(counts) = trainer.count(&text) {
-        assert_eq!(counts.words(), model.evaluate(&text).unwrap().words());
+        // Training drops the markers within a line, and scoring keeps them.
+        let scored = model.evaluate(&text).unwrap().words();
+        assert!(counts.words() == scored || (counts.words() < scored && bytes.contains(&b'>')));
     }
 });

@@ -121,6 +121,13 @@ pub(crate) fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<(
     if holds { Ok(()) } else { Err(Error::Setting(problem())) }
 }
 
+/// Refuses to write `output` over one of `inputs`.
+pub(crate) fn protect<'a>(inputs: impl IntoIterator<Item = &'a Path>, output: &Path) -> Result<()> {
+    require(!inputs.into_iter().any(|input| credence_files::would_overwrite(output, input)), || {
+        format!("{} is also an input, and would be overwritten; choose another", output.display())
+    })
+}
+
 /// The start of some users' bytes, fit for a message.
 pub(crate) fn excerpt(bytes: &[u8]) -> String {
     const LENGTH: usize = 60;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::count::{Plan, WordLimits, part};
-use crate::error::{excerpt, require};
+use crate::error::{excerpt, protect, require};
 use crate::estimate::Recipe;
 use crate::progress::Observer;
 use crate::stop::Stop;
@@ -164,6 +164,7 @@ impl<'a> Trainer<'a> {
 
     /// Trains a model on `text` and [saves](Model::save) it, all under the memory cap.
     pub fn fit_and_save(&self, text: &Text, path: impl AsRef<Path>) -> Result<Estimate> {
+        protect(text.paths(), path.as_ref())?;
         self.save_from(|| self.count(text), path.as_ref())
     }
 
@@ -178,6 +179,7 @@ impl<'a> Trainer<'a> {
     /// [`merge`](Self::merge), and a shard may be empty.
     pub fn count_part(&self, shard: &Text, path: impl AsRef<Path>) -> Result<Part> {
         let (plan, budget) = self.start()?;
+        protect(shard.paths(), path.as_ref())?;
         let plan = Plan { limits: WordLimits::default(), ..plan };
         let output = credence_files::Output::create(&path)?;
         let counts =
@@ -197,6 +199,7 @@ impl<'a> Trainer<'a> {
 
     /// Like [`fit_and_save`](Self::fit_and_save), for a text that has been counted in `parts`.
     pub fn merge_and_save(&self, parts: &[Part], path: impl AsRef<Path>) -> Result<Estimate> {
+        protect(parts.iter().map(Part::path), path.as_ref())?;
         self.save_from(|| self.merge(parts), path.as_ref())
     }
 
@@ -226,6 +229,7 @@ impl<'a> Trainer<'a> {
     }
 
     fn save_from(&self, count: impl FnOnce() -> Result<Counts>, path: &Path) -> Result<Estimate> {
+        protect(self.recipe.held_out.iter().flat_map(Text::paths), path)?;
         if arpa::is_named(path) {
             let method = self.recipe.method;
             arpa::check_method(method.name(), method.unseen(), self.plan.order)?;

@@ -174,3 +174,15 @@ fn a_job_that_fails_names_the_cause_and_leaves_no_output() {
     // The one more is the program.
     assert_eq!(files(folder.into()).len(), before + 1, "{:?}", files(folder.into()));
 }
+
+#[test]
+fn a_finished_output_survives_a_rename_that_fails() {
+    let corpus = corpus();
+    let folder = corpus.path();
+    // A folder that is not empty cannot be renamed over.
+    let block = format!("mkdir -p '{}/parts/in the way'", folder.display());
+    let errors = submit(folder, "count text --order 3 -o parts", &block, 1);
+    let is_named = |path: &PathBuf| errors.contains(&format!("complete in {};", path.display()));
+    let draft = files(folder.canonicalize().unwrap()).into_iter().find(is_named).expect(&errors);
+    assert_eq!(files(draft).len(), SHARDS);
+}

@@ -219,19 +219,21 @@ impl Reader<'_> {
         });
         info.tokenizer = named.map_or(info.tokenizer, |named| named.0);
         let special = [unknown, end, start, named.map(|named| named.1)];
-        let are_unpredicted = [end, start].iter().all(|one| one.filter(is_never).is_some());
+        // Markers that only end the list, and are never predicted, are there for other programs.
+        let last = (listed.len() - usize::from(named.is_some())) as u32;
+        let are_unpredicted = [end, start] == [last.checked_sub(2), last.checked_sub(1)]
+            && [end, start].iter().all(|marker| marker.filter(is_never).is_some());
         let markers = info.sentence_markers && end.or(start).is_some() && !are_unpredicted;
 
         // Where the unigrams stand in the order of their keys, as we write them, they get their old ids.
-        let unpredicted = usize::from(named.is_some()) + 2 * usize::from(are_unpredicted);
-        let count = (listed.len() - unpredicted) as u32;
+        let count = if are_unpredicted { last - 2 } else { last };
         let keys = Keys::new(count as usize);
         let key_of = |from_end| count.checked_sub(from_end).map(|id| keys.key(WordId(id)));
         let is_keyed = unknown == Some(0)
             && named.is_none_or(|named| named.1 >= count)
             && match markers {
                 true => [end, start] == [key_of(2), key_of(1)],
-                false => info.sentence_markers && [end, start] == [Some(count), Some(count + 1)],
+                false => info.sentence_markers && are_unpredicted,
             };
         info.sentence_markers = markers;
         let place = |id| if is_keyed && id < count { keys.key(WordId(id)) } else { id };

@@ -93,6 +93,13 @@ impl<'a> Text<'a> {
         self.on_progress(move |progress| observers.iter().for_each(|one| one.report(progress)))
     }
 
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.sources.iter().filter_map(|source| match source {
+            Source::File(path) => Some(&**path),
+            Source::Bytes(_) => None,
+        })
+    }
+
     /// How many bytes there are, if that is known without reading them.
     pub(crate) fn size(&self) -> Option<u64> {
         let size = |source: &Source| match source {

@@ -43,7 +43,7 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     /// A vocabulary for a [model of your own](crate::LanguageModel), in which `words` get the ids from
-    /// 1 up. Fails if one is repeated, or is `<unk>` or a marker.
+    /// 1 up. Fails if one is repeated, or is a special word that is added anyway.
     pub fn from_words(
         words: impl IntoIterator<Item: AsRef<[u8]>>,
         sentence_markers: bool,

@@ -207,3 +207,12 @@ fn text_without_spaces_needs_a_tokenizer() {
         assert!(Trainer::new(3).fit(&Text::new(text)).is_ok(), "{text}");
     }
 }
+
+#[test]
+fn a_model_is_not_saved_over_its_text() {
+    crate::with_file("a b", |path| {
+        check_error(Trainer::new(2).fit_and_save(&Text::file(path), path), "would be overwritten");
+        check_error(Trainer::new(2).count_part(&Text::file(path), path), "would be overwritten");
+        assert_eq!(std::fs::read(path).unwrap(), b"a b");
+    });
+}

@@ -122,6 +122,8 @@ impl Destination {
     /// first end here.
     pub fn finish(&self, history: &History, save: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
         ranks::part();
+        let is_lost = history.interrupted && self.checkpoint().is_none();
+        ensure!(!is_lost, "stopped; a training whose output is a stream cannot be resumed");
         ensure!(!history.interrupted, "stopped and saved; run the same command again to go on");
         save(&self.output)?;
         self.checkpoint().map_or(Ok(()), std::fs::remove_file)?;

@@ -54,6 +54,11 @@ impl Part {
         Ok(Self { path: path.into(), header: Reader::open(path)?.header })
     }
 
+    /// Its file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The length of the longest n-grams.
     pub fn order(&self) -> usize {
         self.header.settings.order
