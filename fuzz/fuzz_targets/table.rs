@@ -1,4 +1,4 @@
-//! CSV tables: as cells, as data to learn from, and as cases.
+//! Tables: as cells, as data to learn from, and as cases.
 
 #![no_main]
 
@@ -16,7 +16,13 @@ fn seeds() -> Vec<Vec<u8>> {
     let numbers: String = (0..14).map(|row| format!("{row},5;'=low\r\n")).collect();
     let titled = format!("Tides\r\n\r\nwind;tide\r\n{numbers}1.234,5;\"a\nb\"\r\nNA;?");
     let utf16 = "\u{feff}wind\ttide\n6\tlow".encode_utf16().flat_map(u16::to_le_bytes);
-    vec![written("seed", |path| drawn.save(path)), titled.into(), utf16.collect()]
+    let others = [
+        "{\"wind\": 1.234, \"tide\": \"low\"}\n{\"wind\": NaN}\n",
+        "\"wind\" \"tide\"\n\"1\" 3 \"low\"\n\"2\"  4 \"high\"\n",
+        "tide|wind\nlow|1\nlow|2\nlow|4\nlow|6\nMean|3.25\n",
+    ];
+    let seeds = [written("seed", |path| drawn.save(path)), titled.into(), utf16.collect()];
+    seeds.into_iter().chain(others.map(Vec::from)).collect()
 }
 
 /// The header and the rows.
@@ -43,7 +49,10 @@ libfuzzer_sys::fuzz_target!(init: start("table", seeds), |bytes: &[u8]| {
     // By design, the reader takes some such tables for binary files, or for ending in totals.
     let is_odd = |c: char| (c.is_control() && !c.is_ascii_whitespace()) || c == '\u{feff}';
     let is_total = |cell: &str| cell.to_lowercase().contains("total");
-    if rows.iter().flatten().any(|cell| cell.contains(is_odd) || is_total(cell)) {
+    // Only JSON Lines can have a column with no name.
+    if rows[0].contains(&String::new())
+        || rows.iter().flatten().any(|cell| cell.contains(is_odd) || is_total(cell))
+    {
         return;
     }
     let mut writer = TableWriter::create(scratch("copy"), &rows[0]).unwrap();

@@ -5,11 +5,13 @@
 pub mod arguments;
 mod chart;
 mod density;
+mod dialect;
 mod program;
 pub mod progress;
 mod table;
 
 pub use chart::Chart;
 pub use density::density_chart;
+pub use dialect::TableFormat;
 pub use program::{Threads, json_number, note, print, print_facts, report, run, warn};
 pub use table::{facts, table};

@@ -42,6 +42,7 @@ mod units;
 
 pub use builder::CnpBuilder;
 pub use context::Context;
+pub use credence_files::{AsTable, DateOrder, DecimalMark, Delimiter, Dialect, Table, TableSource};
 pub use curves::Curves;
 pub use error::{Error, Result};
 pub use gp::{Gp, Kernel, MAX_GP_POINTS, Switch};
@@ -52,6 +53,6 @@ pub use nn::{self, Device, Rng, Split, ndarray};
 pub use prediction::{Prediction, Score};
 pub use series::{
     Columns, Evaluation, Forecast, Forecaster, Member, Notation, PointReader, Points, Report,
-    Series,
+    Series, Warning,
 };
 pub use task::{Task, TaskSource};

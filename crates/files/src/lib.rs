@@ -11,7 +11,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! CSV tables stream through a [`TableReader`] and a [`TableWriter`].
+//! With the feature `table`, tables stream through a `TableReader` and a `TableWriter`, and a
+//! `Table` holds one in memory and decides what its columns are.
 
 mod compression;
 mod destination;
@@ -20,8 +21,10 @@ mod idx;
 mod input;
 mod names;
 mod output;
+#[cfg(feature = "table")]
 mod table;
 mod temporary;
+#[cfg(feature = "table")]
 mod text;
 
 pub use compression::{is_archive, unpack, without_compression};
@@ -31,8 +34,11 @@ pub use idx::{Idx, LabelledImages, Split};
 pub use input::{Input, open, read};
 pub use names::{composed, did_you_mean, escaped, find_name, lookalikes, nearest};
 pub use output::{Output, write};
+#[cfg(feature = "table")]
 pub use table::{
-    MAX_ROW_BYTES, NotANumber, Notation, Row, Strays, TableReader, TableWriter, holds_measurements,
-    holds_times, is_missing, keeps_na,
+    AsTable, Column, DateOrder, DecimalMark, Delimiter, Dialect, Dictionary, MAX_ROW_BYTES,
+    MOST_LEVELS, Missing, NotANumber, Notation, ParseDialectError, Row, Strays, Table, TableReader,
+    TableSource, TableWriter, Typing, is_missing, levels,
 };
-pub use text::{open_text, read_text};
+#[cfg(feature = "table")]
+pub use text::read_text;

@@ -16,12 +16,15 @@ pub fn find_name(name: &str, names: &[impl AsRef<str>]) -> Option<usize> {
     })
 }
 
-/// The first two of `names` that [`find_name`] takes for one, or that differ by a last full stop.
+/// The first two of `names` that [`find_name`] takes for one, or that differ by spacing or
+/// a last full stop.
+///
 /// `yes` and `Yes` may be a slip, but `Aa` and `aa` are not, so the caller should tell the user.
 pub fn lookalikes(names: &[String]) -> Option<[&str; 2]> {
     let mut seen = HashMap::new();
     names.iter().find_map(|name| {
-        let bare: String = folded(name.trim_end_matches('.')).collect();
+        let bare: String =
+            folded(name.trim_end_matches('.')).filter(|c| !c.is_whitespace()).collect();
         Some([seen.insert(bare, name.as_str())?, name])
     })
 }

@@ -46,7 +46,9 @@ pub mod kernels {
 
 pub use activation::Activation;
 pub use convert::{to_array, to_tensor};
-pub use credence_files::{LabelledImages, Split};
+pub use credence_files::{
+    AsTable, DateOrder, DecimalMark, Delimiter, Dialect, LabelledImages, Split, Table, TableSource,
+};
 pub use dataset::Dataset;
 pub use device::Device;
 pub use error::{Error, Result};

@@ -172,8 +172,6 @@ pub enum Error {
 pub enum Remedy {
     /// Leave the column out.
     Ignore,
-    /// Take its texts for categories.
-    Categorical,
     /// Say that it holds the rows' weights, or that the rows have none.
     Weights,
 }

@@ -49,6 +49,9 @@ mod simd;
 mod stop;
 mod warning;
 
+pub use credence_files::{
+    AsTable, DateOrder, DecimalMark, Delimiter, Dialect, Table as DataTable, TableSource,
+};
 pub use data::{Case, Cases, Columns, Data, MAX_CATEGORIES};
 pub use draw::Drawing;
 pub use error::{Error, Remedy, Result};

@@ -32,6 +32,8 @@ pub enum Warning {
     IgnoredColumns(Vec<String>),
     /// These columns are targets, and so were not used as evidence.
     HeldOutColumns(Vec<String>),
+    /// This column counts or names the rows, and was left out.
+    RowNumbers(String),
     /// Two states of a column may be spellings of one.
     Lookalikes {
         /// The column.
@@ -82,6 +84,9 @@ impl Display for Warning {
                 f,
                 "`{first}` and `{second}` in column `{column}` are taken for different states"
             ),
+            Self::RowNumbers(column) => {
+                write!(f, "`{column}` is left out, since it names rows; --numeric keeps it")
+            }
             Self::NaIsState(column) => write!(
                 f,
                 "`NA` in column `{column}` is taken for a code; if it is missing, add --missing NA"

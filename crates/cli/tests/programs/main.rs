@@ -15,6 +15,8 @@ mod shell;
 #[cfg(unix)]
 mod streams;
 #[cfg(unix)]
+mod tables;
+#[cfg(unix)]
 mod writing;
 
 #[cfg(feature = "torch")]

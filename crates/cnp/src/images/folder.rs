@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use credence_files::{Error as FileError, LabelledImages, Split};
+use credence_files::{Error as FileError, LabelledImages, Split, TableReader};
 use ndarray::{Array4, Axis, s};
 use rayon::prelude::*;
 
@@ -12,7 +12,8 @@ use super::picture::read_bytes;
 use crate::Result;
 
 const CELEBA_IMAGES: &str = "img_align_celeba";
-const PARTITION: &str = "list_eval_partition.txt";
+/// CelebA's own list, and the one in its copy on Kaggle.
+const PARTITIONS: [&str; 2] = ["list_eval_partition.txt", "list_eval_partition.csv"];
 
 impl Images {
     /// The side to which [`read`](Self::read) squashes PNG and JPEG files.
@@ -23,7 +24,8 @@ impl Images {
     /// IDX files keep their size. Otherwise the images are the PNG and JPEG files in the folder,
     /// or in its `img_align_celeba`, squashed to 32x32; they have one channel if all are grey.
     /// In `list_eval_partition.txt`, each line has a file's name and 0 (train), 1 (validation) or
-    /// 2 (test). Without that file, every tenth image in order of name is a test image.
+    /// 2 (test); `list_eval_partition.csv` has the same as a table. Without either, every tenth image
+    /// in order of name is a test image.
     ///
     /// `progress` is told the total after each file, from any thread.
     pub fn read(
@@ -67,9 +69,12 @@ fn list(folder: &Path, split: Split) -> Result<Vec<PathBuf>> {
     while images.join(CELEBA_IMAGES).is_dir() {
         images.push(CELEBA_IMAGES);
     }
-    let mut lists = vec![folder.join(PARTITION)];
-    lists.extend(folder.ends_with(CELEBA_IMAGES).then(|| folder.join("..").join(PARTITION)));
-    if let Some(list) = lists.iter().find(|list| list.is_file()) {
+    // The list lies beside the images, or beside either of those folders.
+    let real = images.canonicalize().map_err(|cause| FileError::read(&images, cause))?;
+    let depth = real.ancestors().take_while(|place| place.ends_with(CELEBA_IMAGES)).count();
+    let places = [folder].into_iter().chain(real.ancestors().take(depth + 1));
+    let mut lists = places.flat_map(|place| PARTITIONS.map(|name| place.join(name)));
+    if let Some(list) = &lists.find(|list| list.is_file()) {
         return Ok(listed(list, split)?.iter().map(|name| images.join(name)).collect());
     }
     let entries =
@@ -85,10 +90,20 @@ fn list(folder: &Path, split: Split) -> Result<Vec<PathBuf>> {
 }
 
 fn listed(list: &Path, split: Split) -> Result<Vec<String>> {
-    let bytes = credence_files::read(list)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let wanted = if split == Split::Train { "0" } else { "2" };
     let mut names = Vec::new();
+    if list.ends_with(PARTITIONS[1]) {
+        let mut table = TableReader::open(list)?;
+        let (name, part) = (table.column("image_id")?, table.column("partition")?);
+        while let Some(row) = table.next_row()? {
+            if !["0", "1", "2"].contains(&row.text(part)) {
+                return Err(row.error(part, "is not 0, 1 or 2").into());
+            }
+            names.extend((row.text(part) == wanted).then(|| row.text(name).to_owned()));
+        }
+        return Ok(names);
+    }
+    let text = credence_files::read_text(list, 1 << 30)?;
     for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
         match line.trim().rsplit_once(char::is_whitespace) {
             Some((name, part @ ("0" | "1" | "2"))) => {

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use credence_files::{Row, Strays, TableReader};
+use credence_files::{Strays, Table};
 use ndarray::ArrayRef2;
 
 use super::{Member, Series};
@@ -81,22 +81,23 @@ impl Namesakes {
         Self { names: Some(members.iter().map(|member| member.name.clone()).collect()), ..self }
     }
 
-    pub fn take(&mut self, row: Row) {
-        if self.rows < Self::MOST_ROWS {
-            self.rows += 1;
-            self.columns.retain_mut(|(column, values)| {
-                values.insert(row.text(*column).into());
-                let is_measured = matches!(row.parse(*column), Ok(Some(x)) if x.fract() != 0.0);
-                let is_name = |names: &HashSet<_>| names.contains(row.text(*column));
-                !is_measured
-                    && !row.text(*column).is_empty()
-                    && self.names.as_ref().is_none_or(is_name)
-            });
-        }
+    /// The columns that it needs to see.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.columns.iter().map(|column| column.0)
     }
 
     /// Refuses a column of known names, or one that varies if its values repeat or the `x` do.
-    pub fn check(&self, table: &TableReader, series: &str, x: &ArrayRef2<f64>) -> Result<()> {
+    pub fn check(&mut self, table: &Table, series: &str, x: &ArrayRef2<f64>) -> Result<()> {
+        let rows = 0..table.rows().min(Self::MOST_ROWS - self.rows);
+        self.rows += rows.len();
+        self.columns.retain_mut(|(column, values)| {
+            values.extend(rows.clone().map(|row| table.text(row, *column).to_owned()));
+            let is_measured = |text: &str| {
+                text.replace(',', ".").parse::<f64>().is_ok_and(|x| x.fract().abs() > 0.0)
+            };
+            let is_name = |text| self.names.as_ref().is_none_or(|names| names.contains(text));
+            values.iter().all(|text| !text.is_empty() && !is_measured(text) && is_name(text))
+        });
         let places = || x.outer_iter().map(|x| x.mapv(f64::to_bits)).collect::<HashSet<_>>().len();
         let x_repeat = LazyCell::new(|| places() < x.nrows());
         let found = self.columns.iter().find(|(_, values)| match self.names {
@@ -111,9 +112,9 @@ impl Namesakes {
             let problem = format!(
                 "it has no column `{series}`, but `{}` seems to tell several series apart; rename \
                  that, or {other}",
-                table.columns()[column]
+                table.names()[column]
             );
-            Err(credence_files::Error::format(table.path(), problem).into())
+            Err(table.error(problem).into())
         })
     }
 }

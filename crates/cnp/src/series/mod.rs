@@ -10,10 +10,11 @@ mod rows;
 mod tasks;
 mod training;
 mod variation;
+mod warning;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
+use credence_files::AsTable;
 use ndarray::{Array2, ArrayRef2, Axis};
 use nn::Rng;
 use rand::seq::SliceRandom;
@@ -25,6 +26,7 @@ pub use forecast::{Forecast, Forecaster};
 pub use reader::PointReader;
 pub use rows::Points;
 pub use training::Report;
+pub use warning::Warning;
 
 use crate::{Error, Result, points};
 
@@ -50,15 +52,15 @@ pub struct Member {
 }
 
 impl Series {
-    /// Reads a CSV table with a row for each point, in any order. Rows that lack an x or every y
+    /// Reads a table with a row for each point, in any order. Rows that lack an x or every y
     /// are [left out](Self::skipped_rows).
-    pub fn read(path: impl AsRef<Path>, columns: &Columns) -> Result<Self> {
-        let mut reader = PointReader::open(path, columns)?.keep(columns.group.as_slice())?;
+    pub fn read(table: impl AsTable, columns: &Columns) -> Result<Self> {
+        let mut reader = PointReader::open(table, columns)?.keep(columns.group.as_slice())?;
         // For a model's columns, a table may well hold one series that has no name.
         if columns.notations.is_empty() {
             reader.need_series()?;
         }
-        let points = reader.read(usize::MAX)?;
+        let points = reader.read_data()?;
         Self::of(reader.columns(), &points, columns.group.as_deref())
     }
 

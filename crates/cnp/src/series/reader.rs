@@ -1,16 +1,13 @@
 //! Reading the points of a table, a block of rows at a time.
 
-use std::cell::LazyCell;
-use std::path::Path;
-
-use credence_files::{NotANumber, Row, TableReader, composed, find_name, is_missing};
-use ndarray::Array2;
+use credence_files::{AsTable, Table, TableReader, composed, find_name};
+use ndarray::{Array2, aview1};
 
 use super::checks::Namesakes;
 use super::{Columns, Member, Notation, Points};
 use crate::{Error, Result};
 
-/// Reads points from a CSV table, however it was saved.
+/// Reads points from a table, however it was saved.
 pub struct PointReader {
     table: TableReader,
     columns: Columns,
@@ -22,10 +19,11 @@ pub struct PointReader {
     namesakes: Namesakes,
 }
 
-/// A column of x, with each way to read it that has suited all its cells so far.
+/// A column of x.
 struct Input {
     column: usize,
-    readings: Vec<(Notation, Vec<f64>)>,
+    /// The ways to read it that agree with the rows so far.
+    allowed: Vec<Notation>,
     /// The way to take if several suit it and they disagree.
     usual: Option<Notation>,
 }
@@ -33,8 +31,8 @@ struct Input {
 impl PointReader {
     /// Opens a table with the `columns`' x and y, and perhaps their series. Without that column it
     /// holds one series, and reading fails if another column seems to tell several apart.
-    pub fn open(path: impl AsRef<Path>, columns: &Columns) -> Result<Self> {
-        let mut reader = Self::open_x(path, columns)?;
+    pub fn open(table: impl AsTable, columns: &Columns) -> Result<Self> {
+        let mut reader = Self::open_x(table, columns)?;
         let outputs = columns.y.iter().map(|name| reader.table.column(name));
         let outputs = outputs.collect::<credence_files::Result<Vec<_>>>()?;
         let inputs = reader.inputs.iter().map(|input| input.column);
@@ -54,18 +52,16 @@ impl PointReader {
     }
 
     /// Like [`open`](Self::open), for a table of places to predict at. Every y is read as missing.
-    pub fn open_x(path: impl AsRef<Path>, columns: &Columns) -> Result<Self> {
-        let table = TableReader::open(path)?;
+    pub fn open_x(table: impl AsTable, columns: &Columns) -> Result<Self> {
+        let table = TableReader::open(table)?;
         let input = |(index, name): (usize, &String)| {
             let usual = columns.notations.get(index).copied();
-            let dates = &Notation::TIMES[..3];
-            let notations = match usual {
-                None => [&[Notation::Number][..], &Notation::TIMES].concat(),
-                Some(notation) if dates.contains(&notation) => dates.to_vec(),
+            let allowed = match usual {
+                None => Notation::ALL.to_vec(),
+                Some(notation) if Notation::DATES.contains(&notation) => Notation::DATES.to_vec(),
                 Some(notation) => vec![notation],
             };
-            let readings = notations.into_iter().map(|notation| (notation, Vec::new())).collect();
-            Ok(Input { column: table.column(name)?, readings, usual })
+            Ok(Input { column: table.column(name)?, allowed, usual })
         };
         let inputs = columns.x.iter().enumerate().map(input).collect::<Result<_>>()?;
         let series = find_name(&columns.series, table.columns());
@@ -106,39 +102,15 @@ impl PointReader {
 
     /// The next `most` rows, or as many as are left.
     pub fn read(&mut self, most: usize) -> Result<Points> {
-        let (mut points, mut y) = (Points::default(), Vec::new());
-        while points.kept.len() < most
-            && let Some(row) = self.table.next_row()?
-        {
-            if let Some(column) = self.series {
-                if row.text(column).is_empty() {
-                    return Err(row
-                        .error(column, "names no series; fill it in on every row")
-                        .into());
-                }
-                points.series.push(composed(row.text(column)).into());
-            }
-            self.inputs.iter_mut().try_for_each(|input| input.take(row))?;
-            for &column in self.outputs.iter().flatten() {
-                y.push(row.number(column)?.unwrap_or(f64::NAN));
-                if self.columns.positive && y[y.len() - 1] <= 0.0 {
-                    return Err(row
-                        .error(column, "has no logarithm; a log y must be above 0")
-                        .into());
-                }
-            }
-            self.namesakes.take(row);
-            points.kept.push(self.kept.iter().map(|&column| row.text(column).into()).collect());
-        }
-        let rows = points.kept.len();
-        points.x = Array2::zeros((rows, self.inputs.len()));
-        for (input, mut x) in self.inputs.iter_mut().zip(points.x.columns_mut()) {
-            x.assign(&ndarray::aview1(&input.settle(&self.table)?));
-        }
-        self.namesakes.check(&self.table, &self.columns.series, &points.x)?;
-        y.resize(rows * self.columns.y.len(), f64::NAN);
-        points.y = Array2::from_shape_vec((rows, self.columns.y.len()), y).expect("it is sized");
-        Ok(points)
+        let block = self.read_block(most)?;
+        self.points(&block)
+    }
+
+    /// All the rows, as data to learn from or to score, which must not end in notes or summaries.
+    pub(super) fn read_data(&mut self) -> Result<Points> {
+        let block = self.read_block(usize::MAX)?;
+        block.check_margins()?;
+        self.points(&block)
     }
 
     /// Fails if the table lacks the column of the series.
@@ -153,63 +125,49 @@ impl PointReader {
             series: self.series.map_or(self.columns.series.clone(), name),
             x: self.inputs.iter().map(|input| name(input.column)).collect(),
             y: self.outputs.iter().flatten().map(|&column| name(column)).collect(),
-            notations: self.inputs.iter().map(|input| input.readings[0].0).collect(),
+            notations: self.inputs.iter().map(|input| input.allowed[0]).collect(),
             group: None,
             ..self.columns
         }
     }
-}
 
-impl Input {
-    /// Whether no cell has yet ruled out a notation.
-    fn is_open(&self) -> bool {
-        self.readings.len() > Notation::TIMES.len()
+    fn read_block(&mut self, most: usize) -> Result<Table> {
+        let mut columns = Vec::from_iter(self.inputs.iter().map(|input| input.column));
+        columns.extend(self.outputs.iter().flatten().chain(&self.series).chain(&self.kept));
+        columns.extend(self.namesakes.columns());
+        Ok(Table::read_block(&mut self.table, &columns, most)?)
     }
 
-    fn take(&mut self, row: Row) -> Result<()> {
-        let (text, number) = (row.text(self.column), row.parse(self.column));
-        // What is a date in one way only is the same date whichever of day and month comes first.
-        let date = LazyCell::new(|| Notation::Date.parse(text));
-        let read = |notation: Notation| match (notation, number) {
-            _ if is_missing(text) || number == Ok(None) => Some(f64::NAN),
-            (Notation::Number, number) => number.ok().flatten(),
-            (Notation::Date, _) => *date,
-            (Notation::DayFirst | Notation::MonthFirst, _)
-                if let Some(&Some(x)) = LazyCell::get(&date) =>
-            {
-                Some(x)
-            }
-            _ => notation.parse(text),
+    fn points(&mut self, block: &Table) -> Result<Points> {
+        let rows = 0..block.rows();
+        let empty = |width| Array2::from_elem((rows.len(), width), f64::NAN);
+        let (mut x, mut y) = (empty(self.inputs.len()), empty(self.columns.y.len()));
+        let name = |(column, row)| match block.text(row, column) {
+            "" => Err(block.cell_error(row, column, "names no series; fill it in on every row")),
+            name => Ok(composed(name).into_owned()),
         };
-        let (expected, is_open) = (self.readings[0].0, self.is_open());
-        self.readings
-            .retain_mut(|(notation, x)| read(*notation).map(|next| x.push(next)).is_some());
-        if !self.readings.is_empty() {
-            return Ok(());
-        }
-        let problem = match number {
-            Err(fault) if fault != NotANumber::Text => fault.to_string(),
-            _ if is_open => {
-                "is not a number, a date such as 2020-01-31 or a time such as 14:30".into()
+        let series =
+            self.series.iter().flat_map(|&column| rows.clone().map(move |row| (column, row)));
+        let series = series.map(name).collect::<credence_files::Result<_>>()?;
+        for (input, mut x) in self.inputs.iter_mut().zip(x.columns_mut()) {
+            let (notation, values) = block.axis(input.column, &input.allowed, input.usual)?;
+            x.assign(&aview1(&values));
+            // Later rows must be read in a way that agrees with these.
+            if values.iter().any(|value| !value.is_nan()) {
+                let is_unordered = notation == Notation::Date;
+                input.allowed =
+                    if is_unordered { Notation::DATES.to_vec() } else { vec![notation] };
             }
-            _ => format!("is not {}, as the column's values are", expected.example()),
-        };
-        Err(row.error(self.column, problem).into())
-    }
-
-    /// The values since the last call. Later rows are then read in a way that agrees with them.
-    fn settle(&mut self, table: &TableReader) -> Result<Vec<f64>> {
-        // A column in which every number is like 20200131 holds dates.
-        if !self.is_open() && self.readings.iter().any(|reading| reading.0 == Notation::Date) {
-            self.readings.retain(|reading| reading.0 != Notation::Number);
         }
-        let usual = self.readings.iter().find(|reading| Some(reading.0) == self.usual);
-        let chosen = usual.unwrap_or(&self.readings[0]).1.clone();
-        let agrees = |x: &[f64]| x.iter().zip(&chosen).all(|(a, b)| a.total_cmp(b).is_eq());
-        if usual.is_none() && !self.readings.iter().all(|reading| agrees(&reading.1)) {
-            return Err(table.ambiguous_dates(self.column).into());
+        for (&column, mut y) in self.outputs.iter().flatten().zip(y.columns_mut()) {
+            y.assign(&aview1(&block.numbers(column)?));
+            if let Some(row) = y.iter().position(|&y| self.columns.positive && y <= 0.0) {
+                let problem = "has no logarithm; a log y must be above 0";
+                return Err(block.cell_error(row, column, problem).into());
+            }
         }
-        self.readings.retain_mut(|(_, x)| agrees(&std::mem::take(x)));
-        Ok(chosen)
+        self.namesakes.check(block, &self.columns.series, &x)?;
+        let kept = |row| self.kept.iter().map(|&column| block.text(row, column).into()).collect();
+        Ok(Points { series, x, y, kept: rows.map(kept).collect() })
     }
 }

@@ -35,6 +35,18 @@ fn celebas_layout_is_split_by_its_list_and_squashed() {
     check_error(read(folder.path(), Split::Test), "4.jpg: this is no whole PNG or JPEG");
     fs::write(&list, "1.jpg 0\n2.jpg train\n").unwrap();
     check_error(read(folder.path(), Split::Train), "line 2 is `2.jpg train`");
+
+    // Kaggle's copy has a table, and the folder of images twice.
+    fs::remove_file(&list).unwrap();
+    let rows = "image_id,partition\r\n1.jpg,0\r\n2.jpg,2\r\n3 a.jpg,2\r\n";
+    fs::write(list.with_extension("csv"), rows).unwrap();
+    let (moved, inner) = (folder.path().join("moved"), images.join("img_align_celeba"));
+    fs::rename(&images, &moved).and_then(|()| fs::create_dir(&images)).unwrap();
+    fs::rename(&moved, &inner).unwrap();
+    for named in [folder.path(), &images, &inner] {
+        let counts = [Split::Train, Split::Test].map(|split| read(named, split).unwrap().count());
+        assert_eq!(counts, [1, 2]);
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! From a table of series to a model.
 
 use cnp::ndarray::{Array1, Array2, Axis, array};
-use cnp::{Cnp, Columns, Forecaster, Kind, Notation, Points, Result, Rng, Series};
+use cnp::{Cnp, Columns, Forecaster, Kind, Notation, Points, Result, Rng, Series, Warning};
 use rand::RngExt;
 
 use crate::{check_error, largest_gap};
@@ -188,7 +188,7 @@ fn dates_and_times_are_read_as_people_write_them() {
 
 #[test]
 fn one_date_settles_the_order_of_the_others_and_of_later_files() {
-    check_error(read("id,x,y\na,01/02/2020,1\n"), "the day or the month first");
+    check_error(read("id,x,y\na,01/02/2020,1\n"), "2020-02-01 (--date-order dmy) or 2020-01-02");
     let february = Notation::Date.parse("2020-02-01").unwrap();
     let series = read("id,x,y\na,01/02/2020,1\na,13/02/2020,1\n").unwrap();
     assert_eq!(series.members()[0].x[[0, 0]], february);
@@ -233,4 +233,17 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
     let two = Columns::new("id", ["x"], ["y", "z"]);
     let series = read_as("id,x,y,z\na,1,1,\na,2,2,\nb,1,1,\nb,2,3,\n", &two).unwrap();
     check_error(train(&series, Kind::Plain, 1), "column `z` has no value");
+}
+
+#[test]
+fn likely_slips_bring_warnings() {
+    for other in ["new york", "New  York", "NewYork"] {
+        let warnings = read(&format!("id,x,y\nNew York,1,1\n{other},2,1\n")).unwrap().warnings();
+        assert!(matches!(warnings[..], [Warning::Lookalikes { .. }]), "{other}");
+    }
+    let series = lines(|x, y| format!("{x},{y}"));
+    let model = train(&series, Kind::Plain, 1).unwrap();
+    assert_eq!(model.warnings(series.members()).unwrap(), []);
+    let grams = model.warnings(read("id,x,y\na,1,3000\n").unwrap().members()).unwrap();
+    assert_eq!(grams, [Warning::Units { column: "y".into(), value: 3000.0 }]);
 }

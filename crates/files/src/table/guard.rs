@@ -1,9 +1,14 @@
 //! Keeping a cell's text whole: quotes, and the apostrophe that keeps a spreadsheet from running
 //! it as a formula.
 
+/// The delimiters that a reader looks for, beside the space.
+pub(super) const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+/// Those that it asks about, if a table seems to have one column.
+pub(super) const UNUSUAL_DELIMITERS: [char; 6] = [':', '~', '^', '\u{1}', '\u{1f}', '¦'];
+
 /// Whether `text` would be cut without quotes, whichever delimiter a reader takes.
 pub(super) fn needs_quotes(text: &str) -> bool {
-    text.contains([',', ';', '\t', '"', '\n', '\r'])
+    text.contains(DELIMITERS) || text.contains(['"', '\n', '\r'])
 }
 
 /// Whether `text` is written after an apostrophe. That also keeps the spaces around it, which

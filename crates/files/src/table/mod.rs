@@ -1,20 +1,43 @@
-//! CSV tables, however they were saved.
+//! Tables, however they were saved.
+//!
+//! Each format hands its cells to a [`TableReader`] as text, so that a table gives the same result
+//! in all of them. A [`Table`] holds such cells, and decides what each column is.
 
+mod cells;
+mod column;
+mod dates;
+mod delimited;
+mod dialect;
+mod dictionary;
+mod feed;
 mod guard;
+mod header;
+#[cfg(feature = "json")]
+mod json;
 mod layout;
+mod margins;
 mod measurements;
+mod memory;
+mod missing;
 mod number;
 mod reader;
 mod records;
+mod remarks;
+mod source;
 mod strays;
 mod time;
-mod totals;
 mod writer;
 
-pub use measurements::{holds_measurements, holds_times};
-pub use number::{NotANumber, is_missing, keeps_na};
+pub use column::{Column, levels};
+pub use dialect::{DateOrder, DecimalMark, Delimiter, Dialect, ParseDialectError};
+pub use dictionary::Dictionary;
+pub use measurements::MOST_LEVELS;
+pub use memory::{Table, Typing};
+pub use missing::{Missing, is_missing};
+pub use number::NotANumber;
 pub use reader::{Row, TableReader};
 pub use records::MAX_ROW_BYTES;
+pub use source::{AsTable, TableSource};
 pub use strays::Strays;
 pub use time::Notation;
 pub use writer::TableWriter;

@@ -20,9 +20,34 @@ pub(super) struct Record {
     pub starts_with_quote: bool,
     /// The rows of bare delimiters that were passed over just before it.
     pub empty_before: u64,
+    /// The same for empty lines.
+    pub blank_before: u64,
+}
+
+/// How a row is cut into cells.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Splitting {
+    pub delimiter: u8,
+    /// Whether a run of delimiters counts as one, as where spaces align the columns.
+    pub merges: bool,
 }
 
 impl Record {
+    /// Empties it, for a format that makes its cells one by one.
+    pub fn start(&mut self, line: u64) {
+        self.text.clear();
+        self.ends.clear();
+        self.line = line;
+    }
+
+    /// Adds the cell that `write` appends.
+    #[inline]
+    pub fn push<T>(&mut self, write: impl FnOnce(&mut String) -> T) -> T {
+        let written = write(&mut self.text);
+        self.ends.push(self.text.len());
+        written
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -63,6 +88,7 @@ pub(super) struct Records<R> {
     /// With a last line ending, only an open quotation can run into the end of the input.
     input: io::Chain<R, &'static [u8]>,
     parser: csv_core::Reader,
+    merges: bool,
     /// The row as it stands in the file, if that may be needed.
     source: Vec<u8>,
     bytes: Vec<u8>,
@@ -71,10 +97,11 @@ pub(super) struct Records<R> {
 }
 
 impl<R: BufRead> Records<R> {
-    pub fn new(input: R, delimiter: u8) -> Self {
+    pub fn new(input: R, Splitting { delimiter, merges }: Splitting) -> Self {
         Self {
             input: io::Read::chain(input, &b"\n"[..]),
             parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
+            merges,
             source: Vec::new(),
             bytes: vec![0; 1024],
             ends: vec![0; 64],
@@ -82,16 +109,23 @@ impl<R: BufRead> Records<R> {
         }
     }
 
+    pub fn input(&mut self) -> &mut R {
+        self.input.get_mut().0
+    }
+
     /// Reads the next row that is not blank, and returns whether there was one.
     ///
     /// `""` is how writers mark a row of empty cells that counts.
     pub fn next(&mut self, record: &mut Record, path: &Path) -> Result<bool> {
-        record.empty_before = 0;
+        (record.empty_before, record.blank_before) = (0, 0);
         while self.next_or_blank(record, path)? {
             if record.starts_with_quote || record.cells().any(|cell| !cell.is_empty()) {
                 return Ok(true);
             }
-            record.empty_before += u64::from(record.len() > 1);
+            match record.len() {
+                ..=1 => record.blank_before += 1,
+                _ => record.empty_before += 1,
+            }
         }
         Ok(false)
     }
@@ -99,12 +133,15 @@ impl<R: BufRead> Records<R> {
     fn next_or_blank(&mut self, record: &mut Record, path: &Path) -> Result<bool> {
         let (mut taken, mut bytes, mut cells) = (0, 0, 0);
         self.source.clear();
+        // The line feeds and the carriage returns since the last row's text.
+        let mut endings = [b'\n', b'\r'].map(|byte| u64::from(self.lines.last_byte == byte));
         loop {
             let ready = self.input.fill_buf().map_err(|cause| Error::read(path, cause))?;
             if taken == 0 {
                 match ready.first() {
                     None => return Ok(false),
-                    Some(b'\r' | b'\n') => {
+                    Some(&byte @ (b'\r' | b'\n')) => {
+                        endings[usize::from(byte == b'\r')] += 1;
                         self.lines.pass(&ready[..1]);
                         self.input.consume(1);
                         continue;
@@ -112,6 +149,8 @@ impl<R: BufRead> Records<R> {
                     Some(&first) => record.starts_with_quote = first == b'"',
                 }
                 record.line = self.lines.ended + 1;
+                record.blank_before +=
+                    endings.iter().find(|&&count| count > 0).map_or(0, |n| n - 1);
             }
             let fault = |problem: &str| Err(Error::at_line(path, record.line, problem));
             if ready.is_empty() {
@@ -144,6 +183,10 @@ impl<R: BufRead> Records<R> {
                     };
                     text.clone_into(&mut record.text);
                     ends.clone_into(&mut record.ends);
+                    if self.merges {
+                        record.ends.dedup();
+                        record.ends.retain(|&end| end > 0);
+                    }
                     if spans_lines && record.has_stray_quote(&String::from_utf8_lossy(&self.source))
                     {
                         return fault(

@@ -6,6 +6,8 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::DateOrder;
+
 /// How a column is written. Its values are called x here.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,6 +22,8 @@ pub enum Notation {
     DayFirst,
     /// The same, where `01/02/2020` is in January.
     MonthFirst,
+    /// The same, where `20/01/02` is in 2020.
+    YearFirst,
     /// Dates and times with an offset, such as `Z` or `+01:00`. The x is the seconds since 1970
     /// began in UTC.
     Instant,
@@ -53,20 +57,37 @@ impl Notation {
 
     /// `x` as text that [`parse`](Self::parse) takes: ISO 8601, to the millisecond.
     pub fn format(self, x: f64) -> String {
-        let since = SignedDuration::from_millis((x * 1e3).round() as i64);
-        let moment = DateTime::from(EPOCH).checked_add(since);
-        match (self, moment) {
-            (Self::Number, _) | (_, Err(_)) => x.to_string(),
-            (Self::Time, Ok(moment)) => moment.time().to_string(),
-            (Self::Instant, Ok(moment)) => format!("{moment}Z"),
-            (_, Ok(moment)) if moment.time() == Time::MIN => moment.date().to_string(),
-            (_, Ok(moment)) => format!("{} {}", moment.date(), moment.time()),
+        match (self, moment(x)) {
+            (Self::Number, _) | (_, None) => x.to_string(),
+            (Self::Time, Some(moment)) => moment.time().to_string(),
+            (Self::Instant, Some(moment)) => format!("{moment}Z"),
+            (_, Some(moment)) if moment.time() == Time::MIN => moment.date().to_string(),
+            (_, Some(moment)) => format!("{} {}", moment.date(), moment.time()),
         }
     }
 
-    /// All but plain numbers. The first three are those of dates.
-    pub const TIMES: [Self; 5] =
-        [Self::Date, Self::DayFirst, Self::MonthFirst, Self::Instant, Self::Time];
+    /// Every notation.
+    pub const ALL: &[Self] = &[
+        Self::Number,
+        Self::Date,
+        Self::DayFirst,
+        Self::MonthFirst,
+        Self::YearFirst,
+        Self::Instant,
+        Self::Time,
+    ];
+
+    /// All but plain numbers.
+    pub const TIMES: &[Self] = Self::ALL.split_at(1).1;
+
+    /// Those of dates with no time zone.
+    pub const DATES: &[Self] = Self::TIMES.split_at(4).0;
+
+    /// The same, or for dates the notation of an `order` that the user has named.
+    #[must_use]
+    pub fn in_order(self, order: Option<DateOrder>) -> Self {
+        order.filter(|_| Self::DATES.contains(&self)).map_or(self, DateOrder::notation)
+    }
 
     /// Such as `a time of day such as 14:30`, for a message.
     pub fn example(self) -> &'static str {
@@ -75,6 +96,7 @@ impl Notation {
             Self::Date => "a date such as 2020-01-31, with no time zone",
             Self::DayFirst => "a date such as 31/01/2020 or 2020-01-31, with no time zone",
             Self::MonthFirst => "a date such as 01/31/2020 or 2020-01-31, with no time zone",
+            Self::YearFirst => "a date such as 20/01/31 or 2020-01-31, with no time zone",
             Self::Instant => "a time with its offset, such as 2020-01-31T14:30Z",
             Self::Time => "a time of day such as 14:30",
         }
@@ -108,9 +130,12 @@ impl Notation {
         };
         let ordered: &[&str] = match (self, is_full) {
             (Self::DayFirst, true) => &["%d/%m/%Y", "%d-%m-%Y"],
-            (Self::DayFirst, false) => &["%d/%m/%y"],
+            (Self::DayFirst, false) => &["%d/%m/%y", "%d-%m-%y"],
             (Self::MonthFirst, true) => &["%m/%d/%Y", "%m-%d-%Y"],
-            (Self::MonthFirst, false) => &["%m/%d/%y"],
+            (Self::MonthFirst, false) => &["%m/%d/%y", "%m-%d-%y"],
+            (Self::YearFirst, false) if text.as_bytes().get(1).is_some_and(u8::is_ascii_digit) => {
+                &["%y/%m/%d", "%y-%m-%d", "%y.%m.%d"]
+            }
             _ => &[],
         };
         ordered.iter().chain(plain).find_map(|format| {
@@ -121,6 +146,12 @@ impl Notation {
 }
 
 const EPOCH: Date = Date::constant(1970, 1, 1);
+
+/// The date and time `seconds` after 1970 began.
+pub(super) fn moment(seconds: f64) -> Option<DateTime> {
+    let since = SignedDuration::from_millis((seconds * 1e3).round() as i64);
+    DateTime::from(EPOCH).checked_add(since).ok().filter(|_| !seconds.is_nan())
+}
 
 fn time_of_day(text: &str) -> Option<(Time, Option<Offset>)> {
     if let Some(local) = text.strip_suffix('Z').or(text.strip_suffix("UTC")) {

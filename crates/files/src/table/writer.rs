@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::guard::{needs_guard, needs_quotes};
+use super::guard::{UNUSUAL_DELIMITERS, needs_guard, needs_quotes};
 use super::number::has_decimals;
-use super::totals;
+use super::remarks;
 use crate::{Error, Output, Result};
 
 /// A CSV table in UTF-8, with commas and decimal points. See [`TableReader`](crate::TableReader)
@@ -30,8 +30,10 @@ impl TableWriter {
         let mut writer =
             Self { path: path.into(), output: Output::create(path)?, row: String::new() };
         let columns: Vec<_> = columns.into_iter().collect();
-        // Quotes tell the reader that these numbers are names.
-        let quoted = columns.iter().map(AsRef::as_ref).any(has_decimals);
+        // Quotes tell the reader that these numbers are names, or that there is only one name.
+        let is_splittable = |name: &str| name.contains(' ') || name.contains(UNUSUAL_DELIMITERS);
+        let quoted = columns.iter().map(AsRef::as_ref).any(has_decimals)
+            || matches!(&columns[..], [only] if is_splittable(only.as_ref()));
         columns.iter().for_each(|name| writer.cell(name.as_ref(), quoted));
         writer.end_row()?;
         Ok(writer)
@@ -40,7 +42,7 @@ impl TableWriter {
     /// Adds a cell of text to the row.
     #[inline]
     pub fn text(&mut self, text: &str) {
-        self.cell(text, self.row.is_empty() && totals::is_label(text));
+        self.cell(text, self.row.is_empty() && remarks::is_mark(text));
     }
 
     /// Adds a number, in the fewest digits that read back the same. NaN gives an empty cell.
@@ -61,6 +63,11 @@ impl TableWriter {
         let written = self.output.write_all(self.row.as_bytes());
         self.row.clear();
         written.map_err(|cause| Error::write(&self.path, cause))
+    }
+
+    /// Hands the rows so far on to a stream.
+    pub fn flush(&mut self) -> Result<()> {
+        self.output.flush().map_err(|cause| Error::write(&self.path, cause))
     }
 
     /// Syncs the file and gives it its name.

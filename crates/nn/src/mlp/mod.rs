@@ -143,6 +143,21 @@ impl Mlp {
         stored.finish().map(|()| mlp)
     }
 
+    /// The first layer's weights, `[inputs, outputs]`, with a last row for the bias if it has one.
+    pub(crate) fn linear_weights(&self) -> Result<Array2<f64>> {
+        let Layer { weight, bias, .. } = &self.layers[0];
+        let rows = [weight.tr()].into_iter().chain(bias.as_ref().map(|bias| bias.unsqueeze(0)));
+        to_array(&Tensor::f_cat(&Vec::from_iter(rows), 0)?)
+    }
+
+    /// Replaces what [`linear_weights`](Self::linear_weights) gives.
+    pub(crate) fn set_linear_weights(&mut self, weights: &Array2<f64>) -> Result<()> {
+        let (weights, inputs) = (to_tensor(weights), self.inputs() as i64);
+        let Layer { weight, bias, .. } = &self.layers[0];
+        weight.detach().f_copy_(&weights.narrow(0, 0, inputs).tr())?;
+        bias.iter().try_for_each(|bias| Ok(bias.detach().f_copy_(&weights.get(inputs))?))
+    }
+
     pub(crate) fn layers(&self) -> &[Layer] {
         &self.layers
     }

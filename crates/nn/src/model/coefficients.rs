@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, Axis, s};
 
 use super::feature::Encoding;
 use super::{Inputs, Model, Target};
-use crate::{Result, to_array};
+use crate::Result;
 
 /// The coefficients in the data's units, laid out as R does: a column's first category, and the
 /// first class, are the baselines.
@@ -23,13 +23,12 @@ pub struct Coefficients {
 impl Model {
     /// Its coefficients, if it was trained on a table and has no hidden layer.
     pub fn coefficients(&self) -> Result<Option<Coefficients>> {
-        let (Inputs::Columns(features), [layer]) = (&self.description.inputs, self.mlp.layers())
-        else {
+        let (Inputs::Columns(features), true) = (&self.description.inputs, self.is_linear()) else {
             return Ok(None);
         };
-        let weights: Array2<f64> = to_array(&layer.weight.tr())?;
-        let mut intercept =
-            layer.bias.as_ref().map_or(Ok(Array1::zeros(weights.ncols())), to_array)?;
+        let weights = self.mlp.linear_weights()?;
+        let bias = weights.outer_iter().nth(self.mlp.inputs());
+        let mut intercept = bias.map_or(Array1::zeros(weights.ncols()), |bias| bias.to_owned());
         let (mut rows, mut terms) = (weights.outer_iter(), Vec::new());
         let mut next = || rows.next().expect("there is a row for each input").to_owned();
         for feature in features {

@@ -1,11 +1,11 @@
 //! How well a model predicts a file.
 
-use std::path::Path;
-
+use credence_files::AsTable;
 use ndarray::Array2;
 
+use super::rows::Scanned;
 use super::{Model, Prediction};
-use crate::{Error, Result};
+use crate::Result;
 
 /// A model's score on the rows of a file that have a target.
 #[derive(Debug, Clone, PartialEq)]
@@ -57,21 +57,23 @@ impl Evaluation {
 }
 
 impl Model {
-    /// Scores a CSV file in constant memory, or the test images of an IDX folder.
-    pub fn evaluate(&self, path: impl AsRef<Path>) -> Result<Evaluation> {
-        self.evaluate_each(path, |_, _| Ok(()))
+    /// Scores a table in constant memory, or the test images of an IDX folder.
+    pub fn evaluate(&self, table: impl AsTable) -> Result<Evaluation> {
+        self.evaluate_each(table, |_, _| Ok(()))
     }
 
     /// The same, and `each` gets each row's prediction and, unless it is missing, its target: a
     /// number, or the place of a class.
     pub fn evaluate_each(
         &self,
-        path: impl AsRef<Path>,
+        table: impl AsTable,
         mut each: impl FnMut(&Prediction, Option<f64>) -> Result<()>,
     ) -> Result<Evaluation> {
         let mut confusion = Array2::zeros([self.classes().len(); 2]);
         let (mut sums, mut loss, mut rows, mut skipped) = (Sums::default(), 0.0, 0, 0);
-        let mut notes = self.scan::<Error>(path.as_ref(), &[], true, |row| {
+        let table = table.source();
+        let path = table.path().to_owned();
+        let mut score = |row: &Scanned| {
             let prediction = self.prediction(row.outputs);
             match (&prediction, row.actual) {
                 (_, None) => skipped += 1,
@@ -85,10 +87,11 @@ impl Model {
                 rows += 1;
             }
             each(&prediction, row.actual)
-        })?;
+        };
+        let mut notes = self.scan(table, &[], true, |rows| rows.iter().try_for_each(&mut score))?;
         if rows == 0 {
             let problem = format!("no row has a value of `{}` to compare with", self.target());
-            return Err(credence_files::Error::format(path.as_ref(), problem).into());
+            return Err(credence_files::Error::format(&path, problem).into());
         }
         notes
             .extend((skipped > 0).then(|| format!("rows with no target were left out: {skipped}")));

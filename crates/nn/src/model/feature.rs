@@ -3,10 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use credence_files::{Notation, Strays, find_name, is_missing};
+use credence_files::{Column, Notation, Strays, find_name, is_missing, levels};
 use serde::{Deserialize, Serialize};
-
-use super::column::{Column, few_values};
 
 /// One cell of a row. Numbers and strings convert into it, and NaN is missing.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -17,6 +15,26 @@ pub enum Cell<'a> {
     Text(&'a str),
     /// No value.
     Missing,
+}
+
+impl<'a> Cell<'a> {
+    pub(super) fn of(column: &'a Column, row: usize) -> Self {
+        match column {
+            Column::Categories { names, codes } => {
+                codes[row].map_or(Self::Missing, |code| Self::Text(&names[code as usize]))
+            }
+            _ => column.numbers().map_or(Self::Missing, |numbers| numbers[row].into()),
+        }
+    }
+
+    /// The seconds of a date or time.
+    pub(super) fn time(text: &str, notation: Notation) -> Result<Self, &'static str> {
+        let seconds = if is_missing(text) { Some(f64::NAN) } else { notation.parse(text) };
+        seconds.map(Self::from).ok_or(
+            "is not a date or time as the training rows write them; name another order of dates \
+             (--date-order), or write them as 2020-01-31",
+        )
+    }
 }
 
 impl From<f64> for Cell<'_> {
@@ -52,6 +70,7 @@ pub(super) enum Doubt {
     UnknownCategory,
     NeverMissing,
     FarOutside,
+    CutOff,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -104,29 +123,27 @@ impl Feature {
         tames: bool,
     ) -> Result<Self, &'static str> {
         const CONSTANT: &str = "it does not vary";
-        const IDENTIFIER: &str = "it names rows";
-        let flags_missing = rows.iter().any(|&row| column.cell(row) == Cell::Missing);
+        let flags_missing = rows.iter().any(|&row| Cell::of(column, row) == Cell::Missing);
         let mut limits = None;
-        if let (Column::Numbers(numbers), true) = (column, tames) {
+        if let (Some(numbers), true) = (column.numbers(), tames) {
             let strays = Strays::among(rows.iter().map(|&row| numbers[row]));
             limits = strays
                 .map(|Strays { usual: [low, high], .. }| [low - (high - low), high + (high - low)]);
         }
         let encoding = match column {
-            Column::Numbers(numbers) if is_identifier(name, numbers) => return Err(IDENTIFIER),
-            Column::Numbers(numbers) => match Scale::of(numbers, rows, limits) {
-                Some(scale) => Encoding::Number(scale),
-                // A column of ones and empty cells tells something by which are empty.
-                None => {
-                    match few_values(&rows.iter().map(|&r| numbers[r]).collect::<Vec<_>>(), 1) {
+            Column::Numbers(numbers) | Column::RowNumbers(numbers) | Column::Times(_, numbers) => {
+                match Scale::of(numbers, rows, limits) {
+                    Some(scale) => Encoding::Number(scale),
+                    // A column of ones and empty cells tells something by which are empty.
+                    None => match levels(rows.iter().map(|&row| numbers[row]), 1) {
                         Some(only) if flags_missing && only.len() == 1 => {
                             Encoding::Number(Scale { centre: only[0], spread: 1.0 })
                         }
                         Some(_) => return Err(CONSTANT),
                         None => return Err("its numbers are too large or too small to scale"),
-                    }
+                    },
                 }
-            },
+            }
             Column::Categories { names, codes } => {
                 let mut counts: Vec<_> = names.iter().map(|name| (Reverse(0), name)).collect();
                 rows.iter().filter_map(|&row| codes[row]).for_each(|c| counts[c as usize].0.0 += 1);
@@ -135,7 +152,7 @@ impl Feature {
                 if counts.len() + usize::from(flags_missing) < 2 {
                     return Err(CONSTANT);
                 } else if known >= 20 && 10 * counts.len() > 9 * known {
-                    return Err(IDENTIFIER);
+                    return Err("it names rows");
                 }
                 counts.sort_unstable();
                 counts.truncate(MOST_CATEGORIES);
@@ -147,7 +164,8 @@ impl Feature {
                 Encoding::Category(counts.into_iter().map(share).collect())
             }
         };
-        Ok(Self { name: name.into(), encoding, flags_missing, notation: None, limits })
+        let notation = if let Column::Times(notation, _) = column { Some(*notation) } else { None };
+        Ok(Self { name: name.into(), encoding, flags_missing, notation, limits })
     }
 
     /// How many inputs it makes.
@@ -161,18 +179,17 @@ impl Feature {
         let (missing, doubt) = match (&self.encoding, cell) {
             (Encoding::Number(_), Cell::Text(text)) => {
                 let notation = self.notation.ok_or("needs a number, not text")?;
-                let seconds = if is_missing(text) { Some(f64::NAN) } else { notation.parse(text) };
-                let seconds =
-                    seconds.ok_or("is not a date or time as the training rows write them")?;
-                return self.encode(seconds.into(), inputs);
+                return self.encode(Cell::time(text, notation)?, inputs);
             }
             (Encoding::Number(scale), Cell::Number(number)) => {
-                let scaled = scale.apply(cut_off(number, self.limits));
+                let kept = cut_off(number, self.limits);
+                let scaled = scale.apply(kept);
                 if scaled.is_nan() || scaled.abs() > 1e15 {
                     return Err("lies too far outside the training rows");
                 }
                 inputs.push(scaled);
-                (false, (scaled.abs() > FAR).then_some(Doubt::FarOutside))
+                let far = (scale.apply(number).abs() > FAR).then_some(Doubt::FarOutside);
+                (false, far.or((kept != number).then_some(Doubt::CutOff)))
             }
             (Encoding::Number(_), Cell::Missing) => {
                 inputs.push(0.0);
@@ -235,6 +252,7 @@ impl fmt::Display for Doubt {
             Self::FarOutside => {
                 "lie over ten standard deviations from the training mean; check their units"
             }
+            Self::CutOff => "lie far beyond the training rows, and are cut off; check their units",
         })
     }
 }
@@ -251,19 +269,4 @@ pub(super) fn find_category(text: &str, names: &[impl AsRef<str>]) -> Option<usi
         let mut equal = (0..names.len()).filter(|&at| number(names[at].as_ref()) == wanted);
         equal.next().filter(|_| equal.next().is_none())
     })
-}
-
-/// A row's number would leak the target of a file that is sorted by it.
-fn is_identifier(name: &str, numbers: &[f64]) -> bool {
-    let lower = name.to_lowercase();
-    let last_word = lower.rsplit([' ', '_', '-', '.']).next().unwrap_or_default();
-    let named_so = ["index", "row", "rownames", "rowid", "no", "#", "unnamed: 0"]
-        .contains(&&*lower)
-        || last_word == "id"
-        || ["Id", "ID"].iter().any(|end| {
-            name.strip_suffix(end).is_some_and(|rest| rest.ends_with(char::is_lowercase))
-        });
-    named_so && numbers.iter().all(|number| number.fract() == 0.0) && {
-        few_values(numbers, numbers.len() * 9 / 10).is_none()
-    }
 }

@@ -2,7 +2,6 @@
 
 mod builder;
 mod coefficients;
-mod column;
 mod evaluation;
 mod feature;
 mod optimum;
@@ -12,6 +11,7 @@ mod training;
 
 use std::path::Path;
 
+use credence_files::AsTable;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
@@ -33,16 +33,15 @@ use target::Target;
 /// rows, so it takes and gives the data's own units.
 ///
 /// ```
-/// use nn::{Model, Prediction};
-/// # let folder = tempfile::tempdir()?;
-/// # let path = folder.path().join("parcels.csv");
-/// let rows: String = (0..60).map(|n| format!("{n},{}\n", ["bike", "van"][n / 30])).collect();
-/// std::fs::write(&path, format!("kg,vehicle\n{rows}"))?;
+/// use nn::{Model, Prediction, Table};
 ///
-/// let training = Model::builder().read_table(&path, "vehicle")?;
+/// let vehicles = (0..60).map(|kg| if kg < 30 { "bike" } else { "van" });
+/// let parcels = Table::new().with_column("kg", 0..60)?.with_column("vehicle", vehicles)?;
+///
+/// let training = Model::builder().read_table(&parcels, "vehicle")?; // or "parcels.csv"
 /// let trainer = training.trainer();
 /// let model = training.fit(trainer)?;
-/// assert!(model.evaluate(&path)?.accuracy() > Some(0.9));
+/// assert!(model.evaluate(&parcels)?.accuracy() > Some(0.9));
 /// let Prediction::Class { name, .. } = model.predict_row(&[("kg", 55.0.into())])? else { panic!() };
 /// assert_eq!(name, "van");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -132,16 +131,31 @@ impl Model {
         Ok(self.prediction(outputs.as_slice().expect("a new array is contiguous")))
     }
 
-    /// Predicts each row of a CSV file in constant memory, or each test image of an IDX folder.
+    /// Predicts each row of a table in constant memory, or each test image of an IDX folder.
     /// `each` gets the row's cells from the columns `keep`, and the prediction. The result is
     /// what the user should know, such as how many cells held a new category.
     pub fn predict<E: From<Error>>(
         &self,
-        path: impl AsRef<Path>,
+        table: impl AsTable,
         keep: &[String],
         mut each: impl FnMut(&[String], Prediction) -> std::result::Result<(), E>,
     ) -> std::result::Result<Vec<String>, E> {
-        self.scan(path.as_ref(), keep, false, |row| each(row.kept, self.prediction(row.outputs)))
+        self.predict_batches(table, keep, |rows| {
+            rows.into_iter().try_for_each(|(kept, prediction)| each(kept, prediction))
+        })
+    }
+
+    /// The same, but `each` gets some rows at a time. A batch ends early when a pipe pauses, so
+    /// flushing after each one answers every row as it arrives.
+    pub fn predict_batches<E: From<Error>>(
+        &self,
+        table: impl AsTable,
+        keep: &[String],
+        mut each: impl FnMut(Vec<(&[String], Prediction)>) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Vec<String>, E> {
+        self.scan(table.source(), keep, false, |rows| {
+            each(rows.iter().map(|row| (row.kept, self.prediction(row.outputs))).collect())
+        })
     }
 
     /// Writes a safetensors file that [`load`](Self::load) opens on any device.
@@ -168,6 +182,10 @@ impl Model {
     fn outputs(&self, inputs: Vec<f32>) -> Result<Array2<f32>> {
         let shape = (inputs.len() / self.mlp.inputs(), self.mlp.inputs());
         self.mlp.predict(&Array2::from_shape_vec(shape, inputs).expect("the rows are whole"))
+    }
+
+    fn is_linear(&self) -> bool {
+        self.mlp.architecture().sizes.len() == 2
     }
 
     fn prediction(&self, outputs: &[f32]) -> Prediction<'_> {

@@ -1,86 +1,165 @@
 //! Taking a linear model the rest of the way to its optimum.
 //!
 //! People read its coefficients, and Adam stops far short where columns are nearly collinear or
-//! have outliers. This is L-BFGS (Nocedal, 1980) in f64, on inputs that are made uncorrelated.
+//! have outliers. This is L-BFGS (Nocedal, 1980) in f64, on whitened inputs.
 
-use tch::{Kind, Tensor};
+use std::collections::VecDeque;
+use std::f64::consts::TAU;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
-use crate::{Dataset, Loss, Mlp, Result};
+use faer::{Mat, MatRef, Scale, Side};
+use ndarray::Array2;
+
+use crate::{Error, Loss, Result};
 
 const MOST_STEPS: usize = 1000;
 /// How many earlier steps stand in for the curvature.
 const MEMORY: usize = 20;
 
+/// The training rows of a linear model.
+#[derive(Debug)]
+pub(super) struct Regression {
+    pub inputs: Array2<f32>,
+    /// Each row's standardised number, or the index of its class.
+    pub targets: Vec<f32>,
+    /// Each class's weight in the loss, if they differ.
+    pub class_weights: Option<Vec<f64>>,
+}
+
 /// Where the search got to.
 pub(super) struct Optimum {
+    /// `[inputs, outputs]`, with a last row for the bias if there is one.
+    pub weights: Array2<f64>,
     pub loss: f64,
     pub is_reached: bool,
     /// In how many directions the inputs and the bias do not vary.
     pub idle: usize,
 }
 
-/// Moves the one layer of `mlp` to the least loss on `data`. Of several such weights, it takes the
-/// smallest.
-pub(super) fn settle(mlp: &mut Mlp, loss: Loss, data: &Dataset) -> Result<Optimum> {
-    let double = |tensor: &Tensor| match tensor.is_floating_point() {
-        true => tensor.detach().to(tch::Device::Cpu).to_kind(Kind::Double),
-        false => tensor.to(tch::Device::Cpu),
-    };
-    let batch: Vec<Tensor> = loss.prepare(mlp, data)?.tensors().iter().map(double).collect();
-    let layer = &mlp.layers()[0];
-    let (mut inputs, mut weights) = (batch[0].shallow_clone(), double(&layer.weight).tr());
-    if let Some(bias) = &layer.bias {
-        inputs = inputs.f_constant_pad_nd([0, 1])?;
-        let _ = inputs.select(1, -1).fill_(1.0);
-        weights = Tensor::cat(&[weights, double(bias).unsqueeze(0)], 0);
-    }
-    // Directions in which the inputs do not vary beyond f32's rounding get no weight.
-    let (variances, axes) =
-        (inputs.tr().matmul(&inputs) / data.rows() as f64).f_linalg_eigh("L")?;
-    let varying = variances.gt_tensor(&(variances.max() * 1e-13)).nonzero().view(-1);
-    let (idle, axes) = (variances.numel() - varying.numel(), axes.index_select(1, &varying));
-    let whiten = &axes / variances.index_select(0, &varying).sqrt();
-    let weights = axes.matmul(&axes.tr().matmul(&weights));
+impl Regression {
+    /// The weights with the least loss, searched for from `start`, which is laid out as they are. Of
+    /// several such weights, it takes the smallest. It gives `None` soon after `stop` is set.
+    pub fn settle(
+        &self,
+        start: &Array2<f64>,
+        loss: Loss,
+        stop: Option<&AtomicBool>,
+    ) -> Result<Option<Optimum>> {
+        let is_stopped = || stop.is_some_and(|stop| stop.load(Ordering::Relaxed));
+        let (rows, (width, outputs)) = (self.inputs.nrows(), start.dim());
+        let input = |row, at| self.inputs.get((row, at)).map_or(1.0, |&x| x.into());
+        let inputs = Mat::from_fn(rows, width, input);
+        // A large eigendecomposition takes minutes and cannot be interrupted, so a stop leaves it
+        // to finish on its own thread.
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || sender.send(Whitened::of(inputs)));
+        let Whitened { inputs, basis } = loop {
+            match receiver.recv_timeout(Duration::from_millis(20)) {
+                Ok(Some(whitened)) => break whitened,
+                Err(RecvTimeoutError::Timeout) if is_stopped() => return Ok(None),
+                Err(RecvTimeoutError::Timeout) => {}
+                _ => return Err(Error::Data("the inputs' covariance has no eigenvectors".into())),
+            }
+        };
 
-    let moved = |shift: &Tensor| &weights + whiten.matmul(shift);
-    let start = whiten.tr().matmul(&weights).zeros_like();
-    let (shift, least, ended) =
-        minimise(start, |shift| loss.of(&inputs.matmul(&moved(shift)), &batch))?;
-    let (weights, count) = (moved(&shift), mlp.inputs() as i64);
-    layer.weight.detach().f_copy_(&weights.narrow(0, 0, count).tr())?;
-    if let Some(bias) = &layer.bias {
-        bias.detach().f_copy_(&weights.get(count))?;
+        let start = Mat::from_fn(width, outputs, |at, output| start[[at, output]]);
+        let start = basis.transpose() * (inputs.transpose() * (&inputs * start)) / rows as f64;
+        let objective = |point: MatRef<f64>| {
+            let mut slopes = &inputs * (&basis * point);
+            let value = self.loss(loss, &mut slopes);
+            (!is_stopped()).then(|| (value, basis.transpose() * (inputs.transpose() * slopes)))
+        };
+        Ok(minimise(start, objective).map(|(point, loss, is_reached)| {
+            let weights = &basis * point;
+            let weights = Array2::from_shape_fn((width, outputs), |at| weights[at]);
+            Optimum { weights, loss, is_reached, idle: width - basis.ncols() }
+        }))
     }
-    Ok(Optimum { loss: least, is_reached: ended, idle })
+
+    /// The mean loss of the `outputs`, each of which it replaces by the derivative by that output.
+    /// The kernels' losses are in f32, which would blur the optimum.
+    fn loss(&self, loss: Loss, outputs: &mut Mat<f64>) -> f64 {
+        let softplus = |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p();
+        let sigmoid = |x: f64| (1.0 + (-x).exp()).recip();
+        let weight = |y: f32| self.class_weights.as_ref().map_or(1.0, |all| all[y as usize]);
+        let total: f64 = self.targets.iter().map(|&y| weight(y)).sum();
+        let mut sum = 0.0;
+        for (mut row, &target) in outputs.row_iter_mut().zip(&self.targets) {
+            let (x, y, share) = (row[0], f64::from(target), weight(target) / total);
+            let value;
+            match loss {
+                Loss::SquaredError => (value, row[0]) = ((x - y).powi(2), 2.0 * (x - y)),
+                Loss::BinaryCrossEntropy => (value, row[0]) = (softplus(x) - x * y, sigmoid(x) - y),
+                Loss::GaussianLikelihood => {
+                    let std_dev = softplus(row[1]) + Loss::MIN_STD_DEV;
+                    let z = (x - y) / std_dev;
+                    (row[0], row[1]) = (z / std_dev, (1.0 - z * z) / std_dev * sigmoid(row[1]));
+                    value = 0.5 * z * z + std_dev.ln() + 0.5 * TAU.ln();
+                }
+                Loss::CrossEntropy => {
+                    let logits = || row.as_ref().iter().copied();
+                    let top = logits().fold(x, f64::max);
+                    let ln_total = top + logits().map(|x| (x - top).exp()).sum::<f64>().ln();
+                    value = ln_total - row[target as usize];
+                    row.as_mut().iter_mut().for_each(|x| *x = (*x - ln_total).exp());
+                    row[target as usize] -= 1.0;
+                }
+            }
+            row *= Scale(share);
+            sum += share * value;
+        }
+        sum
+    }
 }
 
+/// Inputs `[rows, width]`, with a basis `[width, rank]` that makes them uncorrelated and of size 1.
+struct Whitened {
+    inputs: Mat<f64>,
+    basis: Mat<f64>,
+}
+
+impl Whitened {
+    /// The two Gram matrices have the same eigenvalues, so the smaller one is decomposed.
+    fn of(inputs: Mat<f64>) -> Option<Self> {
+        let (is_wide, rows) = (inputs.ncols() > inputs.nrows(), inputs.nrows() as f64);
+        let tall = if is_wide { inputs.transpose() } else { inputs.as_ref() };
+        let eigen = (tall.transpose() * tall).self_adjoint_eigen(Side::Lower).ok()?;
+        let values = eigen.S().column_vector();
+        // They rise. Directions in which the inputs do not vary beyond f32's rounding get no weight.
+        let idle =
+            values.iter().filter(|&&value| value <= 1e-13 * values[tall.ncols() - 1]).count();
+        let scaled = Mat::from_fn(tall.ncols(), tall.ncols() - idle, |at, axis| {
+            let value = values[idle + axis];
+            eigen.U()[(at, idle + axis)] * rows.sqrt() / if is_wide { value } else { value.sqrt() }
+        });
+        let basis = if is_wide { tall * scaled } else { scaled };
+        Some(Self { inputs, basis })
+    }
+}
+
+/// The last point, its value, and whether it is a minimum. `objective` gives a value with its
+/// gradient, or `None` to end the search.
 fn minimise(
-    mut point: Tensor,
-    function: impl Fn(&Tensor) -> Tensor,
-) -> Result<(Tensor, f64, bool)> {
-    let at = |point: &Tensor| -> Result<(f64, Tensor)> {
-        let point = point.detach().set_requires_grad(true);
-        let value = function(&point);
-        Ok((
-            value.double_value(&[]),
-            Tensor::f_run_backward(&[&value], &[&point], false, false)?.remove(0),
-        ))
-    };
-    let (mut value, mut gradient) = at(&point)?;
-    let mut past: Vec<(Tensor, Tensor)> = Vec::new();
+    mut point: Mat<f64>,
+    objective: impl Fn(MatRef<f64>) -> Option<(f64, Mat<f64>)>,
+) -> Option<(Mat<f64>, f64, bool)> {
+    let (mut value, mut gradient) = objective(point.as_ref())?;
+    let mut past = VecDeque::new();
     for _ in 0..MOST_STEPS {
         let mut step = -newton_step(&gradient, &past);
-        // The step is halved until it gains a share of what its slope promises.
+        // It backtracks until the Armijo condition holds.
         let (next_value, next_gradient) = loop {
             let promised = -dot(&step, &gradient);
             if promised.is_nan() || promised < 1e-15 {
-                return Ok((point, value, true));
+                return Some((point, value, true));
             }
-            let next = at(&(&point + &step))?;
+            let next = objective((&point + &step).as_ref())?;
             if next.0 <= value - 1e-4 * promised {
                 break next;
             }
-            step *= 0.5;
+            step *= Scale(0.5);
         };
         point += &step;
         let change = &next_gradient - &gradient;
@@ -88,23 +167,25 @@ fn minimise(
         past.drain(..past.len().saturating_sub(MEMORY));
         (value, gradient) = (next_value, next_gradient);
     }
-    Ok((point, value, false))
+    Some((point, value, false))
 }
 
-/// `gradient` over the curvature that the `past` steps and their changes of gradient imply.
-fn newton_step(gradient: &Tensor, past: &[(Tensor, Tensor)]) -> Tensor {
-    let (mut result, mut shares) = (gradient.copy(), Vec::new());
+/// The two-loop recursion: `gradient` times the inverse Hessian that the `past` steps and their
+/// changes of gradient imply.
+fn newton_step(gradient: &Mat<f64>, past: &VecDeque<(Mat<f64>, Mat<f64>)>) -> Mat<f64> {
+    let (mut result, mut shares) = (gradient.clone(), Vec::new());
     for (step, change) in past.iter().rev() {
         shares.push(dot(step, &result) / dot(step, change));
         result -= change * shares[shares.len() - 1];
     }
-    result *= past.last().map_or(1.0, |(step, change)| dot(step, change) / dot(change, change));
+    result *=
+        Scale(past.back().map_or(1.0, |(step, change)| dot(step, change) / dot(change, change)));
     for ((step, change), share) in past.iter().zip(shares.into_iter().rev()) {
         result += step * (share - dot(change, &result) / dot(step, change));
     }
     result
 }
 
-fn dot(a: &Tensor, b: &Tensor) -> f64 {
-    (a * b).sum(None).double_value(&[])
+fn dot(a: &Mat<f64>, b: &Mat<f64>) -> f64 {
+    a.col_iter().zip(b.col_iter()).map(|(a, b)| a.transpose() * b).sum()
 }

@@ -1,9 +1,10 @@
 //! Taking a file's rows through a model, a batch at a time.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use credence_files::{LabelledImages, Row, Split, TableReader, did_you_mean, is_missing};
+use credence_files::{
+    LabelledImages, Notation, Row, Split, TableReader, TableSource, did_you_mean, is_missing,
+};
 
 use super::feature::{Cell, Doubt, Encoding, Feature, find_category};
 use super::{Inputs, Model};
@@ -29,31 +30,32 @@ struct Batch {
 const BATCH: (usize, usize) = (1 << 21, 3840);
 
 impl Model {
-    /// Calls `each` for the rows of a CSV file, or the test images of an IDX folder, and gives
+    /// Calls `each` for batches of a table's rows or of an IDX folder's test images, and gives
     /// notes for the user.
     pub(super) fn scan<E: From<Error>>(
         &self,
-        path: &Path,
+        table: TableSource,
         keep: &[String],
         with_target: bool,
-        mut each: impl FnMut(Scanned) -> std::result::Result<(), E>,
+        mut each: impl FnMut(&[Scanned]) -> std::result::Result<(), E>,
     ) -> std::result::Result<Vec<String>, E> {
-        let mut source = Source::open(self, path, keep, with_target)?;
+        let mut source = Source::open(self, table, keep, with_target)?;
         loop {
             let mut batch = Batch::default();
             let mut more = true;
             while more && batch.inputs.len() < BATCH.0 && batch.actual.len() < BATCH.1 {
                 more = source.read(self, &mut batch)?;
+                if more && source.is_paused() {
+                    break;
+                }
             }
             let outputs = self.outputs(batch.inputs)?;
-            for (row, (outputs, actual)) in outputs.outer_iter().zip(batch.actual).enumerate() {
-                let outputs = outputs.to_slice().expect("a new array is contiguous");
-                each(Scanned {
-                    outputs,
-                    actual,
-                    kept: &batch.kept[row * keep.len()..][..keep.len()],
-                })?;
-            }
+            let scanned = outputs.outer_iter().enumerate().map(|(row, outputs)| Scanned {
+                outputs: outputs.to_slice().expect("a new array is contiguous"),
+                actual: batch.actual[row],
+                kept: &batch.kept[row * keep.len()..][..keep.len()],
+            });
+            each(&Vec::from_iter(scanned))?;
             if !more {
                 return Ok(source.notes());
             }
@@ -99,12 +101,20 @@ enum Source<'a> {
 struct Input<'a> {
     feature: &'a Feature,
     column: usize,
+    /// How this table writes its dates or times, if it holds any.
+    notation: Option<Notation>,
     /// How many cells gave each cause for doubt, and the first such.
     doubts: BTreeMap<Doubt, (u64, String)>,
 }
 
 impl<'a> Source<'a> {
-    fn open(model: &'a Model, path: &Path, keep: &[String], with_target: bool) -> Result<Self> {
+    fn open(
+        model: &'a Model,
+        table: TableSource,
+        keep: &[String],
+        with_target: bool,
+    ) -> Result<Self> {
+        let path = &table.path().to_owned();
         let fault = |problem: String| Err(credence_files::Error::format(path, problem).into());
         match &model.description.inputs {
             Inputs::Pixels(_) if !path.is_dir() || !keep.is_empty() => {
@@ -119,11 +129,17 @@ impl<'a> Source<'a> {
                 Ok(Self::Images { images, next: 0, with_target })
             }
             Inputs::Columns(features) => {
-                let reader = Box::new(TableReader::open(path)?);
+                // Scores wait for the end anyway, and are better off with a longer look at a pipe.
+                let reader = Box::new(match with_target {
+                    true => TableReader::open(table)?,
+                    false => TableReader::open_live(table)?.keep_empty_rows(true),
+                });
+                let order = reader.dialect().date_order;
                 let input = |feature: &'a Feature| {
                     Ok(Input {
                         feature,
                         column: reader.column(&feature.name)?,
+                        notation: feature.notation.map(|trained| trained.in_order(order)),
                         doubts: BTreeMap::new(),
                     })
                 };
@@ -155,28 +171,20 @@ impl<'a> Source<'a> {
             }
             Self::Table { reader, inputs, target, keep } => {
                 let Some(row) = reader.next_row()? else { return Ok(false) };
-                // With no column kept, only their order ties the results to the rows.
-                for _ in
-                    (0..row.empty_rows_before()).filter(|_| keep.is_empty() && target.is_none())
-                {
-                    for input in inputs.iter() {
-                        input
-                            .feature
-                            .encode(Cell::Missing, &mut batch.inputs)
-                            .expect("it may be missing");
-                    }
-                    batch.actual.push(None);
-                }
-                for Input { feature, column, doubts } in inputs {
-                    let cell = match feature.encoding {
-                        Encoding::Number(_) if feature.notation.is_none() => {
+                for Input { feature, column, notation, doubts } in inputs {
+                    let text = row.text(*column);
+                    let cell = match (&feature.encoding, *notation) {
+                        (Encoding::Number(_), None) => {
                             row.number(*column)?.map_or(Cell::Missing, Cell::Number)
                         }
-                        _ => Cell::Text(row.text(*column)),
+                        (_, Some(notation)) => {
+                            Cell::time(text, notation).map_err(|fault| row.error(*column, fault))?
+                        }
+                        _ => Cell::Text(text),
                     };
                     let encoded = feature.encode(cell, &mut batch.inputs);
                     if let Some(doubt) = encoded.map_err(|problem| row.error(*column, problem))? {
-                        doubts.entry(doubt).or_insert_with(|| (0, row.text(*column).into())).0 += 1;
+                        doubts.entry(doubt).or_insert_with(|| (0, text.into())).0 += 1;
                     }
                 }
                 batch.actual.push(target.map_or(Ok(None), |column| model.actual(row, column))?);
@@ -184,6 +192,10 @@ impl<'a> Source<'a> {
             }
         }
         Ok(true)
+    }
+
+    fn is_paused(&mut self) -> bool {
+        if let Self::Table { reader, .. } = self { reader.is_paused() } else { false }
     }
 
     fn notes(self) -> Vec<String> {

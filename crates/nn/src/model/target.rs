@@ -2,10 +2,9 @@
 
 use std::fmt;
 
+use credence_files::Column;
 use serde::{Deserialize, Serialize};
-use tch::Tensor;
 
-use super::column::Column;
 use super::feature::Scale;
 use crate::{Error, Loss, Result, native};
 
@@ -47,7 +46,7 @@ impl Target {
     pub fn learn(name: &str, column: &Column, rows: &[usize]) -> Result<Self> {
         let fault = |problem: &str| Error::Data(format!("the target `{name}` {problem}"));
         match column {
-            Column::Numbers(numbers) => {
+            Column::Numbers(numbers) | Column::RowNumbers(numbers) | Column::Times(_, numbers) => {
                 let scale = Scale::of(numbers, rows, None).ok_or_else(|| fault("does not vary"))?;
                 Ok(Self::Number { name: name.into(), scale })
             }
@@ -68,17 +67,15 @@ impl Target {
         }
     }
 
-    /// The network's targets for `rows` of the column that it was learnt from.
-    pub fn encode(&self, column: &Column, rows: &[usize]) -> Tensor {
-        match (self, column) {
-            (Self::Number { scale, .. }, Column::Numbers(numbers)) => {
-                Tensor::from_slice(&Vec::from_iter(rows.iter().map(|&r| scale.apply(numbers[r]))))
-            }
-            (_, Column::Categories { codes, .. }) => Tensor::from_slice(&Vec::from_iter(
-                rows.iter().filter_map(|&r| codes[r]).map(i64::from),
-            )),
-            _ => unreachable!("classes are learnt from categories"),
-        }
+    /// The network's targets for `rows` of the column that it was learnt from: standardised
+    /// numbers, or the indices of classes.
+    pub fn encode(&self, column: &Column, rows: &[usize]) -> Vec<f32> {
+        let encode = |&row: &usize| match (self, column) {
+            (_, Column::Categories { codes, .. }) => Some(codes[row]? as f32),
+            (Self::Number { scale, .. }, _) => Some(scale.apply(column.numbers()?[row])),
+            _ => None,
+        };
+        rows.iter().filter_map(encode).collect()
     }
 
     pub fn name(&self) -> &str {

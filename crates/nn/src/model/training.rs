@@ -1,6 +1,7 @@
 //! A model's data, and the trainer that suits it.
 
-use super::{Description, Inputs, Model, optimum};
+use super::optimum::Regression;
+use super::{Description, Model};
 use crate::{Adam, Dataset, Loss, Result, Schedule, Trainer};
 
 /// A [`Model`] that has not been trained yet, with its encoded rows.
@@ -9,6 +10,8 @@ pub struct Training {
     pub(super) model: Model,
     pub(super) data: Dataset,
     pub(super) held_out: Option<Dataset>,
+    /// The rows again, if the model is linear and all of them train it.
+    pub(super) regression: Option<Regression>,
     pub(super) notes: Vec<String>,
     pub(super) seed: u64,
 }
@@ -25,15 +28,15 @@ impl Training {
 
     /// The learning rate of [`trainer`](Self::trainer).
     pub fn learning_rate(&self) -> f64 {
-        if self.model.mlp.layers().len() == 1 { 0.02 } else { 3e-3 }
+        if self.model.is_linear() { 0.02 } else { 3e-3 }
     }
 
     /// Adam with a cosine decay, for about 10,000 steps and at least 15 epochs. Where rows are held
     /// out, it stops once a quarter of those epochs bring no gain, and keeps the best weights.
     pub fn trainer<'a>(&self) -> Trainer<'a> {
         let rows = self.data.rows();
-        let batch_size = match (self.model.mlp.layers().len(), rows) {
-            (1, _) => LINEAR_BATCH,
+        let batch_size = match (self.model.is_linear(), rows) {
+            (true, _) => LINEAR_BATCH,
             (_, ..10_000) => 32,
             _ => 128,
         };
@@ -61,15 +64,21 @@ impl Training {
     /// The same, but [`model`](Self::model) keeps the last good weights if training diverges.
     pub fn fit_in_place(&mut self, mut trainer: Trainer) -> Result<()> {
         let Model { mlp, description: Description { inputs, loss, history, .. } } = &mut self.model;
-        let is_linear = matches!(inputs, Inputs::Columns(_)) && mlp.layers().len() == 1;
-        let settles = is_linear && self.held_out.is_none() && trainer.is_unpenalised();
-        if settles {
+        let regression = self.regression.as_ref().filter(|_| trainer.is_unpenalised());
+        if regression.is_some() {
             trainer =
                 trainer.suggest_epochs((100 / self.data.rows().div_ceil(LINEAR_BATCH)).max(1));
         }
+        let stop = trainer.stop();
         *history = trainer.fit(mlp, *loss, &self.data)?;
-        if let Some(last) = history.epochs.last_mut().filter(|_| settles && !history.interrupted) {
-            let optimum = optimum::settle(mlp, *loss, &self.data)?;
+        if let Some(regression) = regression.filter(|_| !history.interrupted)
+            && let Some(last) = history.epochs.last_mut()
+        {
+            let Some(optimum) = regression.settle(&mlp.linear_weights()?, *loss, stop)? else {
+                history.interrupted = true;
+                return Ok(());
+            };
+            mlp.set_linear_weights(&optimum.weights)?;
             last.loss = optimum.loss;
             // The inputs of each category sum to 1, as the bias does.
             let ones = inputs.categorical_columns() + usize::from(mlp.architecture().bias);

@@ -272,6 +272,11 @@ impl<'a> Trainer<'a> {
         self
     }
 
+    /// Its [stop flag](Self::stop_flag).
+    pub(crate) fn stop(&self) -> Option<&'a AtomicBool> {
+        self.stop
+    }
+
     /// Whether it minimises the loss alone, with no weight decay.
     pub(crate) fn is_unpenalised(&self) -> bool {
         let (Optimizer::Sgd(Sgd { weight_decay, .. }) | Optimizer::Adam(Adam { weight_decay, .. })) =

@@ -40,6 +40,17 @@ fn a_model_gives_the_same_predictions() {
 }
 
 #[test]
+fn a_model_reads_dates_and_cuts_off_numbers_as_it_did() {
+    // `day` has the notation `day_first`, and `kg` the limits -10 and 20.
+    let model = Model::load(stored("model-with-dates-and-limits"), Device::Cpu).unwrap();
+    for (day, kg, price) in [("01/02/2021", 3.0, 78.074_499), ("2021-11-30", 500.0, 108.020_363)] {
+        let predicted = model.predict_row(&[("day", day.into()), ("kg", kg.into())]).unwrap();
+        let Prediction::Number { mean, .. } = predicted else { panic!("{predicted:?}") };
+        check(mean, price);
+    }
+}
+
+#[test]
 fn parameters_have_the_same_values() {
     let parameters = [Tensor::zeros([2, 2], FLOAT_CPU), Tensor::zeros(1, FLOAT_CPU)];
     nn::dist::load(&parameters, stored("parameters")).unwrap();

@@ -1,8 +1,9 @@
 //! From a CSV file to predictions.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use nn::{Cell, Detail, Device, Loss, Model, ModelBuilder, Prediction};
+use nn::{Cell, Detail, Device, Loss, Model, ModelBuilder, Prediction, Table};
 use tempfile::TempDir;
 
 use crate::check_error;
@@ -236,7 +237,7 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
     check_error(read(60, |n| format!("€ {n},{n}")), "`€ 0` in column `x` is not a number");
     check_error(
         read(60, |n| format!("{}/{}/2020,{n}", 1 + n % 12, 1 + n / 12)),
-        "the day or the month first",
+        "(--date-order dmy) or",
     );
     check_error(read(9, |n| format!("{n},a")), "`y` does not vary");
     check_error(read(9, |n| format!("1,{n}")), "no column can be an input");
@@ -344,7 +345,7 @@ fn columns_that_follow_from_others_share_their_effect_whatever_the_seed() {
     let files = Files::new();
     let path = files.table("a,b,kind,y", 40, |n| format!("{n},{},k{},{}.5", 2 * n, n % 3, 4 * n));
     for (seed, ignored, slope) in [(0, None, 2.0), (1, None, 2.0), (2, Some("b"), 4.0)] {
-        let builder = Model::builder().hidden([]).seed(seed).ignore(ignored);
+        let builder = Model::builder().hidden([]).seed(seed).numeric(["a"]).ignore(ignored);
         let mut training = builder.read_table(&path, "y").unwrap();
         training.fit_in_place(training.trainer()).unwrap();
         let found = training.model().coefficients().unwrap().unwrap();
@@ -362,4 +363,48 @@ fn predicting_points_out_cells_unlike_those_of_training() {
     let said = model.evaluate(odd).unwrap().notes;
     assert!(said[0].starts_with("a: 1 of its cells are missing"), "{said:?}");
     assert!(said[1].starts_with("a: 1 of its cells, such as `5000`, lie over ten"), "{said:?}");
+}
+
+#[test]
+fn numbers_that_are_cut_off_bring_a_warning() {
+    let files = Files::new();
+    let row = |n| format!("{},{}.5", if n == 7 { 9999 } else { n % 10 }, n % 10);
+    let training = Model::builder().hold_out(0.0).read_table(files.table("kg,y", 200, row), "y");
+    let odd = files.table("kg,y", 3, |n| format!("{},1", [2500, 25, 3][n]));
+    let said = training.unwrap().model().evaluate(odd).unwrap().notes;
+    assert!(said[0].starts_with("kg: 1 of its cells, such as `2500`, lie over ten"), "{said:?}");
+    assert!(said[1].ends_with("are cut off; check their units"), "{said:?}");
+}
+
+#[test]
+fn a_count_of_the_rows_is_left_out_unless_it_is_asked_for() {
+    let files = Files::new();
+    let path = files.table("X,noise,y", 60, |n| format!("{},{}.5,{}", n + 1, n % 7, n < 30));
+    assert!(notes(Model::builder(), &path).contains("X: left out, since it names rows"));
+    assert!(notes(Model::builder().numeric(["x"]), &path).contains("X: a number"));
+}
+
+/// Twenty rows of 3,000 columns, in memory.
+fn wide_table() -> Table {
+    let cell = |column: usize, row: usize| (((1 + column) * (1 + row)) as f64).sin();
+    let add =
+        |table: Table, at| table.with_column(format!("x{at}"), (0..20).map(|row| cell(at, row)));
+    (0..3000).try_fold(Table::new(), add).unwrap()
+}
+
+#[test]
+fn a_linear_model_fits_more_columns_than_rows_exactly() {
+    let table = wide_table();
+    let training = Model::builder().hidden([]).read_table(&table, "x0").unwrap();
+    let trainer = training.trainer();
+    assert!(training.fit(trainer).unwrap().evaluate(&table).unwrap().loss < 1e-9);
+}
+
+#[test]
+fn the_search_for_the_optimum_stops_when_asked() {
+    let (files, stop) = (Files::new(), AtomicBool::new(false));
+    let training = Model::builder().hidden([]).read_table(files.rents(), "rent").unwrap();
+    let trainer = training.trainer().epochs(1).stop_flag(&stop);
+    let model = training.fit(trainer.on_epoch(|_| stop.store(true, Ordering::Relaxed))).unwrap();
+    assert!(model.history().interrupted && model.history().last_loss() > 1e-3);
 }

@@ -1,23 +1,19 @@
-//! Reading a CSV file as observations of a model's variables.
+//! Reading a table as observations of a model's variables.
 
-use std::path::Path;
+use credence_files::{AsTable, Dictionary, Missing, NotANumber, Row, TableReader, did_you_mean};
 
-use credence_files::{NotANumber, Row, TableReader, did_you_mean};
-
-use super::dictionary::Dictionary;
-use super::missing::Missing;
 use super::weights::{Candidate, Weights, weight};
 use super::{Data, known};
 use crate::model::{Origin, UNKNOWN, bins};
 use crate::{Error, FactorGraph, Result, VarId, Variable, Warning};
 
-/// The rows of a CSV file as evidence, read as they are needed.
+/// The rows of a table as evidence, read as they are needed.
 ///
 /// Columns are matched to variables by name. A cell holds a state, a number that is a state or lies
 /// in its bin, or a missing value (nothing, `?` or `NA`). A state named `NA` wins over the last. In a
 /// learnt network, a category that training never saw is unobserved, with a warning.
 ///
-/// Without labels, only their order tells cases apart. So a row of bare delimiters then counts as a
+/// Without labels, only their order tells cases apart. So an empty row then counts as a
 /// case that observes nothing, unless only such rows follow it.
 pub struct Cases<'a> {
     graph: &'a FactorGraph,
@@ -29,8 +25,6 @@ pub struct Cases<'a> {
     held_out: Vec<usize>,
     /// The columns that are variables.
     columns: Vec<Column>,
-    /// A case that waits for so many empty ones above it to be handed out.
-    waiting: Option<(Case, u64)>,
 }
 
 /// A column that is a variable.
@@ -54,16 +48,12 @@ pub struct Case {
 }
 
 impl<'a> Cases<'a> {
-    /// Opens a file, in which the column `label` tells the rows apart and is no evidence.
+    /// Opens a table, in which the column `label` tells the rows apart and is no evidence.
     ///
     /// Other columns that name no variable are [`ignored`](Self::ignored). Fails if all are, or if
     /// one looks like a misspelling of a variable that has no column.
-    pub fn open(
-        graph: &'a FactorGraph,
-        path: impl AsRef<Path>,
-        label: Option<&str>,
-    ) -> Result<Self> {
-        let table = TableReader::open(path)?;
+    pub fn open(graph: &'a FactorGraph, table: impl AsTable, label: Option<&str>) -> Result<Self> {
+        let table = TableReader::open(table)?.keep_empty_rows(label.is_none());
         let label = label.map(|name| table.column(name)).transpose()?;
         let mut cases = Self {
             graph,
@@ -73,7 +63,6 @@ impl<'a> Cases<'a> {
             weights: Weights::Unstated,
             held_out: Vec::new(),
             columns: Vec::new(),
-            waiting: None,
         };
         let mut column_of = vec![None; graph.variables().len()];
         for (column, name) in cases.table.columns().iter().enumerate() {
@@ -171,6 +160,7 @@ impl<'a> Cases<'a> {
     /// All rows at once. Fails for a variable that has no column, or for any faulty cell.
     pub fn into_data(mut self) -> Result<Data> {
         let graph = self.graph;
+        self.table = self.table.keep_empty_rows(false);
         if self.columns.len() < graph.variables().len() {
             graph
                 .variables()
@@ -222,15 +212,6 @@ impl Iterator for Cases<'_> {
     type Item = Result<Case>;
 
     fn next(&mut self) -> Option<Result<Case>> {
-        match self.waiting.take() {
-            None => {}
-            Some((case, 0)) => return Some(Ok(case)),
-            Some((case, empty)) => {
-                let line = case.line - empty;
-                self.waiting = Some((case, empty - 1));
-                return Some(Ok(Case { line, label: None, evidence: Ok(Vec::new()) }));
-            }
-        }
         let row = match self.table.next_row() {
             Ok(row) => row?,
             Err(error) => return Some(Err(error.into())),
@@ -240,10 +221,8 @@ impl Iterator for Cases<'_> {
             state.map(|state| Some((column.id, known(state)?))).transpose()
         };
         let evidence = self.columns.iter_mut().filter_map(observation).collect();
-        let case =
-            Case { line: row.line(), label: self.label.map(|at| row.text(at).into()), evidence };
-        self.waiting = Some((case, if self.label.is_none() { row.empty_rows_before() } else { 0 }));
-        self.next()
+        let label = self.label.map(|at| row.text(at).into());
+        Some(Ok(Case { line: row.line(), label, evidence }))
     }
 }
 
@@ -274,10 +253,8 @@ impl Column {
                 *warning = warning.take().or_else(|| state.and(variable.check_range(number)));
                 state.map(|state| state as u16)
             }
-            // Among measurements, `None` and `na` are missing too.
-            (_, Ok(None)) if !missing.is_listed() && bins::are_bins(variable.states()) => {
-                Some(UNKNOWN)
-            }
+            // Among numbers, `None` and `na` are missing too.
+            (_, Ok(None)) if !missing.is_listed() && is_numeric(variable) => Some(UNKNOWN),
             (_, Err(fault @ NotANumber::Ambiguous)) => return Err(row.error(column, fault).into()),
             _ => None,
         };
@@ -296,11 +273,16 @@ impl Column {
                 return Err(row.error(column, format!("is none of its states{}", hint())).into());
             }
         };
-        if dictionary.len() < REMEMBERED {
+        if dictionary.size() < REMEMBERED {
             dictionary.insert(text, state);
         }
         Ok(state)
     }
+}
+
+fn is_numeric(variable: &Variable) -> bool {
+    let states = variable.states();
+    bins::are_bins(states) || states.iter().all(|state| state.parse::<f64>().is_ok())
 }
 
 /// A name's letters and digits, in lower case.

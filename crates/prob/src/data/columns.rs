@@ -1,15 +1,11 @@
-//! Making variables of the columns of a CSV file.
-
-use std::path::Path;
+//! Making variables of the columns of a table.
 
 use credence_files::{
-    NotANumber, Row, TableReader, composed, holds_measurements, keeps_na, lookalikes,
+    AsTable, Column, MOST_LEVELS, Missing, Table, Typing, composed, levels, lookalikes,
 };
 
 use super::Data;
-use super::dictionary::Dictionary;
-use super::missing::Missing;
-use super::weights::{Candidate, Weights, weight};
+use super::weights::{Candidate, Weights};
 use crate::check::Check;
 use crate::model::{Origin, UNKNOWN, Variables, bins};
 use crate::number::{Shortest, rounded};
@@ -18,14 +14,12 @@ use crate::{Error, Remedy, Result, VarId, Variable, Warning};
 /// The most different texts in a column that becomes a variable.
 pub const MAX_CATEGORIES: usize = 1000;
 
-/// How the columns of a CSV file become variables.
+/// How the columns of a table become variables.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Columns {
     bins: usize,
-    ignored: Vec<String>,
-    categorical: Vec<String>,
-    missing: Missing,
+    typing: Typing,
     weights: Weights,
 }
 
@@ -33,15 +27,9 @@ impl Columns {
     /// Each column becomes a variable, whose states are its different values in sorted order. A
     /// column of more than ten different numbers is cut into four bins of about equal counts, with
     /// names such as `<5`, `5..7.5` and `>=7.5`. Nothing, `?` and `NA` are missing, but `NA`
-    /// is a state among codes such as `EU`.
+    /// is a state among places such as `EU`. A column that counts the rows is left out.
     pub fn new() -> Self {
-        Self {
-            bins: 4,
-            ignored: Vec::new(),
-            categorical: Vec::new(),
-            missing: Missing::default(),
-            weights: Weights::Unstated,
-        }
+        Self { bins: 4, typing: Typing::default(), weights: Weights::Unstated }
     }
 
     /// The number of bins, from 2 to [`MAX_CATEGORIES`]. Tied values can make them fewer.
@@ -51,20 +39,27 @@ impl Columns {
 
     /// Leaves these columns out.
     pub fn ignore(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.ignored.extend(names.into_iter().map(Into::into));
+        self.typing.ignored.extend(names.into_iter().map(Into::into));
         self
     }
 
     /// Takes each text in these columns for a state, even if it is a number.
     pub fn categorical(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.categorical.extend(names.into_iter().map(Into::into));
+        self.typing.categorical.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Takes these columns for measurements, even if they count the rows.
+    pub fn numeric(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.typing.numeric.extend(names.into_iter().map(Into::into));
         self
     }
 
     /// Takes only these texts, and an empty cell, for missing. That keeps a category named `NA`, or
     /// gets rid of a code such as `-999`.
-    pub fn missing(self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { missing: Missing::only(texts), ..self }
+    pub fn missing(mut self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.typing.missing = Missing::only(texts);
+        self
     }
 
     /// Lets each row stand for as many cases as this column says. Without it or
@@ -78,62 +73,75 @@ impl Columns {
         Self { weights: Weights::None, ..self }
     }
 
-    /// Reads the file. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
-    /// or with text among its measurements, and for a row that repeats the header.
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<Data> {
+    /// Reads a table, from a path or from memory. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
+    /// or with text among its measurements, and for rows that are no data.
+    pub fn read(&self, table: impl AsTable) -> Result<Data> {
         let in_range = (2..=MAX_CATEGORIES).contains(&self.bins);
         Check("the columns").that(in_range, "bins", self.bins as f64, "from 2 to 1000")?;
-        let mut table = TableReader::open(&path)?;
-        let find = |names: &[String]| {
-            names.iter().map(|name| Ok(table.column(name)?)).collect::<Result<Vec<_>>>()
-        };
-        let (ignored, categorical) = (find(&self.ignored)?, find(&self.categorical)?);
-        let (weighted_by, mut weights) = (self.weights.column(&table)?, Vec::new());
-        let used = (0..table.columns().len())
-            .filter(|&at| !ignored.contains(&at) && Some(at) != weighted_by);
-        let mut columns: Vec<_> = used
-            .map(|at| Column { at, is_text: categorical.contains(&at), ..Column::default() })
-            .collect();
-        let (names, mut rows, mut header_lines) = (table.columns().to_vec(), 0, Vec::new());
-        while let Some(row) = table.next_row()? {
-            header_lines.extend(row.repeats_header().then(|| row.line()));
-            columns.iter_mut().try_for_each(|column| column.push(row, self))?;
-            weights.extend(weighted_by.map(|at| weight(row, at)).transpose()?);
-            rows += 1;
-        }
-        let fault = |problem: String| credence_files::Error::format(path.as_ref(), problem);
-        if rows == 0 {
-            return Err(fault("it has a header, but no rows".into()).into());
-        }
-        let named = columns.iter().map(|column| column.count(&names[column.at]));
-        table.check_repeats(&header_lines, || named.max().unwrap_or(0))?;
+        let table = Table::read(table, &self.typing)?;
+        let (weighted_by, weights) = self.weights.read(&table)?.unzip();
+        let used = Vec::from_iter(table.used().filter(|&at| Some(at) != weighted_by));
         let (mut variables, mut cells) = (Variables::default(), Vec::new());
-        let mut candidates = Vec::new();
-        for column in columns {
-            let name = &names[column.at];
-            let id = Some(VarId::at(cells.len()));
-            let counted = column.looks_counted(rows);
-            candidates.extend(counted.map(|looks_counted| Candidate { name, id, looks_counted }));
-            let (states, codes, origin) = column.finish(self.bins, &weights)?;
+        let (mut candidates, mut warnings) = (Vec::new(), Vec::new());
+        for &at in &used {
+            let name = &table.names()[at];
+            let ignore = |problem: &str| {
+                let problem = format!("`{name}` {problem}; ignore the column");
+                Error::column(table.error(problem), Remedy::Ignore)
+            };
+            let column = match table.column(at)? {
+                Column::RowNumbers(_) if used.len() > 1 => {
+                    warnings.push(Warning::RowNumbers(name.clone()));
+                    continue;
+                }
+                // Bins are named by their numbers, so only dates such as 20200131 can have any.
+                Column::Times(..) => Column::Numbers(table.numbers(at).map_err(|_| {
+                    ignore("holds many dates or times, and is not named as categorical")
+                })?),
+                column => column,
+            };
+            candidates.extend(candidate(name, VarId::at(cells.len()), &column));
+            let (states, codes, origin) = self.states(column, weights.as_deref().unwrap_or(&[]));
             if states.is_empty() {
-                let fault = fault(format!("the column `{name}` has no values; ignore it"));
-                return Err(Error::column(fault, Remedy::Ignore));
+                return Err(ignore("has no values"));
+            } else if states.len() > MAX_CATEGORIES {
+                return Err(ignore(&format!("has over {MAX_CATEGORIES} different texts")));
             }
-            variables.push(Variable::new(composed(name), states)?.with_origin(origin))?;
+            let variable = Variable::new(composed(name), states)?.with_origin(origin);
+            warnings.extend(self.warnings(&variable));
+            variables.push(variable)?;
             cells.push(codes);
         }
-        let warnings = variables.list().iter().flat_map(|one| self.warnings(one)).collect();
-        let data = Data { warnings, ..Data::from_columns(variables.into(), cells, rows) };
-        if self.weights == Weights::Unstated {
-            candidates.iter().try_for_each(|one| data.refuse_frequencies(one, path.as_ref()))?;
+        if cells.is_empty() {
+            return Err(table.error("no column is left to become a variable").into());
         }
-        Ok(Data { weights: weighted_by.map(|_| weights), ..data })
+        let data = Data { warnings, ..Data::from_columns(variables.into(), cells, table.rows()) };
+        if self.weights == Weights::Unstated {
+            candidates.iter().try_for_each(|one| data.refuse_frequencies(one, table.path()))?;
+        }
+        Ok(Data { weights, ..data })
+    }
+
+    /// The names of a column's states, each row's state, and what the states are.
+    fn states(&self, column: Column, weights: &[f64]) -> (Vec<String>, Vec<u16>, Origin) {
+        let column = column.into_categories(MOST_LEVELS, |level| Shortest(level).to_string());
+        if let Column::Categories { names, codes } = column {
+            let states = codes.iter().map(|code| code.map_or(UNKNOWN, |code| code as u16));
+            return (names, states.collect(), Origin::Categories);
+        }
+        let numbers = column.numbers().unwrap_or_default();
+        let (cuts, range) = cuts(numbers, weights, self.bins);
+        let bin = |&x: &f64| {
+            if x.is_nan() { UNKNOWN } else { cuts.partition_point(|&cut| cut <= x) as u16 }
+        };
+        (bins::names(&cuts), numbers.iter().map(bin).collect(), Origin::Bins(range))
     }
 
     /// Says where a text has been taken for a state of its own, and may be none.
     fn warnings(&self, variable: &Variable) -> impl Iterator<Item = Warning> {
         let column = || variable.name().to_owned();
-        let has_na = !self.missing.is_listed() && variable.states().iter().any(|text| text == "NA");
+        let has_na =
+            !self.typing.missing.is_listed() && variable.states().iter().any(|text| text == "NA");
         let alike = lookalikes(variable.states())
             .map(|states| Warning::Lookalikes { column: column(), states: states.map(Into::into) });
         has_na.then(|| Warning::NaIsState(column())).into_iter().chain(alike)
@@ -146,140 +154,12 @@ impl Default for Columns {
     }
 }
 
-/// The code of `NA`, until the other values show whether it is missing.
-const NA: u16 = UNKNOWN - 1;
-
-#[derive(Default)]
-struct Column {
-    at: usize,
-    is_text: bool,
-    dictionary: Dictionary,
-    /// Each different text with its number, or NaN, and each row's index among them.
-    values: Vec<(String, f64)>,
-    codes: Vec<u16>,
-    /// The rows' numbers, which take over once they are too many to list.
-    numbers: Option<Vec<f64>>,
-    /// What to say about the first text, should the column turn out to hold measurements.
-    first_text: Option<credence_files::Error>,
-}
-
-impl Column {
-    #[inline]
-    fn push(&mut self, row: Row, settings: &Columns) -> Result<()> {
-        if let Some(numbers) = &mut self.numbers {
-            let number =
-                if settings.missing.has(row.text(self.at)) { None } else { row.number(self.at)? };
-            numbers.push(number.unwrap_or(f64::NAN));
-            return Ok(());
-        }
-        match self.dictionary.get(row.text(self.at)) {
-            Some(code) => self.codes.push(code),
-            None => self.push_new(row, settings)?,
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn push_new(&mut self, row: Row, settings: &Columns) -> Result<()> {
-        let text = row.text(self.at);
-        let code = match settings.missing.has(text) {
-            true if text == "NA" && !settings.missing.is_listed() => NA,
-            true => UNKNOWN,
-            false => self.values.len() as u16,
-        };
-        self.dictionary.insert(text, code);
-        self.codes.push(code);
-        if code >= NA {
-            return Ok(());
-        }
-        let number = match row.parse(self.at) {
-            _ if self.is_text => f64::NAN,
-            Ok(number) => number.unwrap_or(f64::NAN),
-            Err(fault @ NotANumber::Ambiguous) => return Err(row.error(self.at, fault).into()),
-            Err(fault) => {
-                let problem = || format!("{fault}, or name the column as categorical");
-                self.first_text.get_or_insert_with(|| row.error(self.at, problem()));
-                f64::NAN
-            }
-        };
-        self.values.push((composed(text).into(), number + 0.0));
-        if self.values.len() > MAX_CATEGORIES {
-            let problem =
-                format!("is one of over {MAX_CATEGORIES} different texts there; ignore the column");
-            let fault = Error::column(row.error(self.at, problem), Remedy::Ignore);
-            self.numbers = Some(self.measurements()?.ok_or(fault)?);
-            self.codes = Vec::new();
-        }
-        Ok(())
-    }
-
-    /// [`Candidate::looks_counted`], if the column may hold the frequencies of its `rows`.
-    fn looks_counted(&self, rows: usize) -> Option<bool> {
-        let mut numbers = self.values.iter().map(|value| value.1);
-        let is_varied = self.values.len() > (rows / 2).clamp(2, 10);
-        let may_be = !self.values.is_empty() && numbers.clone().all(|x| x >= 0.0);
-        may_be.then(|| is_varied && numbers.all(|x| x.fract() == 0.0))
-    }
-
-    /// How many cells hold this text.
-    fn count(&self, text: &str) -> usize {
-        let code = self.dictionary.get(text);
-        self.codes.iter().filter(|&&other| Some(other) == code).count()
-    }
-
-    /// Each row's number, if the column holds measurements. Fails if it does, and some cell is not
-    /// a plain number.
-    fn measurements(&mut self) -> Result<Option<Vec<f64>>> {
-        if self.is_text || !holds_measurements(&self.values) {
-            return Ok(None);
-        }
-        let number =
-            |&code: &u16| self.values.get(usize::from(code)).map_or(f64::NAN, |value| value.1);
-        self.first_text.take().map_or_else(
-            || Ok(Some(self.codes.iter().map(number).collect())),
-            |error| Err(Error::column(error, Remedy::Categorical)),
-        )
-    }
-
-    /// The names of the states, each row's state, and what the states are.
-    fn finish(mut self, bins: usize, weights: &[f64]) -> Result<(Vec<String>, Vec<u16>, Origin)> {
-        if let Some(numbers) =
-            self.numbers.take().map_or_else(|| self.measurements(), |all| Ok(Some(all)))?
-        {
-            let (cuts, range) = cuts(&numbers, weights, bins);
-            let bin = |&x: &f64| {
-                if x.is_nan() { UNKNOWN } else { cuts.partition_point(|&cut| cut <= x) as u16 }
-            };
-            return Ok((
-                bins::names(&cuts),
-                numbers.iter().map(bin).collect(),
-                Origin::Bins(range),
-            ));
-        }
-        if self.dictionary.get("NA") == Some(NA) && keeps_na(self.values.iter().map(|v| &*v.0)) {
-            let own = self.values.len() as u16;
-            self.codes.iter_mut().filter(|code| **code == NA).for_each(|code| *code = own);
-            self.values.push(("NA".into(), f64::NAN));
-        }
-        // Among numbers alone, 12 and 12.0 are one state. Long codes would lose digits that way.
-        let is_number = |(text, x): &(String, f64)| {
-            !x.is_nan() && (text.len() <= 15 || !text.bytes().all(|byte| byte.is_ascii_digit()))
-        };
-        if self.values.iter().all(is_number) {
-            self.values.iter_mut().for_each(|value| value.0 = Shortest(value.1).to_string());
-        }
-        let order =
-            |a: &(String, f64), b: &(String, f64)| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(&b.0));
-        let mut states = self.values.clone();
-        states.sort_unstable_by(order);
-        states.dedup_by(|a, b| a.0 == b.0);
-        let place = |value| states.partition_point(|state| order(state, value).is_lt()) as u16;
-        let places: Vec<_> = self.values.iter().map(place).collect();
-        self.codes
-            .iter_mut()
-            .for_each(|code| *code = places.get(usize::from(*code)).copied().unwrap_or(UNKNOWN));
-        Ok((states.into_iter().map(|state| state.0).collect(), self.codes, Origin::Categories))
-    }
+/// The column of the variable `id`, if it may hold the frequencies of the rows.
+fn candidate<'a>(name: &'a str, id: VarId, column: &Column) -> Option<Candidate<'a>> {
+    let numbers = column.numbers().filter(|numbers| numbers.iter().all(|&x| x >= 0.0))?;
+    let is_varied = levels(numbers.iter().copied(), (numbers.len() / 2).clamp(2, 10)).is_none();
+    let looks_counted = is_varied && numbers.iter().all(|x| x.fract() == 0.0);
+    Some(Candidate { name, id: Some(id), looks_counted })
 }
 
 /// Where to cut numbers that are not all equal, and their range. Each bin takes its share of the

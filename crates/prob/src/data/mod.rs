@@ -2,14 +2,12 @@
 
 mod cases;
 mod columns;
-mod dictionary;
-mod missing;
 mod weights;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use credence_files::TableWriter;
+use credence_files::{AsTable, TableWriter};
 
 use crate::model::{UNKNOWN, Variables};
 use crate::{FactorGraph, Result, StateIndex, VarId, Variable, VariableKey, Warning};
@@ -34,15 +32,15 @@ impl Data {
         Ok(Self::from_columns(variables.into(), columns, 0))
     }
 
-    /// Reads a CSV file, and makes a variable of each column as [`Columns::new`] describes.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Columns::new().read(path)
+    /// Reads a table, and makes a variable of each column as [`Columns::new`] describes.
+    pub fn read(table: impl AsTable) -> Result<Self> {
+        Columns::new().read(table)
     }
 
-    /// Reads a CSV file as [`Cases`] does. Each of the model's variables needs a column, though
+    /// Reads a table as [`Cases`] does. Each of the model's variables needs a column, though
     /// that may be empty.
-    pub fn read_for(graph: &FactorGraph, path: impl AsRef<Path>) -> Result<Self> {
-        Cases::open(graph, path, None)?.into_data()
+    pub fn read_for(graph: &FactorGraph, table: impl AsTable) -> Result<Self> {
+        Cases::open(graph, table, None)?.into_data()
     }
 
     /// Adds a row, with the index of a state for each variable in turn.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use credence_files::{Row, TableReader};
+use credence_files::{Row, Table, TableReader};
 use foldhash::HashSet;
 
 use super::Data;
@@ -25,12 +25,28 @@ impl Weights {
         let Self::Column(name) = self else { return Ok(None) };
         Ok(Some(table.column(name)?))
     }
+
+    /// The index of their column in a whole table, and each row's weight.
+    pub fn read(&self, table: &Table) -> Result<Option<(usize, Vec<f64>)>> {
+        let Self::Column(name) = self else { return Ok(None) };
+        let column = table.find(name)?;
+        if table.used().all(|used| used != column) {
+            return Err(table.error(format!("the weights `{name}` are also ignored")).into());
+        }
+        let weights = table.numbers(column)?;
+        match weights.iter().position(|weight| !(0.0..=MAX_COUNT).contains(weight)) {
+            Some(row) => Err(table.cell_error(row, column, NO_WEIGHT).into()),
+            None => Ok(Some((column, weights))),
+        }
+    }
 }
+
+const NO_WEIGHT: &str = "is no weight, which is a number from 0 to 1e15";
 
 /// The weight in a cell.
 pub(super) fn weight(row: Row, column: usize) -> Result<f64> {
     let weight = row.number(column)?.filter(|weight| (0.0..=MAX_COUNT).contains(weight));
-    Ok(weight.ok_or_else(|| row.error(column, "is no weight, which is a number from 0 to 1e15"))?)
+    Ok(weight.ok_or_else(|| row.error(column, NO_WEIGHT))?)
 }
 
 /// A column of numbers that are all at least 0, and so may be frequencies.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use cnp::{Cnp, Evaluation, Score, Split};
+use credence_cli::TableFormat;
 use serde_json::{Map, Value};
 
 use crate::training::{Common, print_figures};
@@ -13,7 +14,7 @@ pub struct Args {
     /// The model file
     model: PathBuf,
 
-    /// A CSV file with the model's columns, or a folder of images, whose test split is taken
+    /// A table with the model's columns, or a folder of images, whose test split is taken
     data: PathBuf,
 
     /// How many points the model sees
@@ -23,6 +24,9 @@ pub struct Args {
     /// How many contexts are drawn for each series; of images, how many at least in all
     #[arg(long, value_name = "N", default_value_t = 100)]
     draws: usize,
+
+    #[command(flatten)]
+    format: TableFormat,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
@@ -33,7 +37,8 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
         let score = images.evaluate(&model, args.context, args.draws, common.seed)?;
         return print_figures(&score_figures(&score).into(), common);
     }
-    let series = crate::read_series(&args.data, model.table_columns()?)?;
+    let series = crate::read_series(&args.data, args.format, model.table_columns()?)?;
+    model.warnings(series.members())?.iter().for_each(credence_cli::warn);
     let found =
         series.evaluate(args.context, args.draws, common.seed, |task| model.predict(task))?;
     if let count @ 1.. = series.members().len() - found.series {

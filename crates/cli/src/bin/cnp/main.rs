@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use cnp::{Columns, Images, Series, Split};
-use credence_cli::progress;
+use credence_cli::{TableFormat, progress};
 use credence_files::input_name;
 
 use training::{Common, note};
@@ -75,8 +75,8 @@ fn read_images(folder: &Path, split: Split) -> Result<Images> {
     Ok(Images::read(folder, split, |total| progress::count(&bar, total))?)
 }
 
-fn read_series(path: &Path, columns: &Columns) -> Result<Series> {
-    let series = Series::read(path, columns)?;
+fn read_series(path: &Path, format: TableFormat, columns: &Columns) -> Result<Series> {
+    let series = Series::read(format.source(path), columns)?;
     if let count @ 1.. = series.skipped_rows() {
         let name = input_name(path);
         note(format!("note: rows of {name} left out for lack of an x or a y: {count}"));

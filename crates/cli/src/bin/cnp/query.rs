@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use cnp::ndarray::{Array1, Array2, Axis};
-use cnp::{Cnp, Columns, Forecaster, PointReader, Points};
+use cnp::{Cnp, Columns, DateOrder, Forecaster, PointReader, Points, Warning};
+use credence_cli::TableFormat;
 use credence_cli::arguments::{check_inputs, check_outputs, usage};
 use credence_files::input_name;
 
@@ -13,11 +14,11 @@ pub struct Query {
     /// The model file
     pub model: PathBuf,
 
-    /// A CSV file of known points, with the model's x and y columns. With its series column too,
+    /// A table of known points, with the model's x and y columns. With its series column too,
     /// it may hold many series. Without --at or --grid, its empty y cells are what is asked for
     context: PathBuf,
 
-    /// A CSV file of the x to ask about. Without the series column, they apply to every series
+    /// A table of the x to ask about. Without the series column, they apply to every series
     #[arg(long, value_name = "FILE")]
     at: Option<PathBuf>,
 
@@ -32,6 +33,9 @@ pub struct Query {
     /// Draw the first few series
     #[arg(long, value_name = "FILE.svg")]
     pub plot: Option<PathBuf>,
+
+    #[command(flatten)]
+    format: TableFormat,
 }
 
 /// The known points, and a supply of the rows that are asked about.
@@ -71,15 +75,12 @@ impl Query {
             ensure!(columns.x.len() == 1, usage("only a model of one input can be plotted"));
         }
         let own = if self.fills_gaps() { keep } else { &[] };
-        let mut reader = PointReader::open(&self.context, columns)?.keep(own)?;
+        let mut reader =
+            PointReader::open(self.format.source(&self.context), columns)?.keep(own)?;
         let (known, mut has_series) = (reader.read(usize::MAX)?, reader.has_series());
-        let (forecaster, seen) = (Forecaster::new(model, &known)?, known.x.clone());
-        if let Some((output, y)) = model.unusual(&known.y) {
-            let name = &columns.y[output];
-            credence_cli::warn(format_args!(
-                "`{name}` reaches {y}, far from all in training; check its units"
-            ));
-        }
+        let forecaster = Forecaster::new(model, &known)?;
+        let warnings = model.warnings(forecaster.members())?;
+        warnings.iter().for_each(credence_cli::warn);
         let longest = forecaster.members().iter().map(|one| one.x.nrows()).max().unwrap_or(0);
         if longest > 2 * model.training_context() {
             credence_cli::warn(format_args!(
@@ -97,7 +98,8 @@ impl Query {
         }
         let places = match &self.at {
             Some(path) => {
-                let reader = PointReader::open_x(path, columns)?.for_series(forecaster.members());
+                let reader = PointReader::open_x(self.format.source(path), columns)?
+                    .for_series(forecaster.members());
                 let reader = reader.keep(keep)?;
                 has_series |= reader.has_series();
                 Places::File(Box::new(reader))
@@ -110,12 +112,13 @@ impl Query {
                 );
                 Places::Gaps(known)
             }
-            None if keep.is_empty() => Places::Grid(grid(&self.grid, columns)?),
+            None if keep.is_empty() => {
+                Places::Grid(grid(&self.grid, columns, self.format.date_order)?)
+            }
             None => return Err(usage("a grid has no columns to --keep")),
         };
-        let mut opened = Opened { model, forecaster, has_series, places, has_warned: false };
-        opened.warn(&seen, columns);
-        Ok(opened)
+        let has_warned = warnings.iter().any(|it| matches!(it, Warning::Extrapolation { .. }));
+        Ok(Opened { model, forecaster, has_series, places, has_warned })
     }
 }
 
@@ -140,7 +143,10 @@ impl Opened<'_> {
                 return Ok(());
             }
             done += block.x.nrows();
-            self.warn(&block.x, self.model.table_columns()?);
+            if let Some(warning) = self.model.extrapolation(&block.x).filter(|_| !self.has_warned) {
+                credence_cli::warn(warning);
+                self.has_warned = true;
+            }
             if !block.series.is_empty() {
                 visit(&self.forecaster, &block)?;
                 continue;
@@ -151,28 +157,15 @@ impl Opened<'_> {
             }
         }
     }
-
-    fn warn(&mut self, x: &Array2<f64>, columns: &Columns) {
-        let Some((input, value)) = self.model.far_outside(x).filter(|_| !self.has_warned) else {
-            return;
-        };
-        let (low, high) = self.model.training_ranges()[input].clone().into_inner();
-        let [value, low, high] = [value, low, high].map(|x| columns.notations[input].format(x));
-        credence_cli::warn(format_args!(
-            "`{}` reaches {value}, far outside the training range of {low} to {high}; do \
-             not trust the results there",
-            columns.x[input]
-        ));
-        self.has_warned = true;
-    }
 }
 
 /// Every combination of the inputs' steps, with the last input fastest.
-fn grid(texts: &[String], columns: &Columns) -> Result<Array2<f64>> {
+fn grid(texts: &[String], columns: &Columns, order: Option<DateOrder>) -> Result<Array2<f64>> {
     if texts.len() != columns.x.len() {
         return Err(usage(format!("give one --grid for each of {}", columns.x.join(", "))));
     }
     let steps = |(text, notation): (&String, &cnp::Notation)| {
+        let notation = notation.in_order(order);
         let (ends, count) = text.rsplit_once(':')?;
         // A time has colons of its own, so the likeliest place to cut is the middle one.
         let mut cuts: Vec<usize> = ends.match_indices(':').map(|(at, _)| at).collect();

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use cnp::nn::History;
 use cnp::{Cnp, CnpBuilder, Columns, Kind, Report, Series, Split};
 use credence_cli::arguments::{check_inputs, usage};
-use credence_cli::{print, table};
+use credence_cli::{TableFormat, print, table};
 use credence_files::input_name;
 use serde_json::json;
 
@@ -18,7 +18,7 @@ const DEFAULT_OUTPUT: &str = "cnp-model.safetensors";
 #[derive(clap::Args)]
 #[command(mut_arg("output", |output| output.required(false).default_value(DEFAULT_OUTPUT)))]
 pub struct Args {
-    /// A CSV file with a row for each point; or a folder of IDX files, or of PNG and JPEG files,
+    /// A table with a row for each point; or a folder of IDX files, or of PNG and JPEG files,
     /// which are squashed to 32x32
     data: PathBuf,
 
@@ -43,6 +43,9 @@ pub struct Args {
 
     #[command(flatten)]
     table: Table,
+
+    #[command(flatten)]
+    format: TableFormat,
 }
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -120,9 +123,11 @@ fn on_series(args: &Args, common: &Common) -> Result<()> {
         return Err(usage("say which columns to predict from and to predict, with --x and --y"));
     }
     let columns = Columns::new(name, x, y).positive(*log_y).allow_outliers(*allow_outliers);
-    let all = crate::read_series(&args.data, &group.iter().fold(columns, Columns::group))?;
+    let all =
+        crate::read_series(&args.data, args.format, &group.iter().fold(columns, Columns::group))?;
+    all.warnings().iter().for_each(|warning| note(format!("warning: {warning}")));
     let (series, held_out) = match valid {
-        Some(path) => (all.clone(), crate::read_series(path, all.columns())?),
+        Some(path) => (all.clone(), crate::read_series(path, args.format, all.columns())?),
         None => all.hold_out(common.seed)?,
     };
     if let (Some(path), [only]) = (valid, held_out.members()) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use credence_cli::arguments::check_outputs;
-use credence_cli::{print, table};
+use credence_cli::{TableFormat, print, table};
 use credence_files::TableWriter;
 use nn::{Detail, Evaluation, Model, Prediction};
 use serde_json::json;
@@ -15,7 +15,7 @@ use crate::training::{Common, learning_curve, print_figures};
 pub struct Args {
     /// The model file
     model: PathBuf,
-    /// A CSV file with the target column, or a folder of IDX files, whose test split is taken
+    /// A table with the target column, or a folder of IDX files, whose test split is taken
     data: PathBuf,
     /// For a regression, write each row's target, prediction and residual
     #[arg(long, value_name = "FILE.csv")]
@@ -23,6 +23,8 @@ pub struct Args {
     /// Draw the learning curve of the model's training
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
+    #[command(flatten)]
+    format: TableFormat,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
@@ -67,10 +69,11 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
 }
 
 fn evaluate(model: &Model, args: &Args) -> Result<Evaluation> {
-    let Some(path) = &args.residuals else { return Ok(model.evaluate(&args.data)?) };
+    let data = args.format.source(&args.data);
+    let Some(path) = &args.residuals else { return Ok(model.evaluate(data)?) };
     ensure!(model.classes().is_empty(), "a classifier has no residuals; use `nn predict --keep`");
     let mut writer = TableWriter::create(path, ["target", "prediction", "residual"])?;
-    let evaluation = model.evaluate_each(&args.data, |prediction, target| {
+    let evaluation = model.evaluate_each(data, |prediction, target| {
         if let (&Prediction::Number { mean, .. }, target) = (prediction, target.unwrap_or(f64::NAN))
         {
             [target, mean, target - mean].into_iter().for_each(|number| writer.number(number));

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use credence_cli::TableFormat;
 use credence_cli::arguments::check_outputs;
 use credence_files::{Output, TableWriter};
 use nn::{Loss, Model, Prediction};
@@ -15,7 +16,7 @@ use crate::training::Common;
 pub struct Args {
     /// The model file
     model: PathBuf,
-    /// A CSV file with the model's columns in any order, or a folder of IDX files
+    /// A table with the model's columns in any order, or a folder of IDX files
     data: PathBuf,
     /// Copy this column into the results; may be repeated
     #[arg(long, alias = "id", value_name = "COL")]
@@ -23,6 +24,8 @@ pub struct Args {
     /// Where to write
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
+    #[command(flatten)]
+    format: TableFormat,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
@@ -42,18 +45,21 @@ fn as_csv(model: &Model, args: &Args) -> Result<Vec<String>> {
         header.insert(0, name.clone());
     }
     let mut writer = TableWriter::create(&args.output, header)?;
-    let notes = model.predict(&args.data, &args.keep, |kept, prediction| {
-        kept.iter().for_each(|cell| writer.text(cell));
-        match prediction {
-            Prediction::Class { name, probabilities, .. } => {
-                writer.text(name);
-                probabilities.into_iter().for_each(|probability| writer.number(probability));
+    let notes = model.predict_batches(args.format.source(&args.data), &args.keep, |rows| {
+        for (kept, prediction) in rows {
+            kept.iter().for_each(|cell| writer.text(cell));
+            match prediction {
+                Prediction::Class { name, probabilities, .. } => {
+                    writer.text(name);
+                    probabilities.into_iter().for_each(|probability| writer.number(probability));
+                }
+                Prediction::Number { mean, std_dev } => {
+                    [mean].into_iter().chain(std_dev).for_each(|number| writer.number(number));
+                }
             }
-            Prediction::Number { mean, std_dev } => {
-                [mean].into_iter().chain(std_dev).for_each(|number| writer.number(number));
-            }
+            writer.end_row()?;
         }
-        anyhow::Ok(writer.end_row()?)
+        anyhow::Ok(writer.flush()?)
     })?;
     writer.commit()?;
     Ok(notes)
@@ -61,19 +67,25 @@ fn as_csv(model: &Model, args: &Args) -> Result<Vec<String>> {
 
 fn as_json(model: &Model, args: &Args) -> Result<Vec<String>> {
     let mut output = Output::create(&args.output)?;
-    let notes = model.predict(&args.data, &args.keep, |kept, prediction| {
-        let mut line = match prediction {
-            Prediction::Class { name, probabilities, .. } => {
-                let by_class: Value = model.classes().iter().cloned().zip(probabilities).collect();
-                json!({"prediction": name, "probabilities": by_class})
+    let notes = model.predict_batches(args.format.source(&args.data), &args.keep, |rows| {
+        for (kept, prediction) in rows {
+            let mut line = match prediction {
+                Prediction::Class { name, probabilities, .. } => {
+                    let by_class: Value =
+                        model.classes().iter().cloned().zip(probabilities).collect();
+                    json!({"prediction": name, "probabilities": by_class})
+                }
+                Prediction::Number { mean, std_dev: None } => json!({"prediction": mean}),
+                Prediction::Number { mean, std_dev } => {
+                    json!({"prediction": mean, "std_dev": std_dev})
+                }
+            };
+            if !kept.is_empty() {
+                line["kept"] = args.keep.iter().cloned().zip(kept.iter().cloned()).collect();
             }
-            Prediction::Number { mean, std_dev: None } => json!({"prediction": mean}),
-            Prediction::Number { mean, std_dev } => json!({"prediction": mean, "std_dev": std_dev}),
-        };
-        if !kept.is_empty() {
-            line["kept"] = args.keep.iter().cloned().zip(kept.iter().cloned()).collect();
+            writeln!(output, "{line}")?;
         }
-        anyhow::Ok(writeln!(output, "{line}")?)
+        anyhow::Ok(output.flush()?)
     })?;
     output.commit()?;
     Ok(notes)

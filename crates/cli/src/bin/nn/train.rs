@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use credence_cli::arguments::usage;
-use credence_cli::{print, table};
+use credence_cli::{TableFormat, print, table};
 use nn::{
     Activation, Adam, Init, Loss, Model, ModelBuilder, Optimizer, Precision, Schedule, Sgd,
     Trainer, Training,
@@ -15,7 +15,7 @@ use crate::training::{Common, Destination, note, print_figures, significant};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A CSV file, or a folder of IDX files
+    /// A table, or a folder of IDX files
     data: PathBuf,
     #[command(flatten)]
     destination: Destination,
@@ -25,6 +25,8 @@ pub struct Args {
     network: Network,
     #[command(flatten)]
     steps: Steps,
+    #[command(flatten)]
+    format: TableFormat,
 }
 
 #[derive(clap::Args)]
@@ -39,6 +41,9 @@ struct Columns {
     /// Take this column's numbers as categories; may be repeated
     #[arg(long, value_name = "COL", requires = "target")]
     categorical: Vec<String>,
+    /// Use this column's numbers even though they count the rows; may be repeated
+    #[arg(long, value_name = "COL", requires = "target")]
+    numeric: Vec<String>,
     /// The share of the rows held out for early stopping [default: 0.15, up to 5,000 rows]
     #[arg(long, value_name = "SHARE")]
     hold_out: Option<f64>,
@@ -130,17 +135,18 @@ enum Method {
 struct Widths(Vec<usize>);
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
-    let Args { data, destination, columns, network, steps } = args;
+    let Args { data, destination, columns, network, steps, format } = args;
     destination.check(data)?;
     let builder = network.apply(Model::builder().device(common.device).seed(common.seed));
     let builder = builder.ignore(&columns.ignore).categorical(&columns.categorical);
+    let builder = builder.numeric(&columns.numeric);
     let builder =
         with(builder, columns.hold_out, ModelBuilder::hold_out).balance_classes(columns.balance);
     let mut training = match (&columns.target, data.is_dir()) {
-        (Some(target), false) => builder.read_table(data, target)?,
+        (Some(target), false) => builder.read_table(format.source(data), target)?,
         (None, true) => builder.read_images(data)?,
         _ => {
-            return Err(usage("DATA must be a CSV file with --target COL, or a folder without it"));
+            return Err(usage("DATA must be a table with --target COL, or a folder without it"));
         }
     };
     let trainer = destination.watch(steps.trainer(&training), common)?;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use credence_cli::{progress, warn};
+use credence_cli::{TableFormat, progress, warn};
 use credence_files::{Error, Output, TableWriter};
 use prob::{Case, Cases, FactorGraph, Posterior, Query, VarId};
 use rayon::prelude::*;
@@ -13,15 +13,18 @@ use serde_json::{Value, json};
 /// About so many numbers are held at once.
 const BATCH_NUMBERS: usize = 1 << 19;
 
-/// The `--missing` option.
+/// The options that say how a table is read.
 #[derive(clap::Args)]
-pub struct Missing {
+pub struct Reading {
     /// Take only this text, and an empty cell, for missing [default: ?, NA and the like]
     #[arg(long = "missing", value_name = "TEXT", allow_hyphen_values = true)]
-    pub texts: Vec<String>,
+    pub missing: Vec<String>,
+
+    #[command(flatten)]
+    pub format: TableFormat,
 }
 
-impl Missing {
+impl Reading {
     /// Opens a table as [`Cases::open`] does.
     pub fn open_cases<'a>(
         &self,
@@ -29,8 +32,8 @@ impl Missing {
         path: &Path,
         label: Option<&str>,
     ) -> Result<Cases<'a>> {
-        let cases = Cases::open(graph, path, label)?;
-        Ok(if self.texts.is_empty() { cases } else { cases.missing(&self.texts) })
+        let cases = Cases::open(graph, self.format.source(path), label)?;
+        Ok(if self.missing.is_empty() { cases } else { cases.missing(&self.missing) })
     }
 }
 

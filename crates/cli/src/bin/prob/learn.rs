@@ -8,7 +8,7 @@ use credence_cli::{facts, print, progress, warn};
 use prob::{Cases, Columns, Data, Learner, Prior, Score};
 use serde_json::json;
 
-use crate::cases::Missing;
+use crate::cases::Reading;
 use crate::convert::ModelOutput;
 use crate::dist::number;
 use crate::question::arc;
@@ -40,6 +40,10 @@ pub struct Learn {
     /// Take this column's numbers for categories
     #[arg(long, value_name = "COL", help_heading = "Columns")]
     categorical: Vec<String>,
+
+    /// Use this column's numbers even though they count the rows
+    #[arg(long, value_name = "COL", help_heading = "Columns")]
+    numeric: Vec<String>,
 
     /// Cut each column of over ten different numbers into so many bins of about equal counts
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(2..=1000), help_heading = "Columns")]
@@ -87,7 +91,7 @@ struct Estimate {
     output: ModelOutput,
 
     #[command(flatten)]
-    missing: Missing,
+    reading: Reading,
 
     /// A pseudocount for each entry of each table; 0 gives maximum likelihood
     #[arg(long, value_name = "N", value_parser = number)]
@@ -112,7 +116,7 @@ impl Fit {
         check_output(&self.estimate.output.output, [&self.model])?;
         let prior = self.estimate.prepare()?;
         let graph = crate::question::load(&self.model)?;
-        let cases = self.estimate.missing.open_cases(&graph, &self.estimate.data, None)?;
+        let cases = self.estimate.reading.open_cases(&graph, &self.estimate.data, None)?;
         let bar = progress::spinner("fitting");
         let cases = self.estimate.weights.iter().fold(cases, Cases::weights);
         let data = if self.estimate.no_weights { cases.unweighted() } else { cases }.into_data()?;
@@ -146,12 +150,13 @@ impl Learn {
         let columns = Columns::new()
             .bins(self.bins.into())
             .ignore(&self.ignore)
+            .numeric(&self.numeric)
             .categorical(&self.categorical);
-        let missing = &self.estimate.missing.texts;
+        let missing = &self.estimate.reading.missing;
         let columns = if missing.is_empty() { columns } else { columns.missing(missing) };
         let columns = self.estimate.weights.iter().fold(columns, Columns::weights);
         let columns = if self.estimate.no_weights { columns.unweighted() } else { columns };
-        let data = columns.read(&self.estimate.data)?;
+        let data = columns.read(self.estimate.reading.format.source(&self.estimate.data))?;
         bar.suspend(|| data.warnings().iter().for_each(warn));
         let fit = learner.learn(&data)?;
         drop(bar);

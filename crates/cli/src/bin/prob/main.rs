@@ -85,7 +85,6 @@ fn name_the_option(error: anyhow::Error) -> anyhow::Error {
             format!("--confirm '{parent}->{child}', or `prob learn --require '{child}->{parent}'`")
         }
         Some(Error::Column { remedy: Remedy::Ignore, .. }) => "--ignore".into(),
-        Some(Error::Column { remedy: Remedy::Categorical, .. }) => "--categorical".into(),
         Some(Error::Column { remedy: Remedy::Weights, .. }) => {
             "--weights COL, or --no-weights".into()
         }

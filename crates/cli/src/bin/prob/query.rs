@@ -8,7 +8,7 @@ use credence_cli::{json_number, print, progress, table, warn};
 use prob::{Approximation, Diagnostics, Marginals, Query};
 use serde_json::{Map, Value, json};
 
-use crate::cases::Missing;
+use crate::cases::Reading;
 use crate::question::{Question, probability, variables};
 
 /// The posterior of each variable, for one case or for a table of them
@@ -33,7 +33,7 @@ pub struct Args {
     id: Option<String>,
 
     #[command(flatten)]
-    missing: Missing,
+    reading: Reading,
 
     /// Write the answers to the cases here [default: standard output]
     #[arg(short, long, value_name = "FILE", requires = "cases")]
@@ -79,7 +79,7 @@ impl Args {
     pub fn run(&self, json: bool) -> Result<()> {
         let inputs = || self.question.observed.inputs().chain(&self.cases);
         check_inputs(inputs())?;
-        if self.cases.is_none() && !self.missing.texts.is_empty() {
+        if self.cases.is_none() && !self.reading.missing.is_empty() {
             return Err(usage("--missing goes with --cases"));
         }
         let output = self.output.clone().unwrap_or("-".into());
@@ -97,7 +97,7 @@ impl Args {
             match &self.cases {
                 Some(path) => {
                     let cases =
-                        self.missing.open_cases(graph, path, self.id.as_deref())?.hold_out(&named);
+                        self.reading.open_cases(graph, path, self.id.as_deref())?.hold_out(&named);
                     crate::cases::answer(graph, &query, cases, &targets, &output, json)
                 }
                 None => self.answer(&query, json),

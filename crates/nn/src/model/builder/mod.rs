@@ -5,14 +5,14 @@ mod table;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use credence_files::{LabelledImages, Split};
+use credence_files::{Column, LabelledImages, MOST_LEVELS, Split, Typing, levels};
+use ndarray::{Array2, Axis, aview1};
 use rand::seq::SliceRandom;
-use tch::{Kind, Tensor};
 
 pub use table::MAX_TABLE_ENTRIES;
 
-use super::column::{Column, few_values};
 use super::feature::Cell;
+use super::optimum::Regression;
 use super::{Description, Inputs, Model, Target, Training};
 use crate::{Activation, Dataset, Device, Error, History, Init, Loss, Mlp, Result, Rng};
 
@@ -29,8 +29,7 @@ pub struct ModelBuilder {
     loss: Option<Loss>,
     hold_out: Option<f64>,
     balance: bool,
-    ignored: Vec<String>,
-    categorical: Vec<String>,
+    typing: Typing,
     device: Device,
     seed: u64,
 }
@@ -85,13 +84,21 @@ impl ModelBuilder {
     }
 
     /// Leaves these columns out. So are those that do not vary, or that name the rows.
-    pub fn ignore(self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { ignored: columns.into_iter().map(Into::into).collect(), ..self }
+    pub fn ignore(mut self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.typing.ignored = columns.into_iter().map(Into::into).collect();
+        self
     }
 
     /// Takes these columns as categories, even if they hold numbers.
-    pub fn categorical(self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { categorical: columns.into_iter().map(Into::into).collect(), ..self }
+    pub fn categorical(mut self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.typing.categorical = columns.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Takes these columns as measurements, even if they count the rows.
+    pub fn numeric(mut self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.typing.numeric = columns.into_iter().map(Into::into).collect();
+        self
     }
 
     /// Sets where the weights live.
@@ -110,14 +117,10 @@ impl ModelBuilder {
         let labels = Column::Numbers(images.labels.iter().map(|&label| label.into()).collect());
         let targets = self.as_target(labels, true);
         let rows = self.split(&targets)?;
-        let shape = [images.labels.len(), images.height * images.width].map(|size| size as i64);
-        let pixels = Tensor::from_slice(&images.pixels).view(shape);
+        let width = images.height * images.width;
         let inputs = rows.each_ref().map(|rows| {
-            let rows: Vec<i64> = rows.iter().map(|&row| row as i64).collect();
-            pixels
-                .index_select(0, &Tensor::from_slice(&rows))
-                .to_kind(Kind::Float)
-                .g_div_scalar_(255)
+            let pixel = |(row, at)| f32::from(images.pixels[rows[row] * width + at]) / 255.0;
+            Array2::from_shape_fn((rows.len(), width), |at: (usize, usize)| pixel(at))
         });
         let size = [images.height, images.width];
         self.finish(Inputs::Pixels(size), inputs, ("label", &targets), &rows, Vec::new())
@@ -125,23 +128,30 @@ impl ModelBuilder {
 
     /// Turns a target's numbers into categories where they stand for classes.
     fn as_target(&self, column: Column, known_classes: bool) -> Column {
-        let Column::Numbers(numbers) = &column else { return column };
+        let Some(numbers) = column.numbers() else { return column };
         let like_classes = |values: Vec<f64>| {
             let whole = values.iter().all(|value| value.fract() == 0.0);
             values.len() == 2 || (whole && numbers.len() >= 5 * values.len())
         };
         let classify = match self.loss {
             Some(loss) => matches!(loss, Loss::CrossEntropy | Loss::BinaryCrossEntropy),
-            None => known_classes || few_values(numbers, 10).is_some_and(like_classes),
+            None => {
+                known_classes
+                    || levels(numbers.iter().copied(), MOST_LEVELS).is_some_and(like_classes)
+            }
         };
-        if classify { column.into_categories() } else { column }
+        if classify {
+            column.into_categories(usize::MAX, |class| class.to_string())
+        } else {
+            column
+        }
     }
 
     /// The rows to train on and those to hold out. Each class keeps a row to train on.
     fn split(&self, targets: &Column) -> Result<[Vec<usize>; 2]> {
         let mut groups: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for row in 0..targets.rows() {
-            match targets.cell(row) {
+            match Cell::of(targets, row) {
                 Cell::Missing => {}
                 Cell::Number(_) => groups.entry("").or_default().push(row),
                 Cell::Text(class) => groups.entry(class).or_default().push(row),
@@ -168,7 +178,7 @@ impl ModelBuilder {
     fn finish(
         self,
         inputs: Inputs,
-        encoded: [Tensor; 2],
+        encoded: [Array2<f32>; 2],
         (name, targets): (&str, &Column),
         rows: &[Vec<usize>; 2],
         mut notes: Vec<String>,
@@ -186,7 +196,7 @@ impl ModelBuilder {
             (_, width) => (vec![if width < 128 { 64 } else { 256 }; 2], 0.0),
         };
         let sizes = [vec![inputs.width()], self.hidden.unwrap_or(hidden), vec![outputs]].concat();
-        let mlp = Mlp::builder(sizes)
+        let mlp = Mlp::builder(sizes.clone())
             .activation(self.activation)
             .bias(!self.no_bias)
             .layer_norm(self.layer_norm)
@@ -202,19 +212,36 @@ impl ModelBuilder {
         notes.extend((unused > 0).then(|| format!("rows with no target are left out: {unused}")));
         notes.push(format!("{trained} rows train {mlp}; {held} are held out"));
 
-        let dataset = |inputs: Tensor, rows: &[usize]| {
-            let data = Dataset::new([inputs, target.encode(targets, rows)])?;
-            if !self.balance {
-                return Ok(data);
+        let classes = target.classes().len();
+        Error::check(!self.balance || classes > 0, "the target", name, "a class to balance")?;
+        let dataset = |inputs: Array2<f32>, rows: &[usize]| -> Result<_> {
+            let targets = target.encode(targets, rows);
+            let mut data = match classes {
+                0 => Dataset::values(&inputs, &aview1(&targets).insert_axis(Axis(1)))?,
+                _ => {
+                    Dataset::classes(&inputs, &Vec::from_iter(targets.iter().map(|&y| y as usize)))?
+                }
+            };
+            let class_weights = self.balance.then(|| balanced(&targets, classes));
+            if let Some(weights) = &class_weights {
+                data = data.with_class_weights(weights)?;
             }
-            Error::check(!target.classes().is_empty(), "the target", name, "a class to balance")?;
-            let counts = data.tensors()[1].bincount(None::<Tensor>, target.classes().len() as i64);
-            data.with_class_weights(&Vec::<f64>::try_from(counts.clamp_min(1).reciprocal())?)
+            Ok((data, Regression { inputs, targets, class_weights }))
         };
         let [first, second] = encoded;
-        let data = dataset(first, &rows[0])?;
-        let held_out = (held > 0).then(|| dataset(second, &rows[1])).transpose()?;
+        let held_out = (held > 0).then(|| dataset(second, &rows[1])).transpose()?.map(|it| it.0);
+        let (data, regression) = dataset(first, &rows[0])?;
+        let is_linear = matches!(inputs, Inputs::Columns(_)) && sizes.len() == 2;
+        let regression = (is_linear && held == 0).then_some(regression);
         let description = Description { inputs, target, loss, history: History::default() };
-        Ok(Training { model: Model { mlp, description }, data, held_out, notes, seed: self.seed })
+        let model = Model { mlp, description };
+        Ok(Training { model, data, held_out, regression, notes, seed: self.seed })
     }
+}
+
+/// The weights under which each of the `classes` counts the same among the `targets`.
+fn balanced(targets: &[f32], classes: usize) -> Vec<f64> {
+    let mut counts = vec![0.0_f64; classes];
+    targets.iter().for_each(|&class| counts[class as usize] += 1.0);
+    counts.into_iter().map(|count| count.max(1.0).recip()).collect()
 }

@@ -1,13 +1,9 @@
-//! Deciding what each column of a table is, and encoding its rows.
+//! Choosing a table's inputs, and encoding its rows.
 
-use std::path::Path;
-
-use credence_files::TableReader;
-use tch::Tensor;
+use credence_files::{AsTable, Column, Strays, Table, lookalikes};
+use ndarray::Array2;
 
 use super::ModelBuilder;
-use crate::convert::memory;
-use crate::model::column::{Column, Table};
 use crate::model::feature::{Cell, Feature};
 use crate::model::{Inputs, Training};
 use crate::{Error, Result};
@@ -16,98 +12,114 @@ use crate::{Error, Result};
 pub const MAX_TABLE_ENTRIES: usize = 1 << 32;
 
 impl ModelBuilder {
-    /// Reads a CSV file, or standard input for `-`, to predict its column `target`.
-    pub fn read_table(self, path: impl AsRef<Path>, target: &str) -> Result<Training> {
-        let reader = TableReader::open(path)?;
-        let find = |names: &[String]| -> Result<Vec<usize>> {
-            names.iter().map(|name| Ok(reader.column(name)?)).collect()
-        };
-        let (ignored, categorical) = (find(&self.ignored)?, find(&self.categorical)?);
-        let (target, table) = (reader.column(target)?, Table::read(reader)?);
-        let names = table.reader.columns();
-        let read = |column| match categorical.contains(&column) {
-            true => Ok(table.categories(column)),
-            false => table.column(column),
-        };
-
-        let targets = self.as_target(read(target)?, categorical.contains(&target));
-        if let Some([one, other]) = targets.spelt_alike().filter(|_| !categorical.contains(&target))
-        {
-            let remedy = "spell them alike or, if they differ, make the target categorical";
-            return Err(table.fault(format!("the target has both `{one}` and `{other}`; {remedy}")));
-        }
-        if (0..targets.rows()).all(|row| targets.cell(row) == Cell::Missing) {
-            return Err(table.fault(format!("the target `{}` has no values", names[target])));
-        }
+    /// Reads a table, from a path or from memory, to predict its column `target`.
+    pub fn read_table(mut self, table: impl AsTable, target: &str) -> Result<Training> {
+        let table = Table::read(table, &std::mem::take(&mut self.typing))?;
+        let (target, names) = (table.find(target)?, table.names());
+        let (targets, mut notes) = self.read_target(&table, target)?;
         let rows = self.split(&targets)?;
-        let mut notes = Vec::from_iter(targets.lone_category().map(|class| {
-            format!(
-                "warning: only one row has the class `{}`; is that a slip?",
-                class.escape_debug()
-            )
-        }));
-        notes.extend(targets.warn_of_strays(&names[target]));
+
+        let typed = table.used().filter(|&at| at != target).map(|at| Ok((at, table.column(at)?)));
+        let typed = typed.collect::<Result<Vec<_>>>()?;
+        // With nothing else to predict from, a count of the rows must be meant, as for a trend.
+        let needs_row_numbers = matches!(typed[..], [(_, Column::RowNumbers(_))]);
+        // A linear model's coefficients are of the numbers as they stand.
+        let tames = self.hidden != Some(Vec::new());
         let (mut features, mut columns) = (Vec::new(), Vec::new());
-        for at in (0..names.len()).filter(|at| *at != target && !ignored.contains(at)) {
-            let times = if categorical.contains(&at) { None } else { table.times(at)? };
-            let (notation, column) = match times {
-                Some((notation, column)) => (Some(notation), column),
-                None => (None, read(at)?),
+        for (at, column) in typed {
+            let name = &names[at];
+            let feature = match column {
+                Column::RowNumbers(_) if !needs_row_numbers => {
+                    Err("it names rows; if it is a measurement, name it as numeric (--numeric)")
+                }
+                _ => Feature::learn(name, &column, &rows[0], tames),
             };
-            // A linear model's coefficients are of the numbers as they stand.
-            let tames = self.hidden != Some(Vec::new());
-            match Feature::learn(&names[at], &column, &rows[0], tames) {
+            match feature {
                 Ok(feature) => {
-                    let feature = Feature { notation, ..feature };
-                    notes.extend((!tames).then(|| column.warn_of_strays(&names[at])).flatten());
+                    notes.extend((!tames).then(|| warn_of_strays(&column, name)).flatten());
                     notes.push(feature.to_string());
-                    notes.extend(column.warn_of_spelling(&names[at]));
+                    notes.extend(lookalikes(column.names()).map(|[one, other]| {
+                        format!("warning: `{one}` and `{other}` in column `{name}` are taken for two categories")
+                    }));
                     features.push(feature);
                     columns.push(column);
                 }
-                Err(reason) => notes.push(format!("{}: left out, since {reason}", names[at])),
+                Err(reason) => notes.push(format!("{name}: left out, since {reason}")),
             }
         }
         let width: usize = features.iter().map(Feature::width).sum();
         if width == 0 {
-            return Err(table.fault(format!("no column can be an input: {}", notes.join("; "))));
+            let problem = format!("no column can be an input: {}", notes.join("; "));
+            return Err(table.error(problem).into());
         }
         let size = width.saturating_mul(targets.rows());
         let allowed = format!("at most {MAX_TABLE_ENTRIES}; ignore some columns");
         Error::check(size <= MAX_TABLE_ENTRIES, "the encoded table's size", size, &allowed)?;
         // The text is let go before the inputs take their room.
-        let (name, path) = (names[target].clone(), table.path().to_owned());
+        let name = names[target].clone();
         drop(table);
-        let encode = |rows| encode_rows(&features, &columns, rows, &path);
+        let encode = |rows| encode_rows(&features, &columns, rows);
         let inputs = [encode(&rows[0])?, encode(&rows[1])?];
         drop(columns);
         self.finish(Inputs::Columns(features), inputs, (&name, &targets), &rows, notes)
     }
+
+    /// The target's column, and warnings about it.
+    fn read_target(&self, table: &Table, at: usize) -> Result<(Column, Vec<String>)> {
+        let (name, is_categorical) = (&table.names()[at], table.is_categorical(at));
+        let fault = |problem: String| Err(table.error(problem).into());
+        if table.used().all(|used| used != at) {
+            return fault(format!("the target `{name}` is among the ignored columns"));
+        }
+        let targets = match table.column(at)? {
+            Column::Times(..) => Column::Numbers(table.numbers(at)?),
+            column => self.as_target(column, is_categorical),
+        };
+        if let Some([one, other]) = lookalikes(targets.names()).filter(|_| !is_categorical) {
+            let remedy = "spell them alike or, if they differ, make the target categorical";
+            return fault(format!("the target has both `{one}` and `{other}`; {remedy}"));
+        }
+        if (0..targets.rows()).all(|row| Cell::of(&targets, row) == Cell::Missing) {
+            return fault(format!("the target `{name}` has no values"));
+        }
+        let lone = lone_category(&targets).map(|class| {
+            format!(
+                "warning: only one row has the class `{}`; is that a slip?",
+                class.escape_debug()
+            )
+        });
+        let warnings = lone.into_iter().chain(warn_of_strays(&targets, name)).collect();
+        Ok((targets, warnings))
+    }
 }
 
-/// The network's inputs for `rows` of the table at `path`.
-fn encode_rows(
-    features: &[Feature],
-    columns: &[Column],
-    rows: &[usize],
-    path: &Path,
-) -> Result<Tensor> {
+/// What to say of a number that lies far from all others.
+fn warn_of_strays(column: &Column, name: &str) -> Option<String> {
+    let Strays { farthest, usual: [low, high], .. } =
+        Strays::among(column.numbers()?.iter().copied())?;
+    Some(format!(
+        "warning: `{name}` reaches {farthest}, where its other values lie from {low} to {high}; \
+         empty such cells if they are slips or codes"
+    ))
+}
+
+/// A category that only one row has.
+fn lone_category(column: &Column) -> Option<&str> {
+    let Column::Categories { names, codes } = column else { return None };
+    let mut counts = vec![0usize; names.len()];
+    codes.iter().flatten().for_each(|&code| counts[code as usize] += 1);
+    Some(&names[counts.iter().position(|&count| count == 1)?])
+}
+
+/// The network's inputs for `rows`.
+fn encode_rows(features: &[Feature], columns: &[Column], rows: &[usize]) -> Result<Array2<f32>> {
     let width: usize = features.iter().map(Feature::width).sum();
-    let all = Tensor::f_empty([rows.len() as i64, width as i64], tch::kind::FLOAT_CPU)?;
-    // SAFETY: the tensor is new.
-    let places = unsafe { memory::<f32>(&all) }.chunks_exact_mut(width);
-    let mut inputs = Vec::with_capacity(width);
-    for (&row, place) in rows.iter().zip(places) {
-        inputs.clear();
+    let mut inputs = Vec::with_capacity(rows.len() * width);
+    for &row in rows {
         for (feature, column) in features.iter().zip(columns) {
-            feature.encode(column.cell(row), &mut inputs).map_err(|problem| {
-                credence_files::Error::format(
-                    path,
-                    format!("a cell of `{}` {problem}", feature.name),
-                )
-            })?;
+            let fault = |problem| Error::Data(format!("a cell of `{}` {problem}", feature.name));
+            feature.encode(Cell::of(column, row), &mut inputs).map_err(fault)?;
         }
-        place.copy_from_slice(&inputs);
     }
-    Ok(all)
+    Ok(Array2::from_shape_vec((rows.len(), width), inputs).expect("the rows are whole"))
 }

@@ -1,6 +1,6 @@
 //! Tables as people and spreadsheets save them.
 
-use credence_files::{Result, TableReader, TableWriter};
+use credence_files::{Dialect, Result, TableReader, TableSource, TableWriter};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -57,6 +57,11 @@ fn every_way_of_saving_gives_the_same_table() {
         &format!("Cities,\n,\n{CLEAN}"),
         &format!("# by day, month, year\nCities; all\n\n{CLEAN}"),
         ",city,n\n0,Besançon,1234.5\n1,NA,\n2,Köln,-2\n",
+        &CLEAN.replace(',', "|"),
+        &CLEAN.replace(',', " "),
+        &CLEAN.replace(',', "   ").replace('\n', "\n  ").replace('.', ","),
+        "\"city\" \"n\"\n\"1\" \"Besançon\" 1234.5\n\"2\" NA NA\n\"3\" \"Köln\" -2\n",
+        "city\tn\nfirst\tBesançon\t1234.5\nsecond\tNA\tNA\nthird\tKöln\t-2\n",
     ] {
         check(text, TABLE);
     }
@@ -90,6 +95,49 @@ fn narrow_and_sparse_tables_keep_their_headers() {
     check("n, cm;n, kg\n1,5;2,5\n", "n, cm|n, kg/1.5|2.5");
     check("a,b\n1,x;y\n2,x;y\n", "a|b/1|x;y/2|x;y");
     check("a,b\n", "a|b");
+    check("who\nAl Li\nBo Xu\n", "who/Al Li/Bo Xu");
+    check("net mass\n1\n2\n", "net mass/1/2");
+    check("All data\nfull name,age\nAl Li,3\n", "full name|age/Al Li|3");
+    check("Tides\nport;n\nBrest;4\n", "port|n/Brest|4");
+    check_failure("id,x\n1,2,5\n2,3,5\n", "lies under no name");
+}
+
+#[test]
+fn another_delimiter_is_asked_for_and_taken() -> Result<()> {
+    const TEXT: &str = "a~b\n1~x\n2~y\n";
+    check_failure(TEXT, "with '~' in every row; say what separates the cells (--delimiter)");
+    let dialect = Dialect { delimiter: "~".parse().ok(), ..Dialect::default() };
+    assert_eq!(TableReader::open(TableSource::bytes(TEXT).dialect(dialect))?.columns(), ["a", "b"]);
+    Ok(())
+}
+
+#[test]
+#[cfg(feature = "json")]
+fn json_lines_are_rows() {
+    let lines = r#"{"city": "NaN \" NaN", "n": 1.234}
+
+        {"n": NaN, "tags": [1, true], "city": null}"#;
+    check(lines, "city|n|tags/NaN \" NaN|1.234|/|missing|[1,true]");
+    check_failure("{\"a\": 1}\n{\"a\": }\n", "line 2: it is not a JSON object");
+    check_failure("{\"a\": 1}\n".repeat(500) + "{\"b\": 1}", "line 501: the key `b`");
+    check_failure("[{\"a\": 1}]", "one object on each line");
+}
+
+#[test]
+fn an_empty_line_is_a_row_where_a_row_is_one_cell() -> Result<()> {
+    for ending in ["\n", "\r\n", "\r", "\r\r\n"] {
+        for (text, expected) in
+            [("a\n\n2\n\n \n4\n\n", "/2///4"), ("a,b\n2,\n\n,\n4,\n,\n", "2//4")]
+        {
+            let source = TableSource::bytes(text.replace('\n', ending));
+            let (mut table, mut cells) = (TableReader::open(source)?.keep_empty_rows(true), vec![]);
+            while let Some(row) = table.next_row()? {
+                cells.push(row.text(0).to_owned());
+            }
+            assert_eq!(cells.join("/"), expected, "{ending:?}");
+        }
+    }
+    Ok(())
 }
 
 #[test]
@@ -99,7 +147,7 @@ fn other_cells_show_what_a_mark_means() {
     check("n;n2\n1.234;0.5\n", "n|n2/1.234|0.5");
     check("n,n2\n1.5,\"1,234\"\n", "n|n2/1.5|1234");
     check("a,n\nx,1.234\n", "a|n/x|1.234");
-    check_failure("a;n\nx;1,234\n", "line 2: `1,234` in column `n` may have decimals");
+    check_failure("a;n\nx;1,234\n", "line 2: `1,234` in column `n` is ambiguous");
     check_failure("a\tn\nx\t1,234\n", "may have decimals");
     check_failure("n\n1,234\n", "may have decimals");
 }
@@ -229,7 +277,7 @@ proptest! {
     #[test]
     fn any_table_reads_back_as_it_was_written(
         width in 1..4usize,
-        cells in prop::collection::vec("[a1.,;\t\n\r\"'#= é]{0,4}", 3..16),
+        cells in prop::collection::vec("[a1.,;\t\n\r\"'#= é|:]{0,4}", 3..16),
     ) {
         let rows: Vec<_> = cells.chunks_exact(width).collect();
         let is_name = |(at, name): (usize, &String)| !name.is_empty() && !rows[0][..at].contains(name);

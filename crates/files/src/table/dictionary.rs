@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
-/// Short texts are packed into a number and found by a scan, which beats hashing them.
-#[derive(Clone, Default)]
-pub(super) struct Dictionary {
+/// A map from a column's texts to codes. The first short texts are packed into a number and found
+/// by a scan, which beats hashing them.
+#[derive(Debug, Clone, Default)]
+pub struct Dictionary {
     short: Vec<(u64, u16)>,
     others: HashMap<Box<str>, u16>,
 }
@@ -12,6 +13,7 @@ pub(super) struct Dictionary {
 const SCANNED: usize = 8;
 
 impl Dictionary {
+    /// The code of `text`.
     #[inline]
     pub fn get(&self, text: &str) -> Option<u16> {
         let scanned = packed(text).and_then(|key| {
@@ -22,6 +24,7 @@ impl Dictionary {
         scanned.or_else(|| self.others.get(text).copied())
     }
 
+    /// Adds a text that it does not have.
     pub fn insert(&mut self, text: &str, code: u16) {
         match packed(text).filter(|_| self.short.len() < SCANNED) {
             Some(key) => self.short.push((key, code)),
@@ -29,7 +32,8 @@ impl Dictionary {
         }
     }
 
-    pub fn len(&self) -> usize {
+    /// How many texts it has.
+    pub fn size(&self) -> usize {
         self.short.len() + self.others.len()
     }
 }

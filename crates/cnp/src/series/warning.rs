@@ -1,0 +1,88 @@
+//! What the user should know about series before trusting a result.
+
+use std::fmt;
+
+use credence_files::lookalikes;
+use ndarray::ArrayRef2;
+
+use super::{Member, Series};
+use crate::{Cnp, Result};
+
+/// Something in a table that is allowed, but is likely a slip.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// Two series have names that differ only in letter case or spacing.
+    Lookalikes {
+        /// The column of the series.
+        column: String,
+        /// The two names.
+        names: [String; 2],
+    },
+    /// A y is [unusual](Cnp::unusual), as if it were in other units.
+    Units {
+        /// Its column.
+        column: String,
+        /// The y.
+        value: f64,
+    },
+    /// An x lies [far outside](Cnp::far_outside) the training range.
+    Extrapolation {
+        /// Its column.
+        column: String,
+        /// The x, as its column writes it.
+        value: String,
+        /// The training range, written in the same way.
+        range: [String; 2],
+    },
+}
+
+impl Series {
+    /// What is odd about them, whatever the model.
+    pub fn warnings(&self) -> Vec<Warning> {
+        Vec::from_iter(names(&self.members, &self.columns.series))
+    }
+}
+
+impl Cnp {
+    /// What is odd about the known points of `members`, for a model that was trained on a table.
+    pub fn warnings(&self, members: &[Member]) -> Result<Vec<Warning>> {
+        let columns = self.table_columns()?;
+        let unusual = members.iter().find_map(|member| self.unusual(&member.y));
+        let units =
+            unusual.map(|(at, value)| Warning::Units { column: columns.y[at].clone(), value });
+        let outside = members.iter().find_map(|member| self.extrapolation(&member.x));
+        Ok([names(members, &columns.series), units, outside].into_iter().flatten().collect())
+    }
+
+    /// The warning for the first of `x` that lies far outside the table that it was trained on.
+    pub fn extrapolation(&self, x: &ArrayRef2<f64>) -> Option<Warning> {
+        let (columns, (input, value)) = (self.table_columns().ok()?, self.far_outside(x)?);
+        let (low, high) = self.training_ranges()[input].clone().into_inner();
+        let [value, range @ ..] = [value, low, high].map(|x| columns.notations[input].format(x));
+        Some(Warning::Extrapolation { column: columns.x[input].clone(), value, range })
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Lookalikes { column, names: [one, other] } => {
+                write!(f, "`{one}` and `{other}` in column `{column}` are taken for two series")
+            }
+            Self::Units { column, value } => {
+                write!(f, "`{column}` reaches {value}, far from all in training; check its units")
+            }
+            Self::Extrapolation { column, value, range: [low, high] } => write!(
+                f,
+                "`{column}` reaches {value}, far outside the training range of {low} to {high}; do \
+                 not trust the results there"
+            ),
+        }
+    }
+}
+
+fn names(members: &[Member], column: &str) -> Option<Warning> {
+    let all = Vec::from_iter(members.iter().map(|member| member.name.clone()));
+    Some(Warning::Lookalikes { column: column.into(), names: lookalikes(&all)?.map(Into::into) })
+}

@@ -1,0 +1,4 @@
+//! Tables, through the public interface.
+
+mod reading;
+mod typing;
