@@ -19,6 +19,7 @@ mod destination;
 mod error;
 mod idx;
 mod input;
+mod json;
 mod names;
 mod output;
 #[cfg(feature = "table")]
@@ -32,6 +33,7 @@ pub use destination::{Stream, would_overwrite};
 pub use error::{Error, Result, input_name};
 pub use idx::{Idx, LabelledImages, Split};
 pub use input::{Input, open, read};
+pub use json::without_non_finite;
 pub use names::{composed, did_you_mean, escaped, find_name, lookalikes, nearest};
 pub use output::{Output, write};
 #[cfg(feature = "table")]
@@ -42,3 +44,5 @@ pub use table::{
 };
 #[cfg(feature = "table")]
 pub use text::read_text;
+#[cfg(feature = "arrow")]
+pub use {arrow_array, arrow_schema};

@@ -1,6 +1,5 @@
 //! JSON Lines, in which each object is a row.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 use std::io::{BufRead, Read};
 use std::path::Path;
@@ -13,7 +12,7 @@ use super::feed::Feed;
 use super::header::Header;
 use super::records::{MAX_ROW_BYTES, Record};
 use super::source::{Opened, Rows};
-use crate::{Error, Result};
+use crate::{Error, Result, without_non_finite};
 
 /// The columns are the keys in this many first lines.
 const HEADER_LINES: usize = 400;
@@ -85,25 +84,11 @@ fn object(bytes: &[u8], line: u64, path: &Path) -> Result<Option<Map<String, Val
     if bytes.trim_ascii().is_empty() {
         return Ok(None);
     }
-    serde_json::from_slice(&without_nan(bytes)).map(Some).map_err(|fault| {
-        let problem = format!("it is not a JSON object, from character {} on", fault.column());
-        Error::at_line(path, line, problem)
-    })
-}
-
-/// Python writes a missing number as `NaN`, which JSON lacks.
-fn without_nan(bytes: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memmem::find(bytes, b"NaN").is_none() {
-        return bytes.into();
-    }
-    let (mut mended, mut is_quoted, mut is_escaped) = (Vec::new(), false, false);
-    for &byte in bytes {
-        is_quoted ^= byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
-        mended.push(byte);
-        if !is_quoted && mended.ends_with(b"NaN") {
-            mended.splice(mended.len() - 3.., *b"null");
-        }
-    }
-    mended.into()
+    let parsed = serde_json::from_slice(bytes);
+    parsed.or_else(|_| serde_json::from_slice(&without_non_finite(bytes))).map(Some).map_err(
+        |fault| {
+            let problem = format!("it is not a JSON object, from character {} on", fault.column());
+            Error::at_line(path, line, problem)
+        },
+    )
 }

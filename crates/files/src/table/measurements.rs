@@ -36,9 +36,8 @@ pub(super) fn numbers_rows(name: &str, numbers: &[f64]) -> bool {
     }
     let (rows, lower) = (numbers.len(), name.to_lowercase());
     let differ = |least: usize| levels(numbers.iter().copied(), least).is_none();
-    // These are the names that pandas, Arrow and R's readr give to a saved index.
-    let is_index = ["unnamed: 0", "__index_level_"].iter().any(|start| lower.starts_with(start))
-        || lower == "...1";
+    // These are the names that pandas and R's readr give to a saved index.
+    let is_index = lower.starts_with("unnamed: 0") || lower == "...1";
     let is_named_so = ["index", "row", "rownames", "rowid", "no", "#"].contains(&&*lower)
         || lower.rsplit([' ', '_', '-', '.']).next() == Some("id")
         || ["Id", "ID"].iter().any(|end| {

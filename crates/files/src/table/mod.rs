@@ -3,6 +3,8 @@
 //! Each format hands its cells to a [`TableReader`] as text, so that a table gives the same result
 //! in all of them. A [`Table`] holds such cells, and decides what each column is.
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod cells;
 mod column;
 mod dates;
@@ -20,6 +22,8 @@ mod measurements;
 mod memory;
 mod missing;
 mod number;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod reader;
 mod records;
 mod remarks;
@@ -27,6 +31,8 @@ mod source;
 mod strays;
 mod time;
 mod writer;
+#[cfg(feature = "xlsx")]
+mod xlsx;
 
 pub use column::{Column, levels};
 pub use dialect::{DateOrder, DecimalMark, Delimiter, Dialect, ParseDialectError};

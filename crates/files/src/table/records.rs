@@ -55,9 +55,14 @@ impl Record {
     /// Empty past the last cell.
     #[inline]
     pub fn cell(&self, index: usize) -> &str {
+        unguarded(self.raw_cell(index))
+    }
+
+    #[inline]
+    pub fn raw_cell(&self, index: usize) -> &str {
         let Some(&end) = self.ends.get(index) else { return "" };
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        unguarded(&self.text[start..end])
+        &self.text[start..end]
     }
 
     pub fn cells(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {

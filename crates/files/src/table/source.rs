@@ -43,6 +43,8 @@ enum Origin {
     Path(PathBuf),
     Bytes(Arc<[u8]>),
     Table(Box<Table>),
+    #[cfg(feature = "arrow")]
+    Arrow(arrow_schema::SchemaRef, Vec<arrow_array::RecordBatch>),
 }
 
 /// What messages call a table that is no file.
@@ -67,6 +69,16 @@ impl TableSource {
         Self::new(Origin::Bytes(bytes.as_ref().into()))
     }
 
+    /// Arrow's record batches, which have this `schema`. A dictionary array holds categories, even
+    /// if its values are numbers.
+    #[cfg(feature = "arrow")]
+    pub fn arrow(
+        schema: arrow_schema::SchemaRef,
+        batches: impl IntoIterator<Item = arrow_array::RecordBatch>,
+    ) -> Self {
+        Self::new(Origin::Arrow(schema, batches.into_iter().collect()))
+    }
+
     /// Settles what the table itself may leave open.
     pub fn dialect(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
@@ -85,20 +97,40 @@ impl TableSource {
     pub(super) fn open(self, is_live: bool) -> Result<Opened> {
         let (path, dialect) = (&self.path().to_owned(), self.dialect);
         let failed = |cause| Error::read(path, cause);
+        let is_file = matches!(self.origin, Origin::Path(_)) && path != "-" && path.is_file();
+        let is_pipe = matches!(self.origin, Origin::Path(_)) && !is_file;
         let mut input = match self.origin {
             Origin::Path(_) => open(path)?,
             Origin::Bytes(bytes) => crate::unpack(Cursor::new(bytes)).map_err(failed)?,
             Origin::Table(table) => return Ok(table.into_rows(dialect)),
+            #[cfg(feature = "arrow")]
+            Origin::Arrow(schema, batches) => {
+                if batches.iter().any(|batch| batch.schema_ref().fields() != schema.fields()) {
+                    return Err(Error::format(path, "a batch has other fields than the schema"));
+                }
+                return Ok(super::arrow::open(&schema, batches.into_iter().map(Ok), path, dialect));
+            }
         };
         let mut start = Vec::new();
         input.by_ref().take(512).read_until(b'\n', &mut start).map_err(failed)?;
-        if is_archive(&start) {
-            let problem = "it is an archive or a workbook; unpack it, or save it as CSV";
+        let input: Input = Box::new(Cursor::new(start.clone()).chain(input));
+        if start.starts_with(b"PAR1") && (start.get(4) == Some(&0x15) || start.contains(&0)) {
+            #[cfg(feature = "parquet")]
+            let file = is_file.then(|| std::fs::File::open(path).ok()).flatten();
+            #[cfg(feature = "parquet")]
+            return super::parquet::open(file, input, path, dialect);
+            #[cfg(not(feature = "parquet"))]
+            return Err(needs_feature(path, "parquet"));
+        } else if start.starts_with(b"PK\x03\x04") {
+            #[cfg(feature = "xlsx")]
+            return super::xlsx::open(input, path, dialect);
+            #[cfg(not(feature = "xlsx"))]
+            return Err(needs_feature(path, "xlsx"));
+        } else if is_archive(&start) || start.starts_with(b"\xd0\xcf\x11\xe0") {
+            let problem = "it is an archive or an old workbook; unpack it, or save it as CSV";
             return Err(Error::format(path, problem));
         }
-        let input: Input = Box::new(Cursor::new(start).chain(input));
-        let is_pipe = is_live && path != Path::new(IN_MEMORY) && !path.is_file();
-        let mut feed = Feed::new(decoded(input), is_pipe);
+        let mut feed = Feed::new(decoded(input), is_live && is_pipe);
         let head = feed.head().map_err(failed)?;
         match head.trim_ascii_start() {
             start if start[..start.len().min(8)].contains(&0) => {
@@ -148,7 +180,12 @@ impl AsTable for &TableSource {
     }
 }
 
-#[cfg(not(feature = "json"))]
+#[cfg(not(all(feature = "json", feature = "parquet", feature = "xlsx")))]
 fn needs_feature(path: &Path, feature: &str) -> Error {
-    Error::format(path, format!("its format needs the feature `{feature}` of credence-files"))
+    Error::format(
+        path,
+        format!(
+            "its format needs the feature `{feature}` of credence-files; turn that on, or save it as CSV"
+        ),
+    )
 }

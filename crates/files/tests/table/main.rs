@@ -1,4 +1,6 @@
 //! Tables, through the public interface.
 
+#[cfg(all(feature = "parquet", feature = "xlsx"))]
+mod formats;
 mod reading;
 mod typing;

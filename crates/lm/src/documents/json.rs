@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use credence_files::without_non_finite;
 use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use crate::error::excerpt;
@@ -34,24 +35,6 @@ fn parse(record: &[u8], field: &str) -> serde_json::Result<Result<Vec<u8>, Vec<S
     parser.end()?;
     Ok(found
         .map_err(|names| names.iter().map(|name| String::from_utf8_lossy(name).into()).collect()))
-}
-
-/// `record` with `null` for each `NaN`, `Infinity` and `-Infinity`, which Python writes and JSON lacks.
-fn without_non_finite(mut rest: &[u8]) -> Vec<u8> {
-    let (mut valid, mut in_string) = (Vec::with_capacity(rest.len()), false);
-    while let [byte, ..] = *rest {
-        let mut words = [&b"NaN"[..], b"Infinity", b"-Infinity"].into_iter().filter(|_| !in_string);
-        if let Some(after) = words.find_map(|word| rest.strip_prefix(word)) {
-            valid.extend(b"null");
-            rest = after;
-        } else {
-            in_string ^= byte == b'"';
-            let length = rest.len().min(if byte == b'\\' { 2 } else { 1 });
-            valid.extend(&rest[..length]);
-            rest = &rest[length..];
-        }
-    }
-    valid
 }
 
 struct Object<'a> {
