@@ -61,6 +61,9 @@ pub(super) fn open(feed: Feed, head: &[u8], path: &Path, dialect: Dialect) -> Re
              in quotes"
         )));
     }
+    if header.is_doubtful && header.names[0].starts_with("{\"") {
+        return Err(header.error("JSON Lines seem to start here; remove the lines above".into()));
+    }
     if let Some(sign) = layout.unusual_delimiter().filter(|_| dialect.delimiter.is_none()) {
         return Err(header.error(format!(
             "it has one column, with {sign:?} in every row; say what separates the cells \

@@ -160,6 +160,11 @@ impl Table {
         self.cells[column].get(row)
     }
 
+    /// Frees the text of a column that is no longer needed.
+    pub fn release(&mut self, column: usize) {
+        self.cells[column] = Arc::default();
+    }
+
     /// An error about the table as a whole.
     pub fn error(&self, problem: impl Into<String>) -> Error {
         Error::format(&self.header.path, problem)

@@ -209,7 +209,7 @@ impl NumberFormat {
 
 /// Whether a number has one to three digits that do not start with 0, `mark`, and three digits.
 #[inline]
-fn is_ambiguous(text: &str, mark: u8) -> bool {
+pub(super) fn is_ambiguous(text: &str, mark: u8) -> bool {
     let [.., found, b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] = *text.as_bytes() else { return false };
     found == mark && {
         let whole = text[..text.len() - 4].trim_start_matches(['-', '+', '\u{2212}']).as_bytes();

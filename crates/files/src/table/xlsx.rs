@@ -7,7 +7,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
 use super::feed::Feed;
 use super::guard::needs_quotes;
-use super::number::NumberFormat;
+use super::number::is_ambiguous;
 use super::source::Opened;
 use super::{Delimiter, Dialect, delimited};
 use crate::{Error, Input, Result};
@@ -18,7 +18,8 @@ const MAX_CELLS: u64 = 1 << 28;
 /// A cell's row and column, and its text as CSV.
 type Cell = ((u32, u32), String);
 
-/// Opens the first visible sheet that has any values.
+/// Opens the first visible sheet with values in several columns, which a cover sheet lacks, or else
+/// the first with any values.
 pub(super) fn open(mut input: Input, path: &Path, dialect: Dialect) -> Result<Opened> {
     let mut bytes = Vec::new();
     input.read_to_end(&mut bytes).map_err(|cause| Error::read(path, cause))?;
@@ -46,25 +47,27 @@ pub(super) fn open(mut input: Input, path: &Path, dialect: Dialect) -> Result<Op
     let mut feed = Feed::new(Cursor::new(text), false);
     let head = feed.head().map_err(|cause| Error::read(path, cause))?;
     let dialect = Dialect { delimiter: Some(Delimiter(b',')), ..dialect };
-    let (mut header, rows) = delimited::open(feed, &head, path, dialect)?;
-    header.formats.fill(NumberFormat::new(None, dialect.decimal));
-    Ok((header, rows))
+    delimited::open(feed, &head, path, dialect)
 }
 
 fn read_cells(bytes: Vec<u8>) -> std::result::Result<Vec<Cell>, XlsxError> {
-    let (mut workbook, mut cells) = (Xlsx::new(Cursor::new(bytes))?, Vec::new());
-    for sheet in workbook.sheets_metadata().to_vec() {
-        if cells.is_empty()
-            && (sheet.typ, sheet.visible) == (SheetType::WorkSheet, SheetVisible::Visible)
-        {
-            let mut reader = workbook.worksheet_cells_reader(&sheet.name)?;
-            while let Some(cell) = reader.next_cell()? {
-                let text = Some(text_of(cell.get_value())).filter(|text| !text.is_empty());
-                cells.extend(text.map(|text| (cell.get_position(), text)));
-            }
+    let (mut workbook, mut narrow) = (Xlsx::new(Cursor::new(bytes))?, Vec::new());
+    let mut sheets = workbook.sheets_metadata().to_vec();
+    sheets.retain(|it| it.typ == SheetType::WorkSheet && it.visible == SheetVisible::Visible);
+    for sheet in sheets {
+        let mut reader = workbook.worksheet_cells_reader(&sheet.name)?;
+        let mut cells: Vec<Cell> = Vec::new();
+        while let Some(cell) = reader.next_cell()? {
+            let text = Some(text_of(cell.get_value())).filter(|text| !text.is_empty());
+            cells.extend(text.map(|text| (cell.get_position(), text)));
+        }
+        if cells.iter().any(|cell| cell.0.1 != cells[0].0.1) {
+            return Ok(cells);
+        } else if narrow.is_empty() {
+            narrow = cells;
         }
     }
-    Ok(cells)
+    Ok(narrow)
 }
 
 fn text_of(value: &DataRef) -> String {
@@ -75,7 +78,11 @@ fn text_of(value: &DataRef) -> String {
     match value {
         DataRef::Empty => String::new(),
         DataRef::Int(number) => number.to_string(),
-        DataRef::Float(number) => number.to_string(),
+        // With one more zero, its point cannot be taken for a separator of thousands.
+        DataRef::Float(number) => match number.to_string() {
+            text if is_ambiguous(&text, b'.') => text + "0",
+            text => text,
+        },
         DataRef::Bool(value) => if *value { "TRUE" } else { "FALSE" }.into(),
         DataRef::SharedString(text) => quoted(text),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {

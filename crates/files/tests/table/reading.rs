@@ -120,6 +120,7 @@ fn json_lines_are_rows() {
     check(lines, "city|n|tags/NaN \" NaN|1.234|/|missing|[1,true]");
     check_failure("{\"a\": 1}\n{\"a\": }\n", "line 2: it is not a JSON object");
     check_failure("{\"a\": 1}\n".repeat(500) + "{\"b\": 1}", "line 501: the key `b`");
+    check_failure("# note\n{\"a\": 1, \"b\": 2}\n", "line 2: JSON Lines seem to start here");
     check_failure("[{\"a\": 1}]", "one object on each line");
 }
 

@@ -78,16 +78,17 @@ impl Columns {
     pub fn read(&self, table: impl AsTable) -> Result<Data> {
         let in_range = (2..=MAX_CATEGORIES).contains(&self.bins);
         Check("the columns").that(in_range, "bins", self.bins as f64, "from 2 to 1000")?;
-        let table = Table::read(table, &self.typing)?;
+        let mut table = Table::read(table, &self.typing)?;
         let (weighted_by, weights) = self.weights.read(&table)?.unzip();
         let used = Vec::from_iter(table.used().filter(|&at| Some(at) != weighted_by));
         let (mut variables, mut cells) = (Variables::default(), Vec::new());
         let (mut candidates, mut warnings) = (Vec::new(), Vec::new());
+        let (names, path) = (table.names().to_vec(), table.path().to_owned());
         for &at in &used {
-            let name = &table.names()[at];
+            let name = &names[at];
             let ignore = |problem: &str| {
                 let problem = format!("`{name}` {problem}; ignore the column");
-                Error::column(table.error(problem), Remedy::Ignore)
+                Error::column(credence_files::Error::format(&path, problem), Remedy::Ignore)
             };
             let column = match table.column(at)? {
                 Column::RowNumbers(_) if used.len() > 1 => {
@@ -100,6 +101,7 @@ impl Columns {
                 })?),
                 column => column,
             };
+            table.release(at);
             candidates.extend(candidate(name, VarId::at(cells.len()), &column));
             let (states, codes, origin) = self.states(column, weights.as_deref().unwrap_or(&[]));
             if states.is_empty() {
@@ -117,7 +119,7 @@ impl Columns {
         }
         let data = Data { warnings, ..Data::from_columns(variables.into(), cells, table.rows()) };
         if self.weights == Weights::Unstated {
-            candidates.iter().try_for_each(|one| data.refuse_frequencies(one, table.path()))?;
+            candidates.iter().try_for_each(|one| data.refuse_frequencies(one, &path))?;
         }
         Ok(Data { weights, ..data })
     }

@@ -14,12 +14,14 @@ pub const MAX_TABLE_ENTRIES: usize = 1 << 32;
 impl ModelBuilder {
     /// Reads a table, from a path or from memory, to predict its column `target`.
     pub fn read_table(mut self, table: impl AsTable, target: &str) -> Result<Training> {
-        let table = Table::read(table, &std::mem::take(&mut self.typing))?;
-        let (target, names) = (table.find(target)?, table.names());
+        let mut table = Table::read(table, &std::mem::take(&mut self.typing))?;
+        let (target, names) = (table.find(target)?, table.names().to_vec());
         let (targets, mut notes) = self.read_target(&table, target)?;
         let rows = self.split(&targets)?;
 
-        let typed = table.used().filter(|&at| at != target).map(|at| Ok((at, table.column(at)?)));
+        let used = Vec::from_iter(table.used().filter(|&at| at != target));
+        let typed =
+            used.into_iter().map(|at| Ok((at, table.column(at).inspect(|_| table.release(at))?)));
         let typed = typed.collect::<Result<Vec<_>>>()?;
         // With nothing else to predict from, a count of the rows must be meant, as for a trend.
         let needs_row_numbers = matches!(typed[..], [(_, Column::RowNumbers(_))]);
@@ -55,13 +57,10 @@ impl ModelBuilder {
         let size = width.saturating_mul(targets.rows());
         let allowed = format!("at most {MAX_TABLE_ENTRIES}; ignore some columns");
         Error::check(size <= MAX_TABLE_ENTRIES, "the encoded table's size", size, &allowed)?;
-        // The text is let go before the inputs take their room.
-        let name = names[target].clone();
-        drop(table);
         let encode = |rows| encode_rows(&features, &columns, rows);
         let inputs = [encode(&rows[0])?, encode(&rows[1])?];
         drop(columns);
-        self.finish(Inputs::Columns(features), inputs, (&name, &targets), &rows, notes)
+        self.finish(Inputs::Columns(features), inputs, (&names[target], &targets), &rows, notes)
     }
 
     /// The target's column, and warnings about it.
