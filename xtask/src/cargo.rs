@@ -61,7 +61,7 @@ pub fn test(data: Option<&Path>) -> Result<()> {
     }
     libtorch::ensure()?;
     run(&mut command)?;
-    if doctor::gpus().is_empty() {
+    if !doctor::has_usable_gpu() {
         println!("Skipped, since there is no GPU: the CUDA tests, named gpu::*.");
         return Ok(());
     }

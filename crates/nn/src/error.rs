@@ -34,13 +34,23 @@ pub enum Error {
     Data(String),
     /// A GPU was asked for that is not there.
     #[error(
-        "there is no GPU cuda:{index}, since libtorch sees {count}; choose the device cpu or auto"
+        "there is no GPU cuda:{index}, since the driver has {count}; choose the device cpu or auto"
     )]
     NoGpu {
         /// The GPU asked for.
         index: usize,
         /// How many there are.
         count: usize,
+    },
+    /// A GPU is there, but this build cannot run on it.
+    #[error("this build cannot run on cuda:{index} ({name}): {cause}")]
+    UnusableGpu {
+        /// The GPU's number.
+        index: usize,
+        /// Its model.
+        name: String,
+        /// What stands in the way.
+        cause: Box<Error>,
     },
     /// Training broke down.
     #[error(

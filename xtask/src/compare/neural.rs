@@ -32,9 +32,9 @@ pub fn cnp(args: &Args) -> Result<()> {
 
 /// The folders of JAX and of PyTorch.
 fn install() -> Result<[PathBuf; 2]> {
-    let (name, jax, size) = match doctor::gpus().is_empty() {
-        false => ("nn-peers-cuda", "jax[cuda13]==0.10.*", "about 3 GB"),
-        true => ("nn-peers", "jax==0.10.*", "about 450 MB"),
+    let (name, jax, size) = match doctor::has_usable_gpu() {
+        true => ("nn-peers-cuda", "jax[cuda13]==0.10.*", "about 3 GB"),
+        false => ("nn-peers", "jax==0.10.*", "about 450 MB"),
     };
     // The wheel that holds our libtorch is PyTorch too, once it has its Python packages.
     let libtorch = libtorch::ensure()?;
@@ -47,7 +47,7 @@ fn install() -> Result<[PathBuf; 2]> {
 /// On each device, hands over to a script that times all sides in turn.
 fn time(modules: &[&Path], command: &[PathBuf], args: &Args) -> Result<()> {
     let (sh, repeats) = (Shell::new()?, args.repeats.to_string());
-    for device in ["cpu"].into_iter().chain((!doctor::gpus().is_empty()).then_some("cuda")) {
+    for device in ["cpu"].into_iter().chain(doctor::has_usable_gpu().then_some("cuda")) {
         let options = ["--device", device, "--only", &args.only, "--repeats", &repeats];
         python::python(&sh, modules)?.args(command).args(options).run()?;
     }

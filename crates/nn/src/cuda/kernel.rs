@@ -5,10 +5,10 @@ use std::ffi::{CString, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::{CudaContext, result as driver, sys};
-use cudarc::nvrtc;
 use tch::Tensor;
 
-use super::{check, credence_current_stream, credence_load_nvrtc};
+use super::support::architecture;
+use super::{credence_current_stream, credence_make_cudnn_reproducible, nvrtc};
 use crate::{Error, Result};
 
 /// One GPU, and the code that has been compiled for it.
@@ -38,6 +38,7 @@ impl Gpu {
         if let Some(&gpu) = gpus.get(&index) {
             return Ok(Some(gpu));
         }
+        credence_make_cudnn_reproducible();
         let gpu = Self { context: CudaContext::new(index)?, modules: Mutex::default() };
         Ok(Some(*gpus.entry(index).or_insert(Box::leak(Box::new(gpu)))))
     }
@@ -72,9 +73,9 @@ impl Gpu {
     }
 
     fn load(&self, source: &str) -> Result<sys::CUmodule> {
-        let ptx = compile(source, self.context.compute_capability()?)?;
-        // SAFETY: `ptx` is PTX text that ends in NUL, and the context is current.
-        Ok(unsafe { driver::module::load_data(ptx.as_ptr().cast()) }?)
+        let cubin = nvrtc::compile(source, architecture(self.context.cu_device())?)?;
+        // SAFETY: this is a whole CUBIN, and the context is current.
+        Ok(unsafe { driver::module::load_data(cubin.as_ptr().cast()) }?)
     }
 }
 
@@ -130,17 +131,6 @@ impl Kernel {
             launch(self.function, grid, block, self.shared_bytes, stream, &mut pointers)
         }?)
     }
-}
-
-/// The PTX of `source` for a compute capability. This needs no GPU.
-pub(crate) fn compile(source: &str, (major, minor): (i32, i32)) -> Result<CString> {
-    // SAFETY: the message is read straight after the call.
-    unsafe { check(credence_load_nvrtc()) }?;
-    let options = vec![format!("-arch=compute_{major}{minor}"), "-std=c++17".into()];
-    let options = nvrtc::CompileOptions { options, ..Default::default() };
-    let ptx = nvrtc::compile_ptx_with_opts(source, options)
-        .map_err(|error| Error::Cuda(format!("a kernel did not compile: {error}")))?;
-    Ok(CString::new(ptx.to_src()).expect("PTX has no NUL"))
 }
 
 impl From<&Tensor> for Argument {

@@ -2,13 +2,14 @@
 
 mod graph;
 mod kernel;
+pub(crate) mod nvrtc;
+mod support;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 pub(crate) use graph::Graph;
-#[cfg(test)]
-pub(crate) use kernel::compile;
 pub(crate) use kernel::{Gpu, Kernel};
+pub(crate) use support::{check_gpu, device_count};
 
 use crate::{Error, Result};
 
@@ -23,15 +24,11 @@ pub(crate) fn is_linked() -> bool {
     !credence_cuda_anchor().is_null()
 }
 
-/// How many GPUs libtorch can use.
-pub(crate) fn device_count() -> usize {
-    if is_linked() { tch::Cuda::device_count() as usize } else { 0 }
-}
-
 // These are defined in shim.cpp.
 unsafe extern "C" {
     safe fn credence_cuda_anchor() -> *const c_void;
-    safe fn credence_load_nvrtc() -> *const c_char;
+    fn credence_nvrtc_function(name: *const c_char, out: *mut *mut c_void) -> *const c_char;
+    safe fn credence_make_cudnn_reproducible();
     pub(crate) safe fn credence_swap_tf32(on: bool) -> bool;
     pub(crate) safe fn credence_swap_bf16(on: bool) -> bool;
     fn credence_current_stream(device: c_int) -> *mut c_void;

@@ -18,6 +18,9 @@
 namespace at::cuda {
 int warp_size();
 }
+#else
+#define NVRTC "libnvrtc.so"
+#define HEADERS_PACKAGE "nvidia-cuda-crt"
 #endif
 
 template <typename Body>
@@ -44,13 +47,28 @@ const void* credence_cuda_anchor() {
 #endif
 }
 
-// Only libtorch's run path leads to the NVRTC of its wheel. Once loaded, it is found by name.
-const char* credence_load_nvrtc() {
-  // NVRTC has no run path to this part of itself. Outside a wheel the system's path serves.
-  guarded([] { static at::DynamicLibrary builtins("libnvrtc-builtins.so.13.0", nullptr, true); });
-  // The second name leads to any other version, but loads only where there is a driver.
-  return guarded(
-      [] { static at::DynamicLibrary library("libnvrtc.so.13", "libcaffe2_nvrtc.so", true); });
+// The address of a function of libtorch's own NVRTC, to which only libtorch's run path leads.
+// One from a toolkit on the system's path may be of another version of CUDA.
+const char* credence_nvrtc_function(const char* name, void** out) {
+  return guarded([&] {
+    static at::DynamicLibrary library(NVRTC, nullptr, true);
+    // NVRTC has no run path to this part of itself. Outside a wheel the system's path serves.
+    [[maybe_unused]] static const char* failure = guarded([] {
+      int major, minor;
+      reinterpret_cast<int (*)(int*, int*)>(library.sym("nvrtcVersion"))(&major, &minor);
+      auto file = "libnvrtc-builtins.so." + std::to_string(major) + "." + std::to_string(minor);
+      at::DynamicLibrary builtins(file.c_str(), nullptr, true);
+    });
+    *out = library.sym(name);
+  });
+}
+
+// By default cuDNN rounds convolutions to TF32, and may choose algorithms that sum in any order.
+void credence_make_cudnn_reproducible() {
+  guarded([] {
+    at::globalContext().setAllowTF32CuDNN(false);
+    at::globalContext().setDeterministicCuDNN(true);
+  });
 }
 
 // These two set a switch, and give its last position.
@@ -59,6 +77,7 @@ bool credence_swap_tf32(bool on) {
   guarded([&] {
     before = at::globalContext().allowTF32CuBLAS();
     at::globalContext().setAllowTF32CuBLAS(on);
+    at::globalContext().setAllowTF32CuDNN(on);
   });
   return before;
 }
@@ -115,7 +134,8 @@ void credence_graph_free(void* graph) { delete static_cast<at::cuda::CUDAGraph*>
 void* credence_current_stream(int) { return nullptr; }
 
 const char* credence_graph_capture(int, void (*)(void*), void*, void**) {
-  return "nn was built without CUDA's headers; pip install nvidia-cuda-crt==13.0.* beside torch";
+  return "nn was built without CUDA's headers; install " HEADERS_PACKAGE
+         " beside torch with pip, in the version of its CUDA, and build nn again";
 }
 
 const char* credence_graph_replay(void*) { return "there is no graph"; }

@@ -154,9 +154,12 @@ mod tests {
         let (architecture, rule) = (mlp.architecture(), Rule::new(&Adam::new(0.1).into(), 0, 1.0));
         let source =
             Shape::new(&architecture.sizes, 50, 40).source(architecture, Loss::CrossEntropy, &rule);
-        let ptx = cuda::compile(&source, (7, 5)).unwrap().into_string().unwrap();
-        for name in ["draw", "update", "train"] {
-            assert!(ptx.contains(&format!(".entry {name}")));
+        for architecture in [75, 80, 86, 89, 90, 100, 120] {
+            let cubin = cuda::nvrtc::compile(&source, architecture).unwrap();
+            assert!(cubin.starts_with(b"\x7fELF"), "sm_{architecture} gave no machine code");
+            for name in ["draw", "update", "train"] {
+                assert!(String::from_utf8_lossy(&cubin).contains(&format!(".text.{name}\0")));
+            }
         }
     }
 }

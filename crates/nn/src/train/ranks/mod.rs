@@ -55,14 +55,12 @@ impl Default for Ranks {
 
 impl Ranks {
     /// Joins the job, if a launcher started this process as one of several. Otherwise MPI is not
-    /// started. Call it once.
+    /// started. Call it once. It fails for one of several tasks that `srun` started without MPI,
+    /// since each would train alone and all would write the same files.
     pub fn join() -> Result<Self> {
-        let number = |name| std::env::var(name).ok()?.parse::<usize>().ok();
-        // These are from Open MPI, from MPICH and Slurm's PMI-2, and from Slurm's PMIx.
-        let slurm = || number("PMIX_RANK").and(number("SLURM_STEP_NUM_TASKS"));
-        match number("OMPI_COMM_WORLD_SIZE").or(number("PMI_SIZE")).or_else(slurm) {
-            None | Some(..=1) => Ok(Self::default()),
-            Some(started) => {
+        match started_ranks(|name| std::env::var(name).ok()?.parse().ok())? {
+            ..=1 => Ok(Self::default()),
+            started => {
                 let ranks = world::join()?;
                 // Under another MPI's launcher, each process takes itself for the only one.
                 let allowed = format!("the {started} started; use the launcher of the linked MPI");
@@ -173,6 +171,22 @@ impl Share {
     }
 }
 
+/// How many processes the launcher started, by the `number` in each of its environment variables.
+fn started_ranks(number: impl Fn(&str) -> Option<usize>) -> Result<usize> {
+    // These are from Open MPI, and from MPICH and Slurm's PMI-2.
+    if let Some(count) = number("OMPI_COMM_WORLD_SIZE").or(number("PMI_SIZE")) {
+        return Ok(count);
+    }
+    let tasks = number("SLURM_STEP_NUM_TASKS").unwrap_or(1);
+    if tasks > 1 && number("PMIX_RANK").is_none() {
+        return Err(Error::Ranks(format!(
+            "srun started {tasks} tasks without MPI, so each would train alone; use \
+             `srun --mpi=pmix` or mpirun to train together, or `srun -n 1` for each separate training"
+        )));
+    }
+    Ok(tasks)
+}
+
 /// Most builds of MPI cannot reach a GPU's memory, so its values go by way of the host.
 fn on_host(values: &Tensor, change: impl FnOnce(&mut [f32])) -> Result<()> {
     let host = values.f_to(tch::Device::Cpu)?;
@@ -182,4 +196,20 @@ fn on_host(values: &Tensor, change: impl FnOnce(&mut [f32])) -> Result<()> {
         values.shallow_clone().f_copy_(&host)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn several_slurm_tasks_need_mpi() {
+        let started = |variables: &[(&str, usize)]| {
+            super::started_ranks(|name| Some(variables.iter().find(|pair| pair.0 == name)?.1))
+        };
+        let four = ("SLURM_STEP_NUM_TASKS", 4);
+        assert!(started(&[four]).unwrap_err().to_string().contains("srun --mpi=pmix"));
+        assert_eq!(started(&[four, ("PMIX_RANK", 0)]).unwrap(), 4);
+        assert_eq!(started(&[four, ("OMPI_COMM_WORLD_SIZE", 8)]).unwrap(), 8);
+        // A batch script has the job's task count, but is one process.
+        assert_eq!(started(&[("SLURM_NTASKS", 4)]).unwrap(), 1);
+    }
 }
