@@ -1,7 +1,10 @@
-//! Gives this crate's tests their run path to libtorch.
+//! Gives this crate's tests their run path to libtorch, if `nn` links it.
+
+use syn as _;
 
 fn main() {
-    let folder = std::env::var("DEP_CREDENCE_NN_LIBTORCH_LIB").expect("nn names the folder");
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-link-arg=-Wl,-rpath,{folder}");
+    if let Ok(folder) = std::env::var("DEP_CREDENCE_NN_LIBTORCH_LIB") {
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{folder}");
+    }
 }

@@ -130,7 +130,7 @@ def main() -> None:
     weights = load_file(Path(folder, "model"))
     scales = [description["units"][name][0] for name in "xy"]
     centres, spreads = ([scale[part] for scale in scales] for part in ("centre", "spread"))
-    points = ((np.load(Path(folder, "tasks.npy")) - centres) / spreads).astype(np.float32)
+    points = ((load_file(Path(folder, "data"))["tasks"] - centres) / spreads).astype(np.float32)
     context, targets = np.split(points.reshape(100, 16, -1, 2), json.loads(spec)["sizes"][:1], 2)
     tasks = [np.concatenate([context, np.ones_like(context[..., :1])], 3), targets]
     if peer == "jax":

@@ -62,9 +62,9 @@ class Side:
 
 
 def compare(name: str, case: dict[str, Any], args: argparse.Namespace) -> None:
-    peers, script, env = ["torch"], "nn_peers.py", dict(os.environ)
+    ours, peers, script, env = args.ours, ["torch"], "nn_peers.py", dict(os.environ)
     if "model" in case:
-        peers, script = ["torch", "pixyz"], "nn_generative.py"
+        ours, peers, script = args.generative, ["torch", "pixyz"], "nn_generative.py"
         env |= {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
     elif case["optimizer"]:
         on_gpu = args.device != "cpu"
@@ -73,7 +73,7 @@ def compare(name: str, case: dict[str, Any], args: argparse.Namespace) -> None:
     script = str(Path(__file__).with_name(script))
     with tempfile.TemporaryDirectory() as folder:
         spec = json.dumps(case)
-        sides = {"nn": Side([args.ours, spec, folder, args.mnist, args.device], env)}
+        sides = {"nn": Side([ours, spec, folder, args.mnist, args.device], env)}
         for peer in filter(lambda peer: not args.peers or peer in args.peers, peers):
             sides[peer] = Side([sys.executable, script, peer, spec, folder, args.device], env)
     # Rounding differs between the sides, and an epoch of steps amplifies it.
@@ -113,6 +113,7 @@ def run_cases(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ours", help="the program compare_nn")
+    parser.add_argument("generative", help="the program compare_generative")
     parser.add_argument("mnist", help="the folder of MNIST's IDX files")
     parser.add_argument("--peers", nargs="*", help="run only these peers")
     run_cases(parser, CASES, compare)

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -111,7 +110,7 @@ def main() -> None:
         step, batches = p5(peer, nets, case["batch"], device), [None] * 500
     else:
         step = vae(peer, nets, device)
-        batches = torch.from_numpy(np.load(folder / "x.npy")).to(device).split(case["batch"])
+        batches = load_file(folder / "data")["x"].to(device).split(case["batch"])
     for _ in sys.stdin:
         start = time.perf_counter()
         mean = float(sum(map(step, batches))) / len(batches)

@@ -154,7 +154,9 @@ def main() -> None:
     peer, spec, folder, device = sys.argv[1:]
     case = json.loads(spec)
     weights = load_file(Path(folder, "weights"))
-    x, y = (np.load(Path(folder, name)) for name in ("x.npy", "y.npy"))
+    data = load_file(Path(folder, "data"))
+    x, y = data.pop("x"), data.pop("y")
+    y = y.astype(np.int64) if case["sizes"][-1] > 1 else y
     size = case["batch"]
     steps = len(x) // size if case["optimizer"] else 2000
     x, y = (rows[: steps * size].reshape(steps, size, *rows.shape[1:]) for rows in (x, y))

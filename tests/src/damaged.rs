@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use cnp::ndarray::{Array2, array};
 use cnp::{Cnp, Device, Rng};
 use nn::store::{self, Stored};
-use nn::tch::Tensor;
 use nn::{Adam, Cell, Dataset, Loss, Mlp, Model, Trainer};
+use safetensors::SafeTensors;
 use serde_json::Value;
 
 /// The crate, name and kind of each stored test file that has a description.
@@ -33,7 +33,12 @@ pub fn description(file: [&str; 3]) -> Value {
 
 /// Writes the tensors of one of [`FILES`] to `to`, under another description.
 pub fn rewrite(file: [&str; 3], description: &Value, to: &Path) {
-    store::save(to, file[2], description, &Tensor::read_safetensors(path(file)).unwrap()).unwrap();
+    let (bytes, mut stored) =
+        (std::fs::read(path(file)).unwrap(), Stored::read(&path(file)).unwrap());
+    let tensors = SafeTensors::deserialize(&bytes).unwrap().tensors().into_iter();
+    let arrays =
+        tensors.map(|(name, view)| (name.clone(), stored.take(&name, view.shape()).unwrap()));
+    store::save(to, file[2], description, arrays).unwrap();
 }
 
 /// Opens a file as this `kind` and uses it. Whatever it holds, that may fail but never panic.

@@ -1,4 +1,4 @@
-//! The tasks that Cargo does once libtorch is in place.
+//! The tasks that Cargo does, with libtorch or without it.
 
 use std::env;
 use std::ffi::OsString;
@@ -11,29 +11,39 @@ use serde_json::Value;
 
 use crate::{cluster, doctor, libtorch, paths};
 
-const WITH_MPI: &str = "--workspace --features credence-cli/mpi";
+const WITH_MPI: &str = "--workspace --features credence-cli/mpi,credence-cli/torch";
+const WITHOUT_TORCH: &str = "--workspace --no-default-features --features credence-cli/formats";
 
 /// Builds a program of the workspace and becomes it, so that signals and exit codes are its own.
-pub fn start(program: &str, args: Vec<OsString>) -> Result<()> {
-    let path = build(program)?;
+/// An argument `--torch` is ours, and not the program's.
+pub fn start(program: &str, mut args: Vec<OsString>) -> Result<()> {
+    let torch = args.extract_if(.., |arg| arg == "--torch").count() > 0;
+    let path = build_with(program, torch, false)?;
     Err(Command::new(&path).args(args).exec()).context(format!("cannot run {}", path.display()))
 }
 
 /// Builds a program of the workspace for release, and gives its path.
 pub fn build(program: &str) -> Result<PathBuf> {
-    build_from(program, "--workspace")
+    build_with(program, false, false)
 }
 
-/// A program that needs libtorch is built with the choice of packages and features `workspace`.
-fn build_from(program: &str, workspace: &str) -> Result<PathBuf> {
-    let packages = match program {
-        "prob" | "lm" => "--package credence-cli",
-        "compare_prob" | "compare_lm" => "--package credence-benches --no-default-features",
-        // One choice of packages gives one set of features, and so one build of torch-sys.
-        _ => libtorch::ensure().map(|_| workspace)?,
+fn build_with(program: &str, torch: bool, mpi: bool) -> Result<PathBuf> {
+    let torch = match program {
+        "compare_generative" => true,
+        "compare_prob" | "compare_lm" | "compare_products" => false,
+        _ => torch || libtorch::is_wanted(),
     };
+    let packages = match program {
+        // One choice of packages gives one set of features, and so one build of torch-sys.
+        _ if torch => libtorch::ensure().map(|_| "--workspace")?,
+        _ if program.starts_with("compare_") => "--package credence-benches --no-default-features",
+        "experiments" => "--package experiments --no-default-features",
+        _ => "--package credence-cli",
+    };
+    let features = if mpi { " --features credence-cli/mpi" } else { "" };
     let format = "--message-format=json-render-diagnostics";
-    let mut command = cargo(&format!("build --release {packages} --bin {program} {format}"));
+    let mut command =
+        cargo(&format!("build --release {packages}{features} --bin {program} {format}"));
     let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "`{program}` did not build");
     serde_json::Deserializer::from_slice(&output.stdout)
@@ -43,29 +53,41 @@ fn build_from(program: &str, workspace: &str) -> Result<PathBuf> {
 }
 
 /// Builds the four programs.
-pub fn build_programs(mpi: bool) -> Result<()> {
-    let workspace = if mpi { cluster::check_mpi().map(|()| WITH_MPI)? } else { "--workspace" };
+pub fn build_programs(torch: bool, mpi: bool) -> Result<()> {
+    if mpi {
+        cluster::check_mpi()?;
+    }
     for program in ["prob", "lm", "nn", "cnp"] {
-        println!("{}", build_from(program, workspace)?.display());
+        println!("{}", build_with(program, torch, mpi)?.display());
     }
     Ok(())
 }
 
-/// Runs the tests, with `data` those on the full data sets as well, and with a GPU those in the
-/// modules named `gpu`.
-pub fn test(data: Option<&Path>) -> Result<()> {
-    let mut command = cargo("test --workspace --no-fail-fast --");
-    if let Some(data) = data {
-        let data = data.canonicalize().with_context(|| format!("--data {}", data.display()))?;
-        command.env("CREDENCE_DATA", data).args(["--include-ignored", "--skip", "gpu::"]);
+/// Runs the tests, with `data` those on the full data sets as well. With `torch` it then runs those
+/// of `nn`, `cnp` and the manual again on libtorch, and with a GPU those in the modules named `gpu`.
+pub fn test(data: Option<&Path>, torch: bool) -> Result<()> {
+    let data = data.map(|data| data.canonicalize().context(format!("--data {}", data.display())));
+    let data = data.transpose()?;
+    let test = |choice: &str| {
+        let mut command = cargo(&format!("test {choice} --no-fail-fast --"));
+        if let Some(data) = &data {
+            command.env("CREDENCE_DATA", data).args(["--include-ignored", "--skip", "gpu::"]);
+        }
+        run(&mut command)
+    };
+    // What is missing is said before the long part.
+    torch.then(libtorch::ensure).transpose()?;
+    test(WITHOUT_TORCH)?;
+    if !torch {
+        return Ok(());
     }
-    libtorch::ensure()?;
-    run(&mut command)?;
+    test("--workspace --lib --test nn --test cnp")?;
+    test("--workspace --doc")?;
     if !doctor::has_usable_gpu() {
         println!("Skipped, since there is no GPU: the CUDA tests, named gpu::*.");
         return Ok(());
     }
-    run(&mut cargo("test --workspace --tests --no-fail-fast -- --ignored gpu::"))
+    run(&mut cargo("test --workspace --test nn --no-fail-fast -- --ignored gpu::"))
 }
 
 /// Runs the tests on Spark and MPI, and clippy on them and on the code of the feature `mpi`, which
@@ -86,6 +108,7 @@ pub fn test_cluster(spark: &Path) -> Result<()> {
 /// Runs rustfmt, clippy and rustdoc.
 pub fn lint() -> Result<()> {
     run(&mut cargo("fmt --all --check"))?;
+    run(&mut cargo(&format!("clippy {WITHOUT_TORCH} --all-targets -- -D warnings")))?;
     libtorch::ensure()?;
     run(&mut cargo("clippy --workspace --all-targets -- -D warnings"))?;
     run(cargo("doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings"))

@@ -17,7 +17,12 @@ pub fn run() -> Result<()> {
         }
     };
     line("cache", paths::cache().map(|folder| folder.display().to_string()));
-    line("C++", libtorch::compiler_version());
+    // Only a build with libtorch needs these tools.
+    let tool = |finding: Result<String>| match libtorch::is_wanted() {
+        true => finding,
+        false => Ok(finding.unwrap_or_else(|error| format!("for libtorch only: {error:#}"))),
+    };
+    line("C++", tool(libtorch::compiler_version()));
     match libtorch::find() {
         Ok(Some(folder)) => {
             let has_cuda = folder.join("lib/libtorch_cuda.so").exists();
@@ -28,8 +33,11 @@ pub fn run() -> Result<()> {
             );
         }
         Ok(None) => {
-            line("libtorch", Ok("not installed yet; `cargo xtask demo` installs it".into()));
-            line("pip", python::pip_version());
+            line(
+                "libtorch",
+                Ok("not installed; a build for a GPU, or with --torch, installs it".into()),
+            );
+            line("pip", tool(python::pip_version()));
         }
         Err(error) => line("libtorch", Err(error)),
     }

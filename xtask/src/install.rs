@@ -12,7 +12,8 @@ use xshell::{Shell, cmd};
 
 use crate::{libtorch, paths};
 
-const PACKAGES: [&str; 6] = ["credence-files", "prob", "lm", "nn", "cnp", "credence-cli"];
+const PACKAGES: [&str; 7] =
+    ["credence-files", "prob", "lm", "nn", "cnp", "credence-cli", "credence-kernels"];
 
 /// Where the packages come from.
 enum Source {
@@ -42,8 +43,9 @@ pub fn run(torch: bool) -> Result<()> {
     let git = sh.create_dir(scratch.join("git"))?;
     for (folder, source) in [(git, Source::Git), (archives.clone(), Source::Archives(archives))] {
         sh.change_dir(folder);
-        for name in if torch { &PACKAGES[1..5] } else { &PACKAGES[1..3] } {
-            run_example(&sh, name, &source).with_context(|| format!("{name}'s example failed"))?;
+        for name in &PACKAGES[1..5] {
+            run_example(&sh, name, &source, torch)
+                .with_context(|| format!("{name}'s example failed"))?;
         }
         run_programs(&sh, &source, false)?;
         if torch {
@@ -70,16 +72,18 @@ fn unpack(sh: &Shell, scratch: &Path) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn run_example(sh: &Shell, name: &str, source: &Source) -> Result<()> {
+fn run_example(sh: &Shell, name: &str, source: &Source, torch: bool) -> Result<()> {
     let project = format!("uses-{name}");
     cmd!(sh, "cargo new --quiet --vcs none {project}").run()?;
     let _inside = sh.push_dir(project);
     let arguments = source.arguments(name);
-    cmd!(sh, "cargo add --quiet {arguments...}").run()?;
+    let is_neural = ["nn", "cnp"].contains(&name);
+    let features = (is_neural && !torch).then_some("--no-default-features");
+    cmd!(sh, "cargo add --quiet {arguments...} {features...}").run()?;
     let example = readme_block(sh, name, "rust")?.replace("\n# ", "\n");
     let main = "fn main() -> Result<(), Box<dyn std::error::Error>>";
     sh.write_file("src/main.rs", format!("{main} {{ Ok({{ {example} }}?) }}"))?;
-    if ["nn", "cnp"].contains(&name) {
+    if is_neural && torch {
         sh.write_file("build.rs", readme_block(sh, "nn", "rust,no_run")?)?;
     }
     Ok(cmd!(sh, "cargo run --quiet").run()?)
@@ -92,7 +96,7 @@ fn readme_block(sh: &Shell, name: &str, language: &str) -> Result<String> {
     Ok(block.with_context(|| format!("{name}'s README has no `{language}` block"))?.0.into())
 }
 
-/// Installs the programs, and runs the main job of the two without `torch` or the two with it.
+/// Installs the programs, with or without `torch`, and runs the main job of each.
 fn run_programs(sh: &Shell, source: &Source, torch: bool) -> Result<()> {
     let _inside = sh.push_dir(sh.create_dir(if torch { "with-torch" } else { "without-torch" })?);
     let (arguments, features) = (source.arguments("credence-cli"), torch.then_some("-Ftorch"));
@@ -107,17 +111,15 @@ fn run_programs(sh: &Shell, source: &Source, torch: bool) -> Result<()> {
         sh.write_file(format!("images/{split}-images-idx3-ubyte"), Vec::from_iter(images))?;
         sh.write_file(format!("images/{split}-labels-idx1-ubyte"), [0, 0, 8, 1, 0, 0, 0, 2, 0, 1])?;
     }
-    let jobs = match torch {
-        false => {
-            &["prob query coin.uai", "lm train text.txt --order 2 -o m", "lm eval m text.txt"][..]
-        }
-        true => &[
-            "nn train table.csv --target kind --epochs 5 -o m",
-            "nn eval m table.csv",
-            "cnp train images --steps 5 -o c",
-            "cnp eval c images --context 4",
-        ],
-    };
+    let jobs = [
+        "prob query coin.uai",
+        "lm train text.txt --order 2 -o m",
+        "lm eval m text.txt",
+        "nn train table.csv --target kind --epochs 5 -o m",
+        "nn eval m table.csv",
+        "cnp train images --steps 5 -o c",
+        "cnp eval c images --context 4",
+    ];
     for job in jobs {
         let mut words = job.split(' ');
         let program = sh.current_dir().join("bin").join(words.next().unwrap_or_default());

@@ -58,6 +58,12 @@ fn is_cuda(requirement: &str) -> bool {
     requirement.starts_with("nvidia-") || requirement.starts_with("cuda-toolkit")
 }
 
+/// Whether the programs link libtorch without being asked to: it is of use only with a GPU, unless
+/// the user has chosen one.
+pub fn is_wanted() -> bool {
+    chosen_by_user().is_some() || crate::doctor::has_usable_gpu()
+}
+
 /// The libtorch in use, if there is one yet. Installs nothing.
 pub fn find() -> Result<Option<PathBuf>> {
     if let Some(folder) = chosen_by_user() {

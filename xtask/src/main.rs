@@ -1,5 +1,7 @@
 //! `cargo xtask`: fetches libtorch, data sets and peers, and starts everything else.
 
+#![forbid(unsafe_code)]
+
 mod cargo;
 mod cluster;
 mod compare;
@@ -31,7 +33,7 @@ enum Task {
     Demo(Passed),
     /// Run the experiments at full size; fail if one misses its figure
     Reproduce(Passed),
-    /// Run every test, doctests too
+    /// Run every test, doctests too, without libtorch and then with it
     #[command(after_help = "Example: cargo xtask test --data ../shared/data")]
     Test {
         /// Also run the tests on the full data sets in this folder
@@ -45,8 +47,8 @@ enum Task {
         /// them; this downloads every dependency again
         #[arg(long, conflicts_with_all = ["data", "cluster"])]
         install: bool,
-        /// With --install, leave out what needs libtorch
-        #[arg(long, requires = "install")]
+        /// Leave out what needs libtorch
+        #[arg(long, conflicts_with = "cluster")]
         no_torch: bool,
     },
     /// Check formatting, clippy, rustdoc, ruff and mypy, with warnings denied
@@ -55,6 +57,9 @@ enum Task {
     /// Build the four programs into target/release/
     #[command(after_help = "Example: cargo xtask build")]
     Build {
+        /// Link libtorch, for CUDA, although there is no usable GPU here and LIBTORCH is not set
+        #[arg(long)]
+        torch: bool,
         /// Let nn and cnp train under mpirun; this needs Open MPI and libclang
         #[arg(long)]
         mpi: bool,
@@ -84,7 +89,7 @@ enum Task {
     Cnp(Passed),
 }
 
-/// Arguments that another program reads, `--help` included.
+/// Arguments that another program reads, `--help` included. `--torch` links it with libtorch.
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 struct Passed {
@@ -108,20 +113,22 @@ fn run(task: Task) -> Result<()> {
             cargo::start("experiments", [vec!["--demo".into()], passed.args].concat())
         }
         Task::Reproduce(Passed { mut args }) => {
+            // The VAE needs libtorch's autograd.
+            args.push("--torch".into());
             for folder in data::checked_folders()? {
                 args.extend(["--data".into(), folder.into()]);
             }
             cargo::start("experiments", args)
         }
         Task::Test { install: true, no_torch, .. } => install::run(!no_torch),
-        Task::Test { data, cluster, .. } => {
+        Task::Test { data, cluster, no_torch, .. } => {
             // What is missing is said before the long part.
             let spark = cluster.then(cluster::ensure).transpose()?;
-            cargo::test(data.as_deref())?;
+            cargo::test(data.as_deref(), !no_torch)?;
             spark.map_or(Ok(()), |spark| cargo::test_cluster(&spark))
         }
         Task::Lint => cargo::lint().and_then(|()| python::lint()),
-        Task::Build { mpi } => cargo::build_programs(mpi),
+        Task::Build { torch, mpi } => cargo::build_programs(torch, mpi),
         Task::Doctor => doctor::run(),
         Task::Data(args) => data::run(&args),
         Task::Bench { filter } => cargo::bench(filter.as_deref()),

@@ -59,14 +59,18 @@ fn a_wrong_libtorch_is_named() {
     let define = |(part, number)| format!("#define TORCH_VERSION_{part} {number}\n");
     let header = [("MAJOR", 2), ("MINOR", 4), ("PATCH", 1)].map(define).concat();
     fs::write(include.join("version.h"), header).unwrap();
-    check(build().env("LIBTORCH", cache.path()), 1, &["holds libtorch 2.4.1", "2.11.0"]);
+    check(build().env("LIBTORCH", cache.path()), 1, &["holds libtorch 2.4.1", "2.16.0"]);
 }
 
 #[test]
 fn missing_tools_are_named() {
     let cache = tempdir().unwrap();
-    check(xtask(&cache, &["demo"]).env("CXX", "no-such-c++"), 1, &["C++ compiler `no-such-c++`"]);
-    let mut without_python = xtask(&cache, &["demo"]);
+    check(
+        xtask(&cache, &["demo", "--torch"]).env("CXX", "no-such-c++"),
+        1,
+        &["C++ compiler `no-such-c++`"],
+    );
+    let mut without_python = xtask(&cache, &["demo", "--torch"]);
     without_python.env("PATH", cache.path()).env("CXX", "/bin/echo");
     check(&mut without_python, 1, &["pip was not found"]);
 }

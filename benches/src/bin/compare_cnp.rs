@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use cnp::nn::{Adam, Trainer, to_tensor};
+use cnp::nn::{Adam, Trainer};
 use cnp::{Cnp, Curves, Gp, Rng, Score, Task, TaskSource};
 use ndarray::{Array2, Axis, concatenate, stack};
 use rand::seq::IndexedRandom;
@@ -58,7 +58,7 @@ fn main() -> Result<()> {
     };
     let all = ready.0.iter().map(points).collect::<Result<Vec<_>>>()?;
     let all = stack(Axis(0), &Vec::from_iter(all.iter().map(|task| task.view())))?;
-    to_tensor(&all).write_npy(Path::new(folder).join("tasks.npy"))?;
+    credence_benches::share(Path::new(folder), [("tasks", all.mapv(|x| x as f32).into_dyn())])?;
 
     // The sizes then change from task to task, around the same mean.
     let fresh = curves.context(3..=2 * context - 3);

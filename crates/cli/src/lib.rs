@@ -2,6 +2,8 @@
 //!
 //! Results go to standard output, and progress and warnings to standard error.
 
+#![forbid(unsafe_code)]
+
 pub mod arguments;
 mod chart;
 mod density;

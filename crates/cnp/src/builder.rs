@@ -114,6 +114,6 @@ impl CnpBuilder {
             columns: None,
         };
         let weights = Arc::new(network.layout.draw(&mut Rng::new(self.seed)));
-        Ok(Cnp { network, weights, description, device: self.device.resolve()? })
+        Ok(Cnp { network, weights, description, device: crate::torch::select(self.device)? })
     }
 }

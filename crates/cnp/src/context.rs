@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use credence_kernels::{Matrix, loss};
 use ndarray::{Array2, ArrayRef2, Axis};
 use rayon::prelude::*;
 
 use crate::network::Space;
-use crate::ops::Matrix;
-use crate::{Cnp, Kind, Prediction, Result, loss, points};
+use crate::{Cnp, Kind, Prediction, Result, points};
 
 /// What a [`Cnp`] keeps of the points that it has seen.
 #[derive(Debug, Clone)]

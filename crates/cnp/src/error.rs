@@ -18,7 +18,7 @@ pub enum Error {
     File(#[from] credence_files::Error),
     /// A setting is out of range, or the network or its training failed.
     #[error(transparent)]
-    Nn(#[from] nn::Error),
+    Nn(nn::Error),
 }
 
 impl Error {
@@ -27,8 +27,15 @@ impl Error {
     }
 }
 
-impl From<tch::TchError> for Error {
-    fn from(error: tch::TchError) -> Self {
-        Self::Nn(error.into())
+impl From<nn::Error> for Error {
+    fn from(error: nn::Error) -> Self {
+        match error {
+            // One of our own errors comes back out of the trainer as what it was.
+            nn::Error::Callback(cause) => match cause.downcast() {
+                Ok(own) => *own,
+                Err(other) => Self::Nn(nn::Error::Callback(other)),
+            },
+            other => Self::Nn(other),
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! Where the training points lay and how closely, which sets how finely a network looks at x.
 
+use credence_kernels::ops::{Lattice, Ticks};
 use serde::{Deserialize, Serialize};
 
 use crate::network::{Shape, Space, frequencies};
-use crate::ops::{Lattice, Ticks};
 use crate::units::{Scale, Units};
 use crate::{Error, Kind, Result, Task, TaskSource};
 

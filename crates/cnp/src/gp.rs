@@ -1,10 +1,10 @@
 //! The exact Gaussian process, in f64 (Rasmussen and Williams, 2006, algorithm 2.1).
 
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::{MatMut, MatRef, Par, Side};
 use ndarray::{Array1, Array2, ArrayRef2, ArrayViewMut2, Axis};
-use nn::{to_array, to_tensor};
 use prob::dist::MultivariateNormal;
 use rayon::prelude::*;
-use tch::Tensor;
 
 use crate::{Error, Prediction, Result, points};
 
@@ -65,26 +65,33 @@ impl Gp {
         if y.iter().any(|value| value.is_nan()) {
             return Err(Error::Points("a GP's y is NaN; leave that point out".into()));
         }
-        let (factor, failed) = to_tensor(&self.noisy(x)?).f_linalg_cholesky_ex(false, false)?;
-        if failed.int64_value(&[]) != 0 {
-            return Err(Error::Singular(self.noise));
-        }
-        let whiten = |values: &Tensor| factor.linalg_solve_triangular(values, false, true, false);
-        let white_y = whiten(&to_tensor(y));
+        let (points, covariance) = (x.nrows(), self.noisy(x)?);
+        let covariance = covariance.as_slice().expect("a new array is contiguous");
+        let factor = MatRef::from_column_major_slice(covariance, points, points).llt(Side::Lower);
+        let factor = factor.map_err(|_| Error::Singular(self.noise))?;
+        // Multiplies each row by the inverse of the Cholesky factor.
+        let whiten = |mut rows: Array2<f64>| {
+            let (count, floats) = (rows.nrows(), rows.as_slice_mut().expect("it is contiguous"));
+            let columns = MatMut::from_column_major_slice_mut(floats, points, count);
+            solve_lower_triangular_in_place(factor.L(), columns, Par::Seq);
+            rows
+        };
+        let white_y = whiten(y.t().as_standard_layout().into_owned());
 
-        const CHUNK: usize = 1024;
+        const CHUNK: usize = 256;
         let [mut means, mut std_devs] =
             [(); 2].map(|()| Array2::zeros((target_x.nrows(), y.ncols())));
         let [mean_parts, std_dev_parts] =
             [&mut means, &mut std_devs].map(|all| all.axis_chunks_iter_mut(Axis(0), CHUNK));
         let parts = target_x.axis_chunks_iter(Axis(0), CHUNK).zip(mean_parts.zip(std_dev_parts));
-        for (targets, (mut means, mut std_devs)) in parts {
-            let cross = whiten(&to_tensor(&self.covariance(&targets, x, false)).tr());
-            let explained = cross.square().sum_dim_intlist(0, false, None).unsqueeze(1);
-            let variance = (self.variance - explained).clamp_min(0.0) + self.noise.powi(2);
-            std_devs.assign(&to_array::<f64, ndarray::Ix2>(&variance.sqrt())?);
-            means.assign(&to_array::<f64, ndarray::Ix2>(&cross.tr().mm(&white_y))?);
-        }
+        Vec::from_iter(parts).into_par_iter().for_each(|(targets, (mut means, mut std_devs))| {
+            let cross = whiten(self.covariance(&targets, x, false));
+            let explained = cross.map_axis(Axis(1), |row| row.dot(&row)).insert_axis(Axis(1));
+            let variance =
+                |explained: f64| (self.variance - explained).max(0.0) + self.noise.powi(2);
+            std_devs.assign(&explained.mapv(variance).sqrt());
+            means.assign(&cross.dot(&white_y.t()));
+        });
         Prediction::new(means, std_devs)
     }
 

@@ -1,13 +1,12 @@
 //! Running a trained network on one task, on whichever device the model has.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use ndarray::Array2;
-use tch::Tensor;
+use credence_kernels::Matrix;
+use credence_kernels::ops::Tape;
 
 use crate::network::Space;
-use crate::ops::{Matrix, Tape, Torch};
-use crate::{Cnp, Result};
+use crate::{Cnp, Device, Result};
 
 impl Cnp {
     /// The space for a context with these rows.
@@ -17,13 +16,13 @@ impl Cnp {
 
     /// How many points go through the network at once. On the CPU they should stay in its cache.
     pub(crate) fn chunk(&self) -> usize {
-        if self.device.is_cuda() { 1 << 13 } else { 192 }
+        if self.device == Device::Cpu { 192 } else { 1 << 13 }
     }
 
     /// Encodes a context, given as the network's rows.
     pub(crate) fn encode(&self, space: &Space, points: &[f32]) -> Result<Vec<Arc<Matrix>>> {
         let columns = self.network.shape.point();
-        if self.device.is_cuda() {
+        if self.device != Device::Cpu {
             return self.encode_on_torch(space, points);
         }
         let mut tape = Tape::new(self.weights.floats(), false);
@@ -40,79 +39,12 @@ impl Cnp {
         targets: &[f32],
     ) -> Result<Arc<Matrix>> {
         let columns = self.inputs();
-        if self.device.is_cuda() {
+        if self.device != Device::Cpu {
             return self.decode_on_torch(space, encoded, targets);
         }
         let mut tape = Tape::new(self.weights.floats(), false);
         let encoded: Vec<_> = encoded.iter().map(|matrix| tape.one_task(matrix.clone())).collect();
         let targets = tape.one_task(Arc::new(Matrix::from_rows(targets.chunks(columns), columns)));
         Ok(self.network.decode(&mut tape, space, &encoded, &targets).matrix)
-    }
-
-    fn encode_on_torch(&self, space: &Space, points: &[f32]) -> Result<Vec<Arc<Matrix>>> {
-        self.on_torch(space, |ops| {
-            let context = ops.input(self.upload(points, self.network.shape.point())?);
-            let encoded = self.network.encode(ops, space, &context);
-            encoded.iter().map(|rows| download(&rows.values)).collect()
-        })
-    }
-
-    fn decode_on_torch(
-        &self,
-        space: &Space,
-        encoded: &[Arc<Matrix>],
-        targets: &[f32],
-    ) -> Result<Arc<Matrix>> {
-        self.on_torch(space, |ops| {
-            let input = |floats, columns| Ok(ops.input(self.upload(floats, columns)?));
-            let encoded = encoded.iter().map(|matrix| input(matrix.floats(), matrix.columns()));
-            let encoded = encoded.collect::<Result<Vec<_>>>()?;
-            let targets = input(targets, self.inputs())?;
-            download(&self.network.decode(ops, space, &encoded, &targets).values)
-        })
-    }
-
-    fn on_torch<T>(&self, space: &Space, run: impl FnOnce(&mut Torch) -> Result<T>) -> Result<T> {
-        // With one caller at a time, the device's memory does not grow with the thread count.
-        static DEVICE: Mutex<()> = Mutex::new(());
-        let _alone = DEVICE.lock().unwrap_or_else(PoisonError::into_inner);
-        let weights = Tensor::from_slice(self.weights.floats()).f_to(self.device)?;
-        run(&mut Torch::new(&self.network.layout, &weights, &space.on(self.device)?))
-    }
-
-    /// `[1, rows, columns]`.
-    fn upload(&self, floats: &[f32], columns: usize) -> Result<Tensor> {
-        let shape = [1, floats.len() / columns, columns].map(|size| size as i64);
-        Ok(Tensor::from_slice(floats).view(shape).f_to(self.device)?)
-    }
-}
-
-fn download(rows: &Tensor) -> Result<Arc<Matrix>> {
-    let rows: Array2<f32> = nn::to_array(&rows.get(0))?;
-    let floats = rows.as_slice().expect("a new array is contiguous");
-    Ok(Arc::new(Matrix::from_rows(floats.chunks(rows.ncols()), rows.ncols())))
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::{Cnp, Device, Kind};
-
-    /// Without a GPU, nothing else runs the way that one predicts.
-    #[test]
-    fn libtorch_predicts_as_the_tape_does() {
-        for (kind, points) in Kind::ALL.into_iter().flat_map(|kind| [0, 1, 1100].map(|n| (kind, n)))
-        {
-            let builder = Cnp::builder(1, 1).kind(kind).width(16).layers(2);
-            let model = builder.device(Device::Cpu).build().unwrap();
-            let rows = (0..points).flat_map(|at| [(at as f32).sin(), (at as f32).cos(), 1.0]);
-            let (rows, targets) = (Vec::from_iter(rows), [-0.5, 0.0, 9.0]);
-            let space = model.space(&rows).unwrap();
-            let ours = model.decode(&space, &model.encode(&space, &rows).unwrap(), &targets);
-            let encoded = model.encode_on_torch(&space, &rows).unwrap();
-            let theirs = model.decode_on_torch(&space, &encoded, &targets).unwrap();
-            for (ours, theirs) in ours.unwrap().floats().iter().zip(theirs.floats()) {
-                assert!((ours - theirs).abs() < 1e-4, "{kind}, {points} points: {ours}, {theirs}");
-            }
-        }
     }
 }

@@ -18,11 +18,14 @@
 //! - [`Series`] reads a table for [`Cnp::fit_series`], and a [`Forecaster`] predicts a table's rows.
 //! - [`Cnp::fit`] takes any [`TaskSource`], such as [`Curves`] or [`Images`].
 //! - [`Gp`] is the exact Gaussian process to compare with.
+//!
+//! The default feature `torch` links libtorch, for CUDA. All else is pure Rust.
+
+#![forbid(unsafe_code)]
 
 mod builder;
 mod context;
 mod curves;
-mod distribution;
 mod error;
 mod extent;
 mod gp;
@@ -31,12 +34,13 @@ mod inference;
 mod loss;
 mod model;
 mod network;
-mod ops;
 mod points;
 mod prediction;
 mod sampling;
 mod series;
 mod task;
+#[cfg_attr(not(feature = "torch"), path = "without_torch.rs")]
+mod torch;
 mod training;
 mod units;
 

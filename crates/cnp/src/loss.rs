@@ -1,18 +1,17 @@
 //! What training minimises: the mean over a batch's tasks of their targets' mean negative
 //! log-likelihood, in the network's units.
 
-use std::f32::consts::TAU;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use nn::kernels::{sigmoid, softplus};
-use nn::normal_ln_density;
+use credence_kernels::Matrix;
+use credence_kernels::loss::{gaussian, std_dev};
+use credence_kernels::ops::{Gradient, Tape};
+use nn::Dataset;
 use rayon::prelude::*;
-use tch::Tensor;
 
 use crate::network::{Network, Space};
-use crate::ops::{Gradient, Matrix, Tape, Torch};
 
 /// The loss of one network.
 pub(crate) struct Loss<'a> {
@@ -29,50 +28,18 @@ type Sets<'a> = [&'a [f32]; 2];
 /// About how many floats a layer's output may have, if a tape is to stay in the cache.
 const FLOATS_OF_A_TAPE: usize = 40_000;
 
-/// The means and standard deviations that the network's `outputs` stand for.
-pub(crate) fn normals(outputs: &Tensor, min_std_dev: f32) -> (Tensor, Tensor) {
-    let halves = outputs.chunk(2, -1);
-    (halves[0].shallow_clone(), halves[1].softplus() + f64::from(min_std_dev))
-}
-
-/// [`normals`] for one standard deviation.
-pub(crate) fn std_dev(output: f32, min_std_dev: f32) -> f32 {
-    softplus(output) + min_std_dev
-}
-
 impl Loss<'_> {
-    /// Of a `batch` of padded contexts and padded targets.
-    pub fn by_torch(&self, weights: &Tensor, frequencies: &Tensor, batch: &[Tensor]) -> Tensor {
-        let (network, shape) = (self.network, self.network.shape);
-        let mut ops = Torch::new(&network.layout, weights, frequencies);
-        let [context, targets] = [0, 1].map(|part| ops.points(&batch[part], shape.outputs));
-        let encoded = network.encode(&mut ops, self.space, &context);
-        let outputs = network.decode(&mut ops, self.space, &encoded, &targets).values;
-        let (mean, std_dev) = normals(&outputs.to_kind(tch::Kind::Float), self.min_std_dev);
-
-        let sizes = [shape.inputs, shape.outputs, shape.outputs].map(|size| size as i64);
-        let [_, y, marks] = &batch[1].split_with_sizes(sizes, 2)[..] else { unreachable!() };
-        let counts = marks.sum_dim_intlist([1, 2].as_slice(), true, None).clamp_min(1.0);
-        let terms = normal_ln_density(y, &mean, &std_dev) * (marks / (counts * -y.size()[0]));
-        if self.beta == 0.0 {
-            return terms.sum(None);
-        }
-        let weighed =
-            (&terms * std_dev.detach().pow_tensor_scalar(2.0 * f64::from(self.beta))).sum(None);
-        terms.detach().sum(None) + (&weighed - weighed.detach())
-    }
-
-    /// The same on the CPU. Each thread takes a share of the tasks from end to end, so the threads
+    /// Of a `batch` of padded contexts and padded targets. Each thread takes a share of the tasks from end to end, so the threads
     /// meet only once.
     pub fn by_tape(
         &self,
         weights: &[f32],
-        batch: &[Tensor],
+        batch: &Dataset,
         mut gradient: Option<&mut [f32]>,
         spare: &Mutex<Vec<Matrix>>,
-    ) -> nn::Result<f32> {
-        let count = batch[0].size()[0] as usize;
-        let padded = [nn::to_array::<f32, ndarray::Ix3>(&batch[0])?, nn::to_array(&batch[1])?];
+    ) -> f32 {
+        let count = batch.rows();
+        let padded = [0, 1].map(|part| batch.array(part).expect("a batch has both parts"));
         let sets = |task| {
             padded.each_ref().map(|all| self.unpadded(all.index_axis(ndarray::Axis(0), task)))
         };
@@ -93,10 +60,10 @@ impl Loss<'_> {
         if let Some(gradient) = gradient {
             add_up(gradient, &spare);
         }
-        Ok(losses.iter().sum())
+        losses.iter().sum()
     }
 
-    fn unpadded<'p>(&self, points: ndarray::ArrayView2<'p, f32>) -> &'p [f32] {
+    fn unpadded<'p>(&self, points: ndarray::ArrayViewD<'p, f32>) -> &'p [f32] {
         let (floats, shape) = (points.to_slice().unwrap_or_default(), self.network.shape);
         let has_y = |row: &&[f32]| row[shape.inputs + shape.outputs..].contains(&1.0);
         &floats[..shape.point() * floats.chunks(shape.point()).take_while(has_y).count()]
@@ -163,13 +130,14 @@ impl Loss<'_> {
                 let (means, raw) = outputs.row(row).split_at(shape.outputs);
                 let (by_means, by_raw) = slopes.row_mut(row).split_at_mut(shape.outputs);
                 for output in 0..shape.outputs {
-                    let std_dev = std_dev(raw[output], self.min_std_dev);
-                    let (z, ln_std_dev) = ((means[output] - y[output]) / std_dev, std_dev.ln());
-                    let share = marks[output] / (count * of as f32);
-                    loss += share * (0.5 * z * z + ln_std_dev + 0.5 * TAU.ln());
-                    let weight = share * (2.0 * self.beta * ln_std_dev).exp() / std_dev;
-                    by_means[output] = weight * z;
-                    by_raw[output] = weight * (1.0 - z * z) * sigmoid(raw[output]);
+                    let (term, slopes) =
+                        gaussian([means[output], raw[output]], self.min_std_dev, y[output]);
+                    let mut share = marks[output] / (count * of as f32);
+                    loss += share * term;
+                    if self.beta > 0.0 {
+                        share *= std_dev(raw[output], self.min_std_dev).powf(2.0 * self.beta);
+                    }
+                    [by_means[output], by_raw[output]] = slopes.map(|slope| share * slope);
                 }
                 row += 1;
             }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
+use credence_kernels::Matrix;
 use ndarray::ArrayRef2;
 use nn::Device;
 use nn::store::{self, Stored};
@@ -11,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::extent::Extent;
 use crate::network::{Network, Shape};
-use crate::ops::Matrix;
 use crate::units::Units;
 use crate::{CnpBuilder, Columns, Context, Error, Kind, Prediction, Result, Score, Task};
 
@@ -23,7 +23,7 @@ pub struct Cnp {
     pub(crate) network: Network,
     pub(crate) weights: Arc<Matrix>,
     pub(crate) description: Description,
-    pub(crate) device: tch::Device,
+    pub(crate) device: Device,
 }
 
 /// All that a file holds beside the weights.
@@ -67,8 +67,8 @@ impl Cnp {
         self.network.shape.outputs
     }
 
-    /// Where it computes.
-    pub fn device(&self) -> tch::Device {
+    /// Where it computes: the CPU or one GPU, and never [`Device::Auto`].
+    pub fn runs_on(&self) -> Device {
         self.device
     }
 
@@ -134,7 +134,7 @@ impl Cnp {
     /// Writes a safetensors file that [`load`](Self::load) opens on any device.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let weights = self.network.layout.named(&self.weights);
-        Ok(store::save(path.as_ref(), KIND, &self.description, &weights)?)
+        Ok(store::save(path.as_ref(), KIND, &self.description, weights)?)
     }
 
     /// Opens a file that [`save`](Self::save) wrote. A damaged one is an error.
@@ -147,7 +147,7 @@ impl Cnp {
         }
         let weights = Arc::new(network.layout.take(&mut stored)?);
         stored.finish()?;
-        Ok(Self { network, weights, description, device: device.resolve()? })
+        Ok(Self { network, weights, description, device: crate::torch::select(device)? })
     }
 
     pub(crate) fn columns(&self) -> [usize; 2] {

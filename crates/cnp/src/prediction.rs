@@ -1,7 +1,6 @@
 //! What a model says about some targets, and how right it was.
 
-use std::f64::consts::TAU;
-
+use credence_kernels::loss::normal_ln_density;
 use ndarray::{Array2, ArrayRef2, Zip};
 use nn::Rng;
 use prob::dist::{Normal, Univariate};
@@ -65,7 +64,7 @@ impl Prediction {
             let spread = self.normal(mean, self.std_dev[place]).1;
             let stretch = if self.is_log_normal { y } else { 1.0 };
             (!y.is_nan()).then(|| Score {
-                ln_likelihood: -0.5 * (z * z + TAU.ln()) - (spread * stretch).ln(),
+                ln_likelihood: normal_ln_density(z, (spread * stretch).ln()),
                 squared_error: (y - mean).powi(2),
                 coverage_95: f64::from(z.abs() <= limit),
                 values: 1,

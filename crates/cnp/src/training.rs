@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
+use credence_kernels::Matrix;
+use ndarray::ArrayD;
 use nn::{Adam, Dataset, History, Objective, Rng, Schedule, Trainer};
 use rayon::prelude::*;
-use tch::Tensor;
 
 use crate::extent::Extent;
 use crate::loss::Loss;
@@ -55,25 +56,24 @@ impl Cnp {
         let (description, space) = (&self.description, self.space(&[])?);
         let (min_std_dev, beta) = (description.min_std_dev, description.beta);
         let loss = Loss { network: &self.network, space: &space, min_std_dev, beta };
-        let weights = Tensor::from_slice(self.weights.floats()).f_to(self.device)?;
-        let (weights, frequencies) = (weights.set_requires_grad(true), space.on(self.device)?);
         let (width, spare) = (self.network.shape.width, Mutex::default());
         let layers = self.network.layout.layers();
         let square = layers.filter(|layer| [layer.inputs, layer.outputs] == [width; 2]);
-        let objective = Objective::new([weights.shallow_clone()], |batch, _| {
-            Ok(loss.by_torch(&weights, &frequencies, batch))
-        })
-        .with_square_layers(width, square.map(|layer| layer.weights().start))
-        .with_cpu_loss(|batch, weights, gradient| loss.by_tape(weights, batch, gradient, &spare));
+        let mut weights = Matrix::clone(&self.weights);
+        let objective =
+            Objective::with_gradient(weights.floats_mut(), |batch, weights, gradient| {
+                Ok(loss.by_tape(weights, batch, gradient, &spare))
+            })
+            .with_square_layers(width, square.map(|layer| layer.weights().start));
+        let objective = crate::torch::with_autograd(objective, &loss, self.device)?;
         let draw = |count, rng: &mut Rng| {
-            self.rows(source, count, rng).map_err(|error| nn::Error::Data(error.to_string()))
+            self.rows(source, count, rng).map_err(|error| nn::Error::Callback(error.into()))
         };
         let history = trainer.minimize_drawn(&objective, steps, draw);
         drop(objective);
 
         // After a divergence these are the last good weights.
-        let floats = Arc::make_mut(&mut self.weights).floats_mut();
-        weights.f_copy_data(floats, floats.len())?;
+        self.weights = Arc::new(weights);
         self.description.calibration.fill(1.0);
         Ok(history?)
     }
@@ -145,9 +145,11 @@ impl Cnp {
                 let rows = self.description.units.points(x, y);
                 rows.map(|rows| place[..rows.len()].copy_from_slice(&rows))
             })?;
-            Result::Ok(Tensor::from_slice(&floats).view([count, most, point].map(|n| n as i64)))
+            Result::Ok(
+                ArrayD::from_shape_vec(vec![count, most, point], floats).expect("it is sized"),
+            )
         };
-        Ok(Dataset::new([padded(0)?, padded(1)?])?)
+        Ok(Dataset::from_arrays([padded(0)?, padded(1)?])?)
     }
 }
 

@@ -94,8 +94,10 @@ impl Corpus {
     /// The text, and a section that says where it is from.
     fn load(setting: &Setting) -> Result<(Self, Section)> {
         if setting.demo {
+            // It mentions the sentence markers, which the formulas here do not expect within a line.
+            let manual = MANUAL.replace("<s>", "").replace("</s>", "");
             let lines =
-                || (0..).zip(MANUAL.split_inclusive('\n').filter(|line| !line.trim().is_empty()));
+                || (0..).zip(manual.split_inclusive('\n').filter(|line| !line.trim().is_empty()));
             let part = |tenths: &[u32]| {
                 lines().filter(|(at, _)| tenths.contains(&(at % 10))).map(|line| line.1).collect()
             };

@@ -1,7 +1,8 @@
 //! The reference experiments, run through the crates' public interfaces, and their report.
 
+#![deny(unsafe_code)]
+
 mod bigram;
-#[cfg(feature = "torch")]
 mod neural;
 mod report;
 mod section;
@@ -43,21 +44,18 @@ pub const EXPERIMENTS: &[Experiment] = &[
         runs: Runs::InDemo,
         run: tables::run,
     },
-    #[cfg(feature = "torch")]
     Experiment {
         name: "compose",
         title: "distributions that multiply",
         runs: Runs::InDemo,
         run: neural::compose::run,
     },
-    #[cfg(feature = "torch")]
     Experiment {
         name: "mnist",
         title: "the reference MLP",
         runs: Runs::InDemo,
         run: neural::mnist::run,
     },
-    #[cfg(feature = "torch")]
     Experiment {
         name: "cnp",
         title: "conditional neural processes",
@@ -77,14 +75,12 @@ pub const EXPERIMENTS: &[Experiment] = &[
         runs: Runs::InReproduction,
         run: neural::vae::run,
     },
-    #[cfg(feature = "torch")]
     Experiment {
         name: "np-real",
         title: "neural processes on real series and images",
         runs: Runs::WhenNamed,
         run: neural::real,
     },
-    #[cfg(feature = "torch")]
     Experiment {
         name: "np-benchmark",
         title: "the one-dimensional benchmark of neural processes",

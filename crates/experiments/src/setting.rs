@@ -14,7 +14,6 @@ pub struct Setting {
     folders: Vec<PathBuf>,
 
     /// Where the networks train: auto, cpu, cuda or cuda:N
-    #[cfg(feature = "torch")]
     #[arg(long, default_value = "auto")]
     pub device: nn::Device,
 

@@ -14,6 +14,8 @@
 //! With the feature `table`, tables stream through a `TableReader` and a `TableWriter`, and a
 //! `Table` holds one in memory and decides what its columns are.
 
+#![forbid(unsafe_code)]
+
 mod compression;
 mod destination;
 mod error;

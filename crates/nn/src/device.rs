@@ -1,14 +1,15 @@
-//! Where tensors live.
+//! Where a network computes.
 
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, Result, cuda};
+use crate::torch::{check_gpu, device_count};
+use crate::{Error, Result};
 
 /// A choice of device. It parses from, and prints as, `auto`, `cpu` or `cuda:N`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Device {
-    /// The first GPU if there is one, and otherwise the CPU.
+    /// The first GPU if this build can run on it, and otherwise the CPU.
     #[default]
     Auto,
     /// The CPU.
@@ -18,28 +19,42 @@ pub enum Device {
 }
 
 impl Device {
-    /// The CPU, then each GPU that libtorch sees.
+    /// The CPU, then each GPU that this build can run on.
     pub fn available() -> Vec<Self> {
-        [Self::Cpu].into_iter().chain((0..cuda::device_count()).map(Self::Cuda)).collect()
+        let gpus = (0..device_count()).filter(|&index| check_gpu(index).is_ok());
+        [Self::Cpu].into_iter().chain(gpus.map(Self::Cuda)).collect()
     }
 
-    /// The device for tch. A GPU that is not there is an error, never a run on the CPU.
-    pub fn resolve(self) -> Result<tch::Device> {
+    /// The CPU or GPU that this choice means. A named GPU that is not there, or that this build
+    /// cannot run on, is an error and never a run on the CPU.
+    pub fn select(self) -> Result<Self> {
+        self.select_in_turn(0)
+    }
+
+    /// Why [`Auto`](Self::Auto) takes the CPU although there is a GPU, if it does.
+    pub fn unused_gpu() -> Option<Error> {
+        (device_count() > 0).then(|| check_gpu(0).err()).flatten()
+    }
+
+    /// [`select`](Self::select) for a process that has `turn` others before it on this machine.
+    pub(crate) fn select_in_turn(self, turn: usize) -> Result<Self> {
+        let gpu = |first: usize| {
+            let count = device_count();
+            let index = if first < count { (first + turn) % count } else { first };
+            check_gpu(index).map(|()| Self::Cuda(index))
+        };
         match self {
-            Self::Cpu => Ok(tch::Device::Cpu),
-            Self::Auto => Self::Cuda(0).resolve().or(Ok(tch::Device::Cpu)),
-            Self::Cuda(index) => match cuda::device_count() {
-                count if index < count => Ok(tch::Device::Cuda(index)),
-                count => Err(Error::NoGpu { index, count }),
-            },
+            Self::Cpu => Ok(self),
+            Self::Auto => gpu(0).or(Ok(Self::Cpu)),
+            Self::Cuda(first) => gpu(first),
         }
     }
 }
 
-impl From<tch::Device> for Device {
-    fn from(device: tch::Device) -> Self {
-        if let tch::Device::Cuda(index) = device { Self::Cuda(index) } else { Self::Cpu }
-    }
+/// Sets how many threads libtorch's operators use, in a build that has them. All other work on the
+/// CPU runs on rayon's pool.
+pub fn set_num_threads(threads: usize) {
+    crate::torch::set_num_threads(threads);
 }
 
 impl FromStr for Device {

@@ -42,6 +42,15 @@ pub enum Error {
         /// How many there are.
         count: usize,
     },
+    /// A GPU was asked for in a build without the feature `torch`.
+    #[error(
+        "there is no GPU cuda:{index} in this build, which has no libtorch; choose the device cpu, \
+         or build with the feature `torch`, as `cargo xtask build --torch` does"
+    )]
+    NoTorch {
+        /// The GPU asked for.
+        index: usize,
+    },
     /// A GPU is there, but this build cannot run on it.
     #[error("this build cannot run on cuda:{index} ({name}): {cause}")]
     UnusableGpu {
@@ -72,6 +81,9 @@ pub enum Error {
     /// libtorch refused.
     #[error("libtorch: {0}")]
     Torch(String),
+    /// A function that the caller gave has failed with an error of its own type.
+    #[error(transparent)]
+    Callback(Box<dyn std::error::Error + Send + Sync>),
     /// A file could not be read or written, or is damaged.
     #[error(transparent)]
     File(#[from] credence_files::Error),
@@ -94,14 +106,8 @@ impl Error {
         Err(Self::Setting { name, value: value.to_string(), allowed: allowed.into() })
     }
 
-    pub(crate) fn shape(what: impl Display, found: &tch::Tensor, expected: impl Display) -> Self {
-        Self::Shape { what: what.to_string(), found: found.size(), expected: expected.to_string() }
-    }
-}
-
-impl From<tch::TchError> for Error {
-    fn from(error: tch::TchError) -> Self {
-        // The lines after the first are a C++ backtrace.
-        Self::Torch(error.to_string().lines().next().unwrap_or_default().into())
+    pub(crate) fn wrong_shape(what: impl Display, found: &[usize], expected: impl Display) -> Self {
+        let found = found.iter().map(|&size| size as i64).collect();
+        Self::Shape { what: what.to_string(), found, expected: expected.to_string() }
     }
 }

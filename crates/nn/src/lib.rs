@@ -1,4 +1,4 @@
-//! Small neural networks and their training, on libtorch, on the CPU or a GPU.
+//! Small neural networks and their training, on the CPU or a GPU.
 //!
 //! ```
 //! use nn::ndarray::array;
@@ -14,53 +14,65 @@
 //! # Ok::<(), nn::Error>(())
 //! ```
 //!
-//! - [`Mlp`] is the network, and [`Trainer`] trains it, or any tch module as an [`Objective`].
+//! - [`Mlp`] is the network, and [`Trainer`] trains it, or any other [`Objective`].
 //! - [`Model`] goes from a CSV file or IDX images to predictions, with no settings needed.
-//! - [`dist`] has generative models: named distributions, flows, and losses such as the ELBO.
 //! - [`Rng`] is the only source of randomness, so a seed fixes the result.
+//!
+//! The default feature `torch` links libtorch. It brings CUDA, any tch module as an objective, and
+//! the generative models of `dist`. All else is pure Rust, and gives the same numbers without it.
+
+#![cfg_attr(not(any(feature = "torch", feature = "mpi")), forbid(unsafe_code))]
+#![cfg_attr(not(feature = "torch"), allow(dead_code, reason = "only `torch` uses some items"))]
 
 mod activation;
-mod convert;
+mod architecture;
+#[cfg(feature = "torch")]
 mod cuda;
 mod dataset;
 mod device;
+#[cfg(feature = "torch")]
 pub mod dist;
 mod error;
+mod examples;
+mod forward;
 mod loss;
 mod mlp;
 mod model;
 mod names;
-mod native;
 mod optimizer;
+mod parameter;
 mod precision;
 mod rng;
 mod schedule;
+mod share;
 pub mod store;
+#[cfg_attr(not(feature = "torch"), path = "without_torch.rs")]
+mod torch;
 mod train;
 
-/// What an objective's [own CPU loss](Objective::with_cpu_loss) can be built from. The formulas
-/// are written so that the compiler vectorises a loop over them.
-pub mod kernels {
-    pub use crate::native::{Product, Start, exp, sigmoid, softplus, transpose, vectorised};
-}
-
 pub use activation::Activation;
-pub use convert::{to_array, to_tensor};
+pub use architecture::{Architecture, MAX_LAYERS, MAX_WEIGHTS};
 pub use credence_files::{
     AsTable, DateOrder, DecimalMark, Delimiter, Dialect, LabelledImages, Split, Table, TableSource,
 };
+pub use credence_kernels as kernels;
 pub use dataset::Dataset;
-pub use device::Device;
+pub use device::{Device, set_num_threads};
 pub use error::{Error, Result};
-pub use loss::{Loss, Score, normal_ln_density};
-pub use mlp::{Architecture, Init, MAX_LAYERS, MAX_WEIGHTS, Mlp, MlpBuilder};
+pub use loss::{Loss, Score};
+pub use mlp::{Init, Mlp, MlpBuilder};
 pub use model::{
-    Cell, Coefficients, Detail, Evaluation, MAX_CLASSES, MAX_TABLE_ENTRIES, Model, ModelBuilder,
-    Prediction, Residuals, Training,
+    Cell, Coefficients, Detail, Doubt, Evaluation, MAX_CLASSES, MAX_TABLE_ENTRIES, Model,
+    ModelBuilder, OptimizerKind, OptimizerSettings, Prediction, Residuals, Training, Warning,
 };
+pub use ndarray;
 pub use optimizer::{Adam, Optimizer, Sgd};
 pub use precision::Precision;
 pub use rng::Rng;
 pub use schedule::Schedule;
-pub use train::{Epoch, Event, History, Objective, Pass, Ranks, Trainer};
-pub use {ndarray, tch};
+pub use train::{Epoch, Event, History, Objective, Ranks, Trainer};
+#[cfg(feature = "torch")]
+pub use {
+    tch,
+    torch::{Pass, normal_ln_density, to_array, to_tensor},
+};

@@ -1,6 +1,6 @@
 //! The names by which users choose among settings.
 
-use crate::{Activation, Error, Loss, Precision};
+use crate::{Activation, Error, Init, Loss, OptimizerKind, Precision, Schedule};
 
 /// Makes each variant print as its name and parse from it.
 macro_rules! named {
@@ -15,13 +15,9 @@ macro_rules! named {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self, Error> {
-                match text.trim().to_lowercase().replace('_', "-").as_str() {
+                match folded(text).as_str() {
                     $($name => Ok(Self::$variant),)+
-                    _ => Err(Error::Setting {
-                        name: $what,
-                        value: format!("`{text}`"),
-                        allowed: format!("one of {}", [$($name),+].join(", ")),
-                    }),
+                    _ => Err(unknown($what, text, &format!("one of {}", [$($name),+].join(", ")))),
                 }
             }
         }
@@ -46,3 +42,54 @@ named!(
     SquaredError = "squared-error",
     GaussianLikelihood = "gaussian-likelihood"
 );
+named!(
+    OptimizerKind,
+    "the optimizer",
+    Adam = "adam",
+    AdamW = "adamw",
+    Sgd = "sgd",
+    Nesterov = "nesterov"
+);
+
+impl std::str::FromStr for Init {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let allowed = "torch, he, he-uniform, glorot, lecun or normal:STD_DEV";
+        let wrong = || unknown("the initialisation", text, allowed);
+        Ok(match Vec::from_iter(folded(text).split(':'))[..] {
+            ["torch"] => Self::Torch,
+            ["he"] => Self::He,
+            ["he-uniform"] => Self::HeUniform,
+            ["glorot"] => Self::Glorot,
+            ["lecun"] => Self::LeCun,
+            ["normal", std_dev] => Self::Normal(std_dev.parse().map_err(|_| wrong())?),
+            _ => return Err(wrong()),
+        })
+    }
+}
+
+impl std::str::FromStr for Schedule {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let wrong = || unknown("the schedule", text, "constant, cosine or step:EPOCHS:FACTOR");
+        Ok(match Vec::from_iter(folded(text).split(':'))[..] {
+            ["constant"] => Self::Constant,
+            ["cosine"] => Self::Cosine,
+            ["step", epochs, factor] => Self::Step {
+                epochs: epochs.parse().map_err(|_| wrong())?,
+                factor: factor.parse().map_err(|_| wrong())?,
+            },
+            _ => return Err(wrong()),
+        })
+    }
+}
+
+fn folded(text: &str) -> String {
+    text.trim().to_lowercase().replace('_', "-")
+}
+
+fn unknown(name: &'static str, text: &str, allowed: &str) -> Error {
+    Error::Setting { name, value: format!("`{text}`"), allowed: allowed.into() }
+}

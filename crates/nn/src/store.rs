@@ -5,27 +5,27 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use half::{bf16, f16};
+use ndarray::ArrayD;
 use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tch::{Kind, Tensor};
 
-use crate::convert::to_vec;
 use crate::{Error, Result};
 
-/// Writes `tensors` as f32 under their names, with a `description` of the `kind` of model that
+/// Writes `tensors` under their names, with a `description` of the `kind` of model that
 /// they make up. An older file is replaced only once the new one is whole.
 pub fn save(
     path: &Path,
     kind: &str,
     description: &impl Serialize,
-    tensors: &[(String, Tensor)],
+    tensors: impl IntoIterator<Item = (String, ArrayD<f32>)>,
 ) -> Result<()> {
     let fault = |error: &dyn Display| credence_files::Error::format(path, error.to_string());
     let mut arrays = BTreeMap::new();
     for (name, tensor) in tensors {
-        let shape = tensor.size().iter().map(|&size| size as usize).collect();
-        arrays.insert(name.clone(), Array { shape, values: to_vec(tensor)? });
+        let values = tensor.as_standard_layout().as_slice().unwrap_or_default().to_vec();
+        arrays.insert(name, Array { shape: tensor.shape().into(), values });
     }
     let description = serde_json::to_value(description).map_err(|error| fault(&error))?;
     let mut header = Header { format: FORMAT, kind: kind.into(), description, crc32: 0 };
@@ -53,15 +53,13 @@ impl Stored {
             credence_files::Error::format(path, problem)
         };
         for (name, view) in SafeTensors::deserialize(&bytes).map_err(unreadable)?.iter() {
-            let kind = match view.dtype() {
-                Dtype::F32 => Kind::Float,
-                Dtype::F64 => Kind::Double,
-                Dtype::F16 => Kind::Half,
-                Dtype::BF16 => Kind::BFloat16,
+            let values = match view.dtype() {
+                Dtype::F32 => decode(view.data(), f32::from_le_bytes),
+                Dtype::F64 => decode(view.data(), |bytes| f64::from_le_bytes(bytes) as f32),
+                Dtype::F16 => decode(view.data(), |bytes| f16::from_le_bytes(bytes).into()),
+                Dtype::BF16 => decode(view.data(), |bytes| bf16::from_le_bytes(bytes).into()),
                 other => return Err(stored.fault(format!("`{name}` holds {other:?}, not floats"))),
             };
-            let count = view.data().len() / kind.elt_size_in_bytes();
-            let values = to_vec(&Tensor::f_from_data_size(view.data(), &[count as i64], kind)?)?;
             stored.arrays.insert(name.into(), Array { shape: view.shape().into(), values });
         }
         let (_, metadata) = SafeTensors::read_metadata(&bytes).map_err(unreadable)?;
@@ -91,17 +89,17 @@ impl Stored {
     }
 
     /// Takes out the tensor `name`, which must have this `shape`.
-    pub fn take(&mut self, name: &str, shape: &[i64]) -> Result<Tensor> {
+    pub fn take(&mut self, name: &str, shape: &[usize]) -> Result<ArrayD<f32>> {
         let Some(Array { shape: found, values }) = self.arrays.remove(name) else {
             return Err(self.fault(format!("it has no tensor `{name}`")));
         };
-        if !found.iter().map(|&size| size as i64).eq(shape.iter().copied()) {
+        if found != shape {
             return Err(self.fault(format!("`{name}` has shape {found:?}, not {shape:?}")));
         }
         if !values.iter().all(|value| value.is_finite()) {
             return Err(self.fault(format!("`{name}` holds a number that is not finite")));
         }
-        Ok(Tensor::f_from_slice(&values)?.f_view(shape)?)
+        Ok(ArrayD::from_shape_vec(shape, values).expect("safetensors has checked its length"))
     }
 
     /// Fails if a tensor was not taken, since the model built is then not the one stored.
@@ -149,6 +147,10 @@ impl safetensors::View for &Array {
     fn data_len(&self) -> usize {
         size_of_val(&self.values[..])
     }
+}
+
+fn decode<const N: usize>(bytes: &[u8], number: impl Fn([u8; N]) -> f32) -> Vec<f32> {
+    bytes.as_chunks().0.iter().copied().map(number).collect()
 }
 
 fn checksum(header: &Header, arrays: &BTreeMap<String, Array>) -> u32 {

@@ -30,6 +30,10 @@ pub struct Args {
     /// How many times each side runs, in turn
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
+
+    /// Hold nn, cnp and their peers to AVX2, on a CPU that has AVX-512
+    #[arg(long)]
+    avx2: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

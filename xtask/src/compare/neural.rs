@@ -8,16 +8,29 @@ use xshell::Shell;
 use super::{Args, commands, script};
 use crate::{cargo, doctor, libtorch, python};
 
+/// What holds our kernels, XLA, PyTorch and the libraries under them to AVX2.
+const AVX2: [(&str, &str); 5] = [
+    ("CREDENCE_SIMD", "avx2"),
+    ("XLA_FLAGS", "--xla_cpu_max_isa=AVX2"),
+    ("ATEN_CPU_CAPABILITY", "avx2"),
+    ("ONEDNN_MAX_CPU_ISA", "AVX2"),
+    ("MKL_ENABLE_INSTRUCTIONS", "AVX2"),
+];
+
 /// Compares `nn`, and checks that it exchanges weights with PyTorch.
 pub fn nn(args: &Args) -> Result<()> {
+    if "products".contains(&args.only) {
+        Shell::new()?.cmd(cargo::build("compare_products")?).quiet().run()?;
+    }
     let (ours, [peers, pytorch]) = (cargo::build("compare_nn")?, install()?);
+    let generative = cargo::build("compare_generative")?;
     // Pixyz would bring a second PyTorch, so its other needs are among the peers.
     let pixyz = python::install_modules("pixyz", &["--no-deps", "pixyz==0.3.3"], "under 1 MB")?;
     let sh = Shell::new()?;
     python::python(&sh, &[&peers, &pytorch])?.args([&script("nn_files.py"), &ours]).run()?;
     time(
         &[&peers, &pixyz, &pytorch],
-        &[script("nn_compare.py"), ours, args.data.join("mnist")],
+        &[script("nn_compare.py"), ours, generative, args.data.join("mnist")],
         args,
     )?;
     let polars = python::install_modules("polars", &["polars==2.*"], "about 50 MB")?;
@@ -49,7 +62,8 @@ fn time(modules: &[&Path], command: &[PathBuf], args: &Args) -> Result<()> {
     let (sh, repeats) = (Shell::new()?, args.repeats.to_string());
     for device in ["cpu"].into_iter().chain(doctor::has_usable_gpu().then_some("cuda")) {
         let options = ["--device", device, "--only", &args.only, "--repeats", &repeats];
-        python::python(&sh, modules)?.args(command).args(options).run()?;
+        let limits = if args.avx2 { &AVX2[..] } else { &[] };
+        python::python(&sh, modules)?.args(command).args(options).envs(limits.to_vec()).run()?;
     }
     Ok(())
 }

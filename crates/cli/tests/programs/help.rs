@@ -13,7 +13,6 @@ fn lm() {
     check("lm", &Shell::after(&[TEXTS, NGRAM_MODELS]));
 }
 
-#[cfg(feature = "torch")]
 #[test]
 fn nn() {
     let model = "nn train penguins.csv --target species --epochs 1 -o penguins.safetensors";
@@ -22,7 +21,6 @@ fn nn() {
     check("nn", &files);
 }
 
-#[cfg(feature = "torch")]
 #[test]
 fn cnp() {
     let files = Shell::after(&[samples::SERIES]);

@@ -19,8 +19,6 @@ mod tables;
 #[cfg(unix)]
 mod writing;
 
-#[cfg(feature = "torch")]
 mod neural;
 
-#[cfg(feature = "torch")]
 mod series;

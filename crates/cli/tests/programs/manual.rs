@@ -23,13 +23,11 @@ fn lm() {
     }
 }
 
-#[cfg(feature = "torch")]
 #[test]
 fn nn() {
     check("docs/nn.md", Shell::after(&[samples::TABLES]));
 }
 
-#[cfg(feature = "torch")]
 #[test]
 fn cnp() {
     let shell = Shell::after(&[samples::SERIES]);
@@ -37,7 +35,6 @@ fn cnp() {
     check("docs/cnp.md", shell);
 }
 
-#[cfg(feature = "torch")]
 #[test]
 fn readme() {
     use samples::{NETWORKS, SERIES, TABLES};

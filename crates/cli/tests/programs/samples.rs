@@ -38,7 +38,6 @@ row() { for n in $(seq 60); do echo "r$n,$((n % 3 * 100 + n)),kind$((n % 3)),i$(
 sed 1s/species/vote/ penguins.csv > survey.csv
 "#;
 
-#[cfg(feature = "torch")]
 pub const SERIES: &str = r#"
 row() { for n in $(seq 0 119); do echo "c$((n / 6)),$((1952 + n % 6 * 11)),$((40 + n / 3))"; done; }
 (echo country,year,life_exp; row) | tee gapminder.csv data.csv test.csv > others.csv
@@ -46,7 +45,6 @@ head -3 gapminder.csv > seen.csv
 "#;
 
 /// Writes `mnist/`, `faces/` and `me.png` into `folder`.
-#[cfg(feature = "torch")]
 pub fn write_images(folder: &std::path::Path) {
     let write = |name: &str, bytes: &[u8]| {
         std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();

@@ -65,7 +65,6 @@ fn escape_codes_are_shown_escaped() {
     }
 }
 
-#[cfg(feature = "torch")]
 #[test]
 fn the_neural_programs_treat_streams_and_text_alike() {
     let series = r#"(echo id,x,y; for n in $(seq 400); do

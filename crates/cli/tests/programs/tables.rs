@@ -20,7 +20,6 @@ fn prob_takes_the_options_that_its_errors_name() {
 }
 
 #[test]
-#[cfg(feature = "torch")]
 fn nn_answers_a_row_while_its_pipe_stays_open() {
     let train = "nn train rents.txt --target rent --hidden none -o m --delimiter '~' --decimal ,";
     let shell = Shell::after(&[RENTS, train]);

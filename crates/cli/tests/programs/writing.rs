@@ -41,7 +41,6 @@ fn the_old_file_survives_a_kill_and_a_full_disk() {
     check(INPUTS, &COMMANDS);
 }
 
-#[cfg(feature = "torch")]
 #[test]
 fn it_survives_the_neural_programs_too() {
     let inputs = r#"

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use credence_files::{Error as FileError, LabelledImages, Split, TableReader};
-use ndarray::{Array4, Axis, s};
+use ndarray::{Array4, Axis};
 use rayon::prelude::*;
 
 use super::Images;
@@ -50,7 +50,11 @@ impl Images {
         })?;
         let is_grey =
             pixels.lanes(Axis(3)).into_iter().all(|rgb| rgb[0] == rgb[1] && rgb[1] == rgb[2]);
-        Self::new(if is_grey { pixels.slice(s![.., .., .., ..1]).to_owned() } else { pixels })
+        Self::new(if is_grey {
+            pixels.slice_axis(Axis(3), (..1).into()).to_owned()
+        } else {
+            pixels
+        })
     }
 
     /// The same images with 3 channels, or with 1 if they are grey.

@@ -4,18 +4,21 @@
 //! turned back (Su et al., 2021; Miyato et al., 2024). So both whom a point listens to and what it
 //! hears depend on the gap between the two x, which the layers would otherwise have to work out.
 
+use credence_kernels::Matrix;
+use credence_kernels::ops::{HEAD, Linear, Ops};
+
+use super::Layout;
 use super::{Shape, Space};
-use crate::ops::{HEAD, Layer, Layout, Matrix, Ops};
 
 #[derive(Debug, Clone)]
 pub(super) struct Block {
-    query: Layer,
-    key: Layer,
-    value: Layer,
-    heard: Layer,
-    gate: Layer,
-    widen: Layer,
-    narrow: Layer,
+    query: Linear,
+    key: Linear,
+    value: Linear,
+    heard: Linear,
+    gate: Linear,
+    widen: Linear,
+    narrow: Linear,
 }
 
 /// Points on their way through the layers.
@@ -32,9 +35,9 @@ pub(super) struct Stream<O: Ops> {
 #[derive(Debug, Clone)]
 pub(super) struct Embedding {
     sizes: [usize; 2],
-    point: Layer,
-    level: Layer,
-    mix: Layer,
+    point: Linear,
+    level: Linear,
+    mix: Linear,
 }
 
 impl Embedding {
@@ -76,7 +79,7 @@ impl Embedding {
         ops: &mut O,
         space: &Space,
         points: &O::Rows,
-        first: Layer,
+        first: Linear,
         level: &O::Rows,
     ) -> Stream<O> {
         let rows = ops.linear(points, first);

@@ -1,16 +1,18 @@
 //! The attentive CNP: the context attends to itself, each target looks at it once, and an MLP
 //! decodes what the target found.
 
+use credence_kernels::ops::{Linear, Ops};
+
+use super::Layout;
 use super::attention::{Block, Embedding};
 use super::{Shape, Space, rectified, through};
-use crate::ops::{Layer, Layout, Ops};
 
 #[derive(Debug, Clone)]
 pub(super) struct Attentive {
     embedding: Embedding,
     among_context: Vec<Block>,
     across: Block,
-    decoder: Vec<Layer>,
+    decoder: Vec<Linear>,
 }
 
 impl Attentive {

@@ -3,24 +3,26 @@
 //!
 //! The lattice never depends on the targets, so neither does a prediction.
 
+use credence_kernels::ops::{FADES, Linear, Ops, TAPS};
+
+use super::Layout;
 use super::{Shape, Space, rectified, through};
-use crate::ops::{FADES, Layer, Layout, Ops, TAPS};
 
 #[derive(Debug, Clone)]
 pub(super) struct Convolutional {
     outputs: usize,
-    embedding: Layer,
+    embedding: Linear,
     blocks: Vec<Block>,
-    decoder: Vec<Layer>,
+    decoder: Vec<Linear>,
 }
 
 #[derive(Debug, Clone)]
 struct Block {
-    before: Layer,
-    taps: Layer,
+    before: Linear,
+    taps: Linear,
     /// How many cells lie from one tap to the next.
     step: usize,
-    after: Layer,
+    after: Linear,
 }
 
 impl Convolutional {

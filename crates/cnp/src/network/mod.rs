@@ -3,18 +3,20 @@
 mod attention;
 mod attentive;
 mod convolutional;
+mod layout;
 mod plain;
 mod transformer;
 
 use std::fmt;
 use std::str::FromStr;
 
+use credence_kernels::Matrix;
+use credence_kernels::ops::{HEAD, Lattice, Linear, Ops};
 use serde::{Deserialize, Serialize};
-use tch::Tensor;
 
-use crate::ops::{HEAD, Lattice, Layer, Layout, Matrix, Ops};
 use crate::{Error, Result};
 pub(crate) use attention::frequencies;
+pub(crate) use layout::Layout;
 
 /// Which neural process a model is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -100,14 +102,6 @@ pub(crate) struct Space {
     pub lattice: Lattice,
 }
 
-impl Space {
-    /// The frequencies, for [`Torch`](crate::ops::Torch).
-    pub fn on(&self, device: tch::Device) -> Result<Tensor> {
-        let rows = self.frequencies.rows() as i64;
-        Ok(Tensor::from_slice(self.frequencies.floats()).view([rows, -1]).f_to(device)?)
-    }
-}
-
 /// The layers of a model, without their weights.
 #[derive(Debug, Clone)]
 pub(crate) struct Network {
@@ -115,7 +109,7 @@ pub(crate) struct Network {
     pub layout: Layout,
     body: Body,
     /// From the body's rows to each output's mean, and then what gives its standard deviation.
-    head: Layer,
+    head: Linear,
 }
 
 #[derive(Debug, Clone)]
@@ -185,11 +179,11 @@ fn rectified(
     inputs: usize,
     width: usize,
     count: usize,
-) -> Vec<Layer> {
+) -> Vec<Linear> {
     let sizes = |index| [if index == 0 { inputs } else { width }, width];
     (0..count).map(|index| layout.rectified(format!("{name}.{index}"), sizes(index))).collect()
 }
 
-fn through<O: Ops>(ops: &mut O, rows: &O::Rows, layers: &[Layer]) -> O::Rows {
+fn through<O: Ops>(ops: &mut O, rows: &O::Rows, layers: &[Linear]) -> O::Rows {
     layers.iter().fold(rows.clone(), |rows, &layer| ops.linear(&rows, layer))
 }

@@ -4,16 +4,18 @@
 //! so it can follow the mean. And the decoder's first is a part that reads r, the same for all
 //! targets, plus one that reads x.
 
+use credence_kernels::ops::{Linear, Ops};
+
+use super::Layout;
 use super::{Shape, rectified, through};
-use crate::ops::{Layer, Layout, Ops};
 
 #[derive(Debug, Clone)]
 pub(super) struct Plain {
-    encoder: Vec<Layer>,
+    encoder: Vec<Linear>,
     /// The encoder's last layer, whose output is r, and the part of the decoder that reads r.
-    summary: [Layer; 2],
-    from_x: Layer,
-    decoder: Vec<Layer>,
+    summary: [Linear; 2],
+    from_x: Linear,
+    decoder: Vec<Linear>,
 }
 
 impl Plain {

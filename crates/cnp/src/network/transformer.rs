@@ -3,15 +3,17 @@
 //! The context therefore goes through the layers without the targets, and leaves each layer's keys
 //! and values for them. That equals the usual masked attention among all the points.
 
+use credence_kernels::ops::{Linear, Ops};
+
+use super::Layout;
 use super::attention::{Block, Embedding};
 use super::{Shape, Space, rectified, through};
-use crate::ops::{Layer, Layout, Ops};
 
 #[derive(Debug, Clone)]
 pub(super) struct Transformer {
     embedding: Embedding,
     blocks: Vec<Block>,
-    decoder: Vec<Layer>,
+    decoder: Vec<Linear>,
 }
 
 impl Transformer {

@@ -11,7 +11,7 @@ use crate::{Cnp, Context, Error, Result};
 /// A model with the known points of some series.
 #[derive(Debug)]
 pub struct Forecaster<'a> {
-    model: &'a Cnp,
+    pub(super) model: &'a Cnp,
     series: Series,
 }
 

@@ -5,10 +5,10 @@ use std::fmt;
 use credence_files::lookalikes;
 use ndarray::ArrayRef2;
 
-use super::{Member, Series};
+use super::{Forecaster, Member, Report, Series};
 use crate::{Cnp, Result};
 
-/// Something in a table that is allowed, but is likely a slip.
+/// Something that is allowed, but may make a result less trustworthy.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Warning {
@@ -35,6 +35,26 @@ pub enum Warning {
         /// The training range, written in the same way.
         range: [String; 2],
     },
+    /// A series has over twice as many known points as any context had in training.
+    LongContext {
+        /// How many it has.
+        points: usize,
+        /// The [most in training](Cnp::training_context).
+        trained: usize,
+    },
+    /// Some series have no known point.
+    NoObservations {
+        /// How many.
+        count: usize,
+        /// The name of the first.
+        example: String,
+    },
+    /// So many rows [lacked an x or every y](Series::skipped_rows).
+    SkippedRows(usize),
+    /// Only so many series were held out.
+    FewHeldOut(usize),
+    /// The fitted GP scores better than the model on the held-out series.
+    GpIsBetter,
 }
 
 impl Series {
@@ -64,6 +84,34 @@ impl Cnp {
     }
 }
 
+impl Forecaster<'_> {
+    /// What is odd about the known points.
+    pub fn warnings(&self) -> Result<Vec<Warning>> {
+        let mut all = self.model.warnings(self.members())?;
+        let points = self.members().iter().map(|one| one.x.nrows()).max().unwrap_or(0);
+        let trained = self.model.training_context();
+        all.extend((points > 2 * trained).then_some(Warning::LongContext { points, trained }));
+        let mut empty =
+            self.members().iter().filter(|one| one.x.is_empty() && !one.name.is_empty());
+        if let Some(first) = empty.next() {
+            all.push(Warning::NoObservations {
+                count: 1 + empty.count(),
+                example: first.name.clone(),
+            });
+        }
+        Ok(all)
+    }
+}
+
+impl Report {
+    /// What speaks against trusting the model or its scores.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let few = (self.model.series < 10).then_some(Warning::FewHeldOut(self.model.series));
+        let is_worse = self.model.score.ln_likelihood < self.gp.score.ln_likelihood;
+        few.into_iter().chain(is_worse.then_some(Warning::GpIsBetter)).collect()
+    }
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -78,6 +126,22 @@ impl fmt::Display for Warning {
                 "`{column}` reaches {value}, far outside the training range of {low} to {high}; do \
                  not trust the results there"
             ),
+            Self::LongContext { points, trained } => write!(
+                f,
+                "a series has {points} known points, but training contexts had at most {trained}; \
+                 the intervals may be off"
+            ),
+            Self::NoObservations { count, example } => write!(
+                f,
+                "series with no observations are predicted from the prior: {count}, such as `{example}`"
+            ),
+            Self::SkippedRows(count) => write!(f, "rows left out for lack of an x or a y: {count}"),
+            Self::FewHeldOut(count) => {
+                write!(f, "the intervals and scores rest on only {count} held-out series")
+            }
+            Self::GpIsBetter => {
+                f.write_str("the fitted GP does better; more series or more steps may help")
+            }
         }
     }
 }

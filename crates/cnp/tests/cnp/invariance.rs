@@ -1,9 +1,6 @@
 //! What must not change a prediction, for all four models.
 
-use cnp::ndarray::{Array2, Axis, concatenate, s, stack};
-use cnp::nn::dist::Values;
-use cnp::nn::tch::Tensor;
-use cnp::nn::{to_array, to_tensor};
+use cnp::ndarray::{Array2, Axis, concatenate, s};
 use cnp::{Cnp, Device, Kind, Prediction, Rng};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -107,8 +104,12 @@ fn points_with_no_y() {
 }
 
 /// The named distribution runs a padded batch on libtorch, as a GPU does.
+#[cfg(feature = "torch")]
 #[test]
 fn padding_and_the_other_tasks_of_a_batch() {
+    use cnp::ndarray::stack;
+    use cnp::nn::{dist::Values, tch::Tensor, to_array, to_tensor};
+
     for_cases(|case| {
         let own = concatenate![Axis(1), case.x, case.y];
         let padded = concatenate![Axis(0), Array2::from_elem((5, own.ncols()), f64::NAN), own];

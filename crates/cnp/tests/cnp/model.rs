@@ -3,9 +3,7 @@
 use std::sync::LazyLock;
 
 use cnp::ndarray::{Array1, Array2, Axis, array, s};
-use cnp::nn::dist::{Normal, Values};
-use cnp::nn::{to_array, to_tensor};
-use cnp::{Cnp, Curves, Device, Kind, Rng};
+use cnp::{Cnp, Curves, Kind, Rng};
 
 use crate::{check_error, largest_gap};
 
@@ -40,13 +38,17 @@ fn the_most_informative_point_is_amid_the_unknown() {
     check_error(context.most_informative(&Array2::zeros((0, 1))), "no candidate");
 }
 
+#[cfg(feature = "torch")]
 #[test]
 fn it_multiplies_with_other_distributions() {
+    use cnp::nn::dist::{Normal, Values};
+    use cnp::nn::{to_array, to_tensor};
+
     for log_y in [false, true] {
-        let model = Cnp::builder(1, 1).log_y(log_y).device(Device::Cpu).build().unwrap();
+        let model = Cnp::builder(1, 1).log_y(log_y).device(cnp::Device::Cpu).build().unwrap();
         let process = model.distribution("y", "x", "context").unwrap();
         assert_eq!(process.to_string(), "p(y|x,context)");
-        let joint = (process * Normal::standard("x", [1], Device::Cpu).unwrap()).unwrap();
+        let joint = (process * Normal::standard("x", [1], cnp::Device::Cpu).unwrap()).unwrap();
         assert_eq!(joint.to_string(), "p(y,x|context) = p(y|x,context)p(x)");
 
         let seen = to_tensor(&array![[[0.5f32, 2.0], [-1.0, 3.0]]]).set_requires_grad(true);

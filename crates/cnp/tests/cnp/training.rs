@@ -1,11 +1,10 @@
 //! Training: our kernels against autograd, and what is learnt.
 
 use cnp::ndarray::{Array2, array};
-use cnp::nn::{Adam, Optimizer, Sgd, Trainer};
 use cnp::{Cnp, Curves, Device, Kind, Result, Rng, Score, Task, TaskSource};
 use rand::RngExt;
 
-use crate::{check_error, largest_gap};
+use crate::check_error;
 
 /// Waves of two outputs in uneven tasks, with missing values and sometimes no context.
 struct Waves {
@@ -34,8 +33,13 @@ impl TaskSource for Waves {
 
 /// One pads the tasks of a batch and the other does not, so this also shows that neither padding
 /// nor the other tasks reach a loss or a gradient.
+#[cfg(feature = "torch")]
 #[test]
 fn our_kernels_take_the_steps_that_autograd_takes() {
+    use cnp::nn::{Adam, Optimizer, Sgd, Trainer};
+
+    use crate::largest_gap;
+
     let shapes = [(1, 16, 0.0), (2, 48, 0.5)];
     for (kind, (inputs, width, beta)) in Kind::ALL.into_iter().flat_map(|k| shapes.map(|s| (k, s)))
     {

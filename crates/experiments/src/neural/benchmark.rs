@@ -22,7 +22,7 @@ const MODELS: [(Kind, usize, usize, Option<[f64; 2]>); 4] = [
 ];
 
 pub fn run(setting: &Setting) -> Result<Section> {
-    let device = cnp::Device::from(setting.device.resolve()?);
+    let device = setting.device.select()?;
     let mut section = Section::new(format!("On {device}. Curves drawn from Gaussian processes."));
     let tests = KERNELS.map(|(_, kernel)| batches(kernel, setting.size(3_000, 30)));
     let tests = tests.into_iter().collect::<Result<Vec<_>>>()?;

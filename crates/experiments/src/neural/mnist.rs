@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use credence_cli::Chart;
-use nn::{Activation, Dataset, Device, Init, Loss, Mlp, Sgd, Trainer};
+use nn::{Activation, Dataset, Init, Loss, Mlp, Sgd, Trainer};
 
 use super::digits::digits;
 use crate::{Section, Setting};
@@ -35,7 +35,7 @@ pub fn run(setting: &Setting) -> Result<Section> {
         history.epochs.iter().map(|e| e.validation?.accuracy).collect();
     let accuracies = accuracies.context("a classifier has an accuracy")?;
 
-    let mut section = Section::new(format!("On {}. {credit}.", Device::from(mlp.device())));
+    let mut section = Section::new(format!("On {}. {credit}.", mlp.runs_on()));
     let mut chart = Chart::new("784-625-10, sigmoid, plain SGD", "epoch", "test accuracy").line(
         "ours",
         accuracies.iter().zip(1..).map(|(&accuracy, epoch)| (epoch.into(), accuracy)),

@@ -139,7 +139,7 @@ impl<R: BufRead> Records<R> {
         let (mut taken, mut bytes, mut cells) = (0, 0, 0);
         self.source.clear();
         // The line feeds and the carriage returns since the last row's text.
-        let mut endings = [b'\n', b'\r'].map(|byte| u64::from(self.lines.last_byte == byte));
+        let mut endings = b"\n\r".map(|byte| u64::from(self.lines.last_byte == byte));
         loop {
             let ready = self.input.fill_buf().map_err(|cause| Error::read(path, cause))?;
             if taken == 0 {

@@ -1,4 +1,4 @@
-// The activations and losses with their derivatives: the twins of those in native/formulas.rs.
+// The activations and losses with their derivatives: the twins of those in credence-kernels.
 
 enum Activation { Sigmoid, Tanh, Relu, Gelu, Silu };
 enum Loss { CrossEntropy, BinaryCrossEntropy, SquaredError, GaussianLikelihood };

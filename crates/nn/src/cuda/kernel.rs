@@ -29,10 +29,16 @@ pub(crate) struct Kernel {
 #[derive(Clone, Copy)]
 pub(crate) struct Argument(u64);
 
+static GPUS: Mutex<BTreeMap<usize, &Gpu>> = Mutex::new(BTreeMap::new());
+
 impl Gpu {
+    /// Whether [`of`](Self::of) has given the GPU with this number.
+    pub fn is_in_use(index: usize) -> bool {
+        GPUS.lock().unwrap_or_else(PoisonError::into_inner).contains_key(&index)
+    }
+
     /// The GPU that holds a tensor on `device`, or `None` for the CPU.
     pub fn of(device: tch::Device) -> Result<Option<&'static Self>> {
-        static GPUS: Mutex<BTreeMap<usize, &Gpu>> = Mutex::new(BTreeMap::new());
         let tch::Device::Cuda(index) = device else { return Ok(None) };
         let mut gpus = GPUS.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&gpu) = gpus.get(&index) {

@@ -1,5 +1,5 @@
 // Many training steps of a plain MLP in one launch, with one block on each multiprocessor.
-// train/fused.rs puts the network's constants, and the other sources, in front of this one.
+// torch/fused.rs puts the network's constants, and the other sources, in front of this one.
 //
 // All blocks share the products of a large layer, and then wait for each other. Small layers and
 // the loss need no such wait: each block takes its own few rows of the batch through them.

@@ -22,7 +22,7 @@ macro_rules! call {
 pub(crate) fn compile(source: &str, architecture: i32) -> Result<Vec<u8>> {
     let source = CString::new(source).expect("our sources have no NUL");
     let target = CString::new(format!("-arch=sm_{architecture}")).expect("it has no NUL");
-    let options = [target.as_ptr(), c"-std=c++17".as_ptr()];
+    let options = [target.as_ptr(), c"-std=c++17".as_ptr(), c"-default-device".as_ptr()];
     let mut program = null_mut();
     // SAFETY: the types are those of nvrtc.h, and each output gets the size that NVRTC asks for.
     unsafe {

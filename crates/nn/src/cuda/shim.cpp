@@ -19,7 +19,7 @@ namespace at::cuda {
 int warp_size();
 }
 #else
-#define NVRTC "libnvrtc.so"
+#define NVRTC_FILE "libnvrtc.so"
 #define HEADERS_PACKAGE "nvidia-cuda-crt"
 #endif
 
@@ -51,7 +51,7 @@ const void* credence_cuda_anchor() {
 // One from a toolkit on the system's path may be of another version of CUDA.
 const char* credence_nvrtc_function(const char* name, void** out) {
   return guarded([&] {
-    static at::DynamicLibrary library(NVRTC, nullptr, true);
+    static at::DynamicLibrary library(NVRTC_FILE, nullptr, true);
     // NVRTC has no run path to this part of itself. Outside a wheel the system's path serves.
     [[maybe_unused]] static const char* failure = guarded([] {
       int major, minor;

@@ -20,6 +20,9 @@ pub(crate) fn check_gpu(index: usize) -> Result<()> {
     if index >= count {
         return Err(Error::NoGpu { index, count });
     }
+    if Gpu::is_in_use(index) {
+        return Ok(());
+    }
     let device = driver::device::get(index as i32)?;
     let architecture = architecture(device)?;
     let attempt = || {

@@ -4,13 +4,13 @@ use prob::named::{Conditional, Inputs};
 use tch::Tensor;
 
 use super::expr::Program;
-use super::law::{Family, Law};
+use super::law::{DistributionKind, Law};
 use super::{Distribution, Expr, Factor, Tensors};
 use crate::{Error, Result, Rng};
 
 /// A family whose parameters `S` supplies.
 pub(super) struct Parametric<S = Program> {
-    family: Family,
+    family: DistributionKind,
     source: S,
 }
 
@@ -44,12 +44,16 @@ impl Source for [Tensor; 2] {
 }
 
 impl Parametric {
-    pub fn named(variable: String, family: Family, parameters: Vec<Expr>) -> Result<Distribution> {
+    pub fn named(
+        variable: String,
+        family: DistributionKind,
+        parameters: Vec<Expr>,
+    ) -> Result<Distribution> {
         // In f32 a sigmoid rounds to 1, under which a grey value would be impossible.
-        if let (Family::BernoulliByProbability, Some(logits)) =
+        if let (DistributionKind::BernoulliByProbability, Some(logits)) =
             (family, parameters[0].inside_sigmoid())
         {
-            return Self::named(variable, Family::Bernoulli, vec![logits]);
+            return Self::named(variable, DistributionKind::Bernoulli, vec![logits]);
         }
         let source = Program::new(parameters);
         let given = source.variables.clone();
@@ -59,7 +63,7 @@ impl Parametric {
 
 impl Fixed {
     pub fn normal(mean: Tensor, std_dev: Tensor) -> Self {
-        Self { family: Family::Normal, source: [mean, std_dev] }
+        Self { family: DistributionKind::Normal, source: [mean, std_dev] }
     }
 }
 
@@ -101,7 +105,7 @@ impl<S: Source> Conditional<Tensors> for Parametric<S> {
 
     fn as_normal(&self, inputs: &Inputs<Tensors>) -> Result<Option<[Tensor; 2]>> {
         let both = || self.at(inputs).map(|law| [0, 1].map(|index| law.expanded(index)));
-        (self.family == Family::Normal).then(both).transpose()
+        (self.family == DistributionKind::Normal).then(both).transpose()
     }
 }
 

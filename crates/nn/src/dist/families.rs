@@ -6,12 +6,12 @@
 use tch::{Kind, Tensor};
 
 use super::factor::{Node, Parametric};
-use super::law::Family;
+use super::law::DistributionKind;
 use super::tensors::states;
 use super::{Distribution, Expr};
 use crate::{Device, Error, Result};
 
-/// Declares a family's type, and constructors that take its parameters in the order of [`Family`].
+/// Declares a family's type, and constructors that take its parameters in the order of [`DistributionKind`].
 macro_rules! family {
     ($(#[$doc:meta])* $name:ident: $($(#[$about:meta])* $new:ident($($parameter:ident),+) = $family:ident),+) => {
         $(#[$doc])*
@@ -21,7 +21,7 @@ macro_rules! family {
         impl $name {$(
             $(#[$about])*
             pub fn $new(variable: impl Into<String>, $($parameter: impl Into<Expr>),+) -> Result<Distribution> {
-                Parametric::named(variable.into(), Family::$family, vec![$($parameter.into()),+])
+                Parametric::named(variable.into(), DistributionKind::$family, vec![$($parameter.into()),+])
             }
         )+}
     };

@@ -14,11 +14,11 @@ use crate::{Device, Error, Mlp, Result, Rng};
 pub struct Flow {
     width: i64,
     device: tch::Device,
-    layers: Vec<Layer>,
+    layers: Vec<Transform>,
 }
 
 #[derive(Debug)]
-enum Layer {
+enum Transform {
     Coupling(Mlp),
     /// w, u and b.
     Planar([Tensor; 3]),
@@ -41,7 +41,7 @@ impl Flow {
         let allowed = format!("twice the columns, of {}, that are not its inputs", self.width);
         let outputs = network.outputs() as i64;
         Error::check(outputs == 2 * moved, "a coupling network's output count", outputs, &allowed)?;
-        Ok(self.with(Layer::Coupling(network.share())))
+        Ok(self.with(Transform::Coupling(network.share())))
     }
 
     /// Adds x + u tanh(w·x + b) (Rezende and Mohamed, 2015). Its inverse has no closed form, and is
@@ -53,7 +53,7 @@ impl Flow {
                 .f_to(self.device)?
                 .set_requires_grad(true))
         };
-        let layer = Layer::Planar([draw(self.width)?, draw(self.width)?, draw(1)?]);
+        let layer = Transform::Planar([draw(self.width)?, draw(self.width)?, draw(1)?]);
         Ok(self.with(layer))
     }
 
@@ -71,7 +71,7 @@ impl Flow {
         )?;
         let order = Tensor::from_slice(&order).f_to(self.device)?;
         let back = order.argsort(0, false);
-        Ok(self.with(Layer::Permutation([order, back])))
+        Ok(self.with(Transform::Permutation([order, back])))
     }
 
     /// The image of `z`, and for each row the logarithm of the size of the Jacobian's determinant.
@@ -95,14 +95,14 @@ impl Flow {
         Ok(Distribution::conditional(variable, base.given(), Box::new(factor))?)
     }
 
-    fn with(mut self, layer: Layer) -> Self {
+    fn with(mut self, layer: Transform) -> Self {
         self.layers.push(layer);
         self
     }
 
     fn run<'a>(
         &self,
-        layers: impl Iterator<Item = &'a Layer>,
+        layers: impl Iterator<Item = &'a Transform>,
         start: &Tensor,
         back: bool,
     ) -> Result<(Tensor, Tensor)> {
@@ -113,9 +113,9 @@ impl Flow {
         let mut total = x.select(1, 0).zeros_like();
         for layer in layers {
             let (next, ln_determinant) = match layer {
-                Layer::Coupling(network) => couple(network, &x, back)?,
-                Layer::Planar(parameters) => bend(parameters, &x, back),
-                Layer::Permutation(orders) => {
+                Transform::Coupling(network) => couple(network, &x, back)?,
+                Transform::Planar(parameters) => bend(parameters, &x, back),
+                Transform::Permutation(orders) => {
                     x = x.index_select(1, &orders[usize::from(back)]);
                     continue;
                 }
@@ -176,9 +176,9 @@ impl Conditional<Tensors> for Transformed {
 
     fn details(&self) -> Vec<String> {
         let layers = self.flow.layers.iter().map(|layer| match layer {
-            Layer::Coupling(network) => format!("coupling by {network}"),
-            Layer::Planar(_) => "planar".into(),
-            Layer::Permutation(_) => "permutation".into(),
+            Transform::Coupling(network) => format!("coupling by {network}"),
+            Transform::Planar(_) => "planar".into(),
+            Transform::Permutation(_) => "permutation".into(),
         });
         [format!("{:#}", self.base)].into_iter().chain(layers).collect()
     }
@@ -203,9 +203,9 @@ impl Conditional<Tensors> for Transformed {
 impl Factor for Transformed {
     fn parameters(&self) -> Vec<Tensor> {
         let own = self.flow.layers.iter().flat_map(|layer| match layer {
-            Layer::Coupling(network) => network.parameters(),
-            Layer::Planar(all) => all.iter().map(Tensor::shallow_clone).collect(),
-            Layer::Permutation(_) => Vec::new(),
+            Transform::Coupling(network) => network.parameters(),
+            Transform::Planar(all) => all.iter().map(Tensor::shallow_clone).collect(),
+            Transform::Permutation(_) => Vec::new(),
         });
         super::parameters(&self.base).into_iter().chain(own).collect()
     }

@@ -4,23 +4,25 @@ use std::f64::consts::{E, TAU};
 
 use tch::Tensor;
 
-use super::law::{Family, Law, ln, ln_beta, sum_rows};
+use super::law::{DistributionKind, Law, ln, ln_beta, sum_rows};
 
 impl Law {
     /// The entropy of each row, if it has a closed form.
     pub(super) fn entropy(&self) -> Option<Tensor> {
         let (a, b) = (&self.expanded(0), &self.expanded(self.parameters.len() - 1));
         Some(sum_rows(&match self.family {
-            Family::Normal => b.log() + 0.5 * (TAU * E).ln(),
-            Family::Laplace => (b * 2.0).log() + 1.0,
-            Family::Gamma => a - b.log() + a.lgamma() + (1.0f64 - a) * a.digamma(),
-            Family::Beta => {
+            DistributionKind::Normal => b.log() + 0.5 * (TAU * E).ln(),
+            DistributionKind::Laplace => (b * 2.0).log() + 1.0,
+            DistributionKind::Gamma => a - b.log() + a.lgamma() + (1.0f64 - a) * a.digamma(),
+            DistributionKind::Beta => {
                 let total = (a + b).digamma();
                 ln_beta(a, b)
                     - (a - 1.0) * (a.digamma() - &total)
                     - (b - 1.0) * (b.digamma() - total)
             }
-            Family::Dirichlet => ln_normaliser(a) - over_classes(&((a - 1.0) * mean_ln(a))),
+            DistributionKind::Dirichlet => {
+                ln_normaliser(a) - over_classes(&((a - 1.0) * mean_ln(a)))
+            }
             _ => self.ln_probabilities().map(|ln_p| -mean_under(&ln_p, &ln_p))?,
         }))
     }
@@ -31,26 +33,26 @@ impl Law {
         let (a, b) = (&self.expanded(0), &self.expanded(self.parameters.len() - 1));
         let (c, d) = (&other.parameters[0], other.parameters.last()?);
         Some(sum_rows(&match self.family {
-            Family::Normal => {
+            DistributionKind::Normal => {
                 let ratio = b / d;
                 (ratio.square() + ((a - c) / d).square() - 1.0) * 0.5 - ratio.log()
             }
-            Family::Laplace => {
+            DistributionKind::Laplace => {
                 let (ratio, gap) = (b / d, (a - c).abs());
                 &ratio * (-&gap / b).exp() + gap / d - ratio.log() - 1.0
             }
-            Family::Gamma => {
+            DistributionKind::Gamma => {
                 (a - c) * a.digamma() - a.lgamma()
                     + c.lgamma()
                     + c * (b / d).log()
                     + a * (d / b - 1.0)
             }
-            Family::Beta => {
+            DistributionKind::Beta => {
                 let total = (a + b).digamma();
                 (a - c) * (a.digamma() - &total) + (b - d) * (b.digamma() - total) - ln_beta(a, b)
                     + ln_beta(c, d)
             }
-            Family::Dirichlet => {
+            DistributionKind::Dirichlet => {
                 over_classes(&((a - c) * mean_ln(a))) - ln_normaliser(a) + ln_normaliser(c)
             }
             _ => {
@@ -70,9 +72,11 @@ impl Law {
     fn ln_probabilities(&self) -> Option<Tensor> {
         let a = self.expanded(0);
         match self.family {
-            Family::Categorical => Some(a.log_softmax(-1, None)),
-            Family::Bernoulli => Some(Tensor::stack(&[-&a, a], -1).log_sigmoid()),
-            Family::BernoulliByProbability => Some(ln(&Tensor::stack(&[1.0f64 - &a, a], -1))),
+            DistributionKind::Categorical => Some(a.log_softmax(-1, None)),
+            DistributionKind::Bernoulli => Some(Tensor::stack(&[-&a, a], -1).log_sigmoid()),
+            DistributionKind::BernoulliByProbability => {
+                Some(ln(&Tensor::stack(&[1.0f64 - &a, a], -1)))
+            }
             _ => None,
         }
     }

@@ -1,19 +1,17 @@
 //! A family at known parameters: their shapes and ranges, and the density.
 
-use std::f64::consts::TAU;
-
 use prob::named::{Inputs, MAX_SUMMED_STATES};
 use tch::{Kind, Reduction, Tensor};
 
 use super::Tensors;
-use crate::convert::memory;
+use crate::torch::{normal_ln_density, to_vec};
 use crate::{Error, Result};
 
 /// One of this module's families, with the parameters of each row. It is what gives a
 /// [`Formula`](super::Formula) its closed forms.
 #[derive(Debug)]
 pub struct Law {
-    pub(super) family: Family,
+    pub(super) family: DistributionKind,
     /// Each has `shape`, or no dimensions.
     pub(super) parameters: Vec<Tensor>,
     pub(super) shape: Vec<i64>,
@@ -21,7 +19,7 @@ pub struct Law {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Family {
+pub(super) enum DistributionKind {
     Normal,
     Laplace,
     Bernoulli,
@@ -47,7 +45,7 @@ pub(super) enum Range {
 /// How far from 1 a simplex of f32 may sum.
 const SIMPLEX_TOLERANCE: f64 = 1e-4;
 
-impl Family {
+impl DistributionKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Normal => "Normal",
@@ -92,7 +90,7 @@ impl Family {
 
 impl Law {
     pub(super) fn new(
-        family: Family,
+        family: DistributionKind,
         parameters: Vec<Tensor>,
         inputs: &Inputs<Tensors>,
     ) -> Result<Self> {
@@ -110,7 +108,7 @@ impl Law {
             parameters.iter().zip(family.parameters()).enumerate()
         {
             let expected = match (family, index) {
-                (Family::RelaxedCategorical, 1) => Vec::new(),
+                (DistributionKind::RelaxedCategorical, 1) => Vec::new(),
                 _ => [&[inputs.rows() as i64], &shape[1..]].concat(),
             };
             if parameter.dim() > 0 && parameter.size() != expected {
@@ -124,16 +122,21 @@ impl Law {
             }
         }
         Ok(match family {
-            Family::CategoricalByProbability => {
+            DistributionKind::CategoricalByProbability => {
                 let logits = ln(&parameters[0]);
-                Self { family: Family::Categorical, parameters: vec![logits], shape, device }
+                Self {
+                    family: DistributionKind::Categorical,
+                    parameters: vec![logits],
+                    shape,
+                    device,
+                }
             }
             _ => Self { family, parameters, shape, device },
         })
     }
 
     pub(super) fn value_shape(&self) -> &[i64] {
-        &self.shape[..self.shape.len() - usize::from(self.family == Family::Categorical)]
+        &self.shape[..self.shape.len() - usize::from(self.family == DistributionKind::Categorical)]
     }
 
     /// A parameter in its full shape, even if it is a number.
@@ -155,64 +158,61 @@ impl Law {
         let classes = *self.shape.last().expect("there are rows");
         let off_simplex = || (x.sum_dim_intlist(-1, true, None) - 1.0).abs().gt(SIMPLEX_TOLERANCE);
         let outside = match self.family {
-            Family::Normal => return Ok(self.normal_ln_density(&x)),
-            Family::Laplace => return Ok(-sum_rows(&((&x - a).abs() / b + (b * 2.0).log()))),
-            Family::Categorical => x.round().clamp(0, classes - 1).ne_tensor(&x),
-            Family::Gamma => x.lt(0.0),
-            Family::Dirichlet => x.lt(0.0).logical_or(&off_simplex()),
-            Family::RelaxedCategorical => x.le(0.0).logical_or(&off_simplex()),
-            Family::RelaxedBernoulli => x.le(0.0).logical_or(&x.ge(1.0)),
+            DistributionKind::Normal => {
+                return Ok(sum_rows(&normal_ln_density(
+                    &x,
+                    &self.parameters[0],
+                    &self.parameters[1],
+                )));
+            }
+            DistributionKind::Laplace => {
+                return Ok(-sum_rows(&((&x - a).abs() / b + (b * 2.0).log())));
+            }
+            DistributionKind::Categorical => x.round().clamp(0, classes - 1).ne_tensor(&x),
+            DistributionKind::Gamma => x.lt(0.0),
+            DistributionKind::Dirichlet => x.lt(0.0).logical_or(&off_simplex()),
+            DistributionKind::RelaxedCategorical => x.le(0.0).logical_or(&off_simplex()),
+            DistributionKind::RelaxedBernoulli => x.le(0.0).logical_or(&x.ge(1.0)),
             _ => x.clamp(0.0, 1.0).ne_tensor(&x),
         };
         // A harmless value in their place keeps the gradients of the other rows finite.
         let x = x.masked_fill(&outside, 0.5);
         let last = |each: Tensor| each.sum_dim_intlist(-1, false, None);
         let each = match self.family {
-            Family::Bernoulli => {
+            DistributionKind::Bernoulli => {
                 let logits = if numbers_only { x.zeros_like() + a } else { a.shallow_clone() };
                 -logits.binary_cross_entropy_with_logits::<Tensor>(&x, None, None, Reduction::None)
             }
-            Family::BernoulliByProbability => x_ln_y(&x, a) + x_ln_y(&(1.0f64 - &x), &(1.0f64 - a)),
-            Family::Categorical => {
+            DistributionKind::BernoulliByProbability => {
+                x_ln_y(&x, a) + x_ln_y(&(1.0f64 - &x), &(1.0f64 - a))
+            }
+            DistributionKind::Categorical => {
                 a.log_softmax(-1, None).gather(-1, &x.to_kind(Kind::Int64).unsqueeze(-1), false)
             }
-            Family::RelaxedBernoulli => {
+            DistributionKind::RelaxedBernoulli => {
                 let gap = a - b * x.logit(None);
                 b.log() + &gap - gap.softplus() * 2.0 - x.log() - (-&x).log1p()
             }
-            Family::RelaxedCategorical => {
+            DistributionKind::RelaxedCategorical => {
                 let (scores, count) = (a - b * x.log(), classes as f64);
                 last(scores.log_softmax(-1, None) - x.log())
                     + (Tensor::from(count as f32).lgamma() + b.log() * (count - 1.0))
             }
-            Family::Beta => {
+            DistributionKind::Beta => {
                 x_ln_y(&(a - 1.0), &x) + x_ln_y(&(b - 1.0), &(1.0f64 - &x)) - ln_beta(a, b)
             }
-            Family::Gamma => x_ln_y(&(a - 1.0), &x) - b * &x + (a * b.log() - a.lgamma()),
+            DistributionKind::Gamma => x_ln_y(&(a - 1.0), &x) - b * &x + (a * b.log() - a.lgamma()),
             _ => last(x_ln_y(&(a - 1.0), &x) - a.lgamma()) + last(a.shallow_clone()).lgamma(),
         };
         let impossible = outside.unsqueeze(-1).flatten(1, -1).any_dim(1, false);
         Ok(sum_rows(&each).masked_fill(&impossible, f64::NEG_INFINITY))
     }
 
-    /// A small batch's time goes into the number of operations, so the constants come after the sum.
-    fn normal_ln_density(&self, x: &Tensor) -> Tensor {
-        let (mean, std_dev) = (&self.parameters[0], &self.parameters[1]);
-        let (elements, half_ln_tau) =
-            (self.shape[1..].iter().product::<i64>() as f64, TAU.ln() / 2.0);
-        if std_dev.dim() == 0 && !std_dev.requires_grad() && !std_dev.device().is_cuda() {
-            let (gap, std_dev) = (x - mean, std_dev.double_value(&[]));
-            let constant = elements * (std_dev.ln() + half_ln_tau);
-            return sum_rows(&(&gap * &gap)) * (-0.5 / (std_dev * std_dev)) - constant;
-        }
-        let z = (x - mean) / std_dev;
-        sum_rows(&std_dev.log().addcmul(&z, &(&z * 0.5))).neg() - elements * half_ln_tau
-    }
-
     /// Every value of a row, if they are few.
     pub(super) fn states(&self) -> Option<Vec<Tensor>> {
         let shape = self.value_shape();
-        let classes = if self.family == Family::Categorical { self.shape[shape.len()] } else { 2 };
+        let classes =
+            if self.family == DistributionKind::Categorical { self.shape[shape.len()] } else { 2 };
         let elements: i64 = shape[1..].iter().product();
         let count = classes.checked_pow(elements.try_into().ok()?)?;
         (self.family.is_discrete() && count <= MAX_SUMMED_STATES as i64).then_some(())?;
@@ -220,7 +220,8 @@ impl Law {
         let numbers = |count| Tensor::arange(count, (Kind::Int64, self.device));
         let places = Tensor::pow_scalar(classes, &numbers(elements));
         let digits = numbers(count).unsqueeze(1).floor_divide(&places).remainder(classes);
-        let kind = if self.family == Family::Categorical { Kind::Int64 } else { Kind::Float };
+        let kind =
+            if self.family == DistributionKind::Categorical { Kind::Int64 } else { Kind::Float };
         let spread = |row: &Tensor| row.view(&shape[1..]).expand(shape, false);
         Some(digits.to_kind(kind).unbind(0).iter().map(spread).collect())
     }
@@ -234,9 +235,8 @@ impl Range {
             return None;
         }
         let _no_gradients = tch::no_grad_guard();
-        let packed = parameter.to_kind(Kind::Float).contiguous();
-        // SAFETY: nothing else runs while the numbers are read.
-        let numbers = unsafe { memory::<f32>(&packed) }.iter().copied();
+        let numbers: Vec<f32> = to_vec(parameter).ok()?;
+        let numbers = numbers.iter().copied();
         let least = f64::from(numbers.clone().fold(f32::INFINITY, f32::min));
         if self == Self::Positive {
             return (least <= 0.0).then(|| (least.to_string(), "above 0"));

@@ -48,6 +48,7 @@ pub use law::Law;
 pub use tensors::Tensors;
 
 use crate::store::{self, Stored};
+use crate::torch::{shape_of, to_array, to_tensor};
 use crate::{Result, Rng};
 
 /// One named factor over tensors, or a product of several.
@@ -89,8 +90,8 @@ const KIND: &str = "parameters";
 
 /// Writes `parameters`, such as those of a [`Formula`], to a safetensors file.
 pub fn save(parameters: &[Tensor], path: impl AsRef<Path>) -> Result<()> {
-    let named = parameters.iter().enumerate().map(|(n, p)| (n.to_string(), p.shallow_clone()));
-    store::save(path.as_ref(), KIND, &(), &named.collect::<Vec<_>>())
+    let named = parameters.iter().enumerate().map(|(n, p)| Ok((n.to_string(), to_array(p)?)));
+    store::save(path.as_ref(), KIND, &(), named.collect::<Result<Vec<_>>>()?)
 }
 
 /// Fills the `parameters` of a model that is built as the saved one was. A file that does not fit
@@ -98,8 +99,11 @@ pub fn save(parameters: &[Tensor], path: impl AsRef<Path>) -> Result<()> {
 pub fn load(parameters: &[Tensor], path: impl AsRef<Path>) -> Result<()> {
     let mut stored = Stored::read(path.as_ref())?;
     stored.description::<()>(KIND)?;
-    let take = |(n, p): (usize, &Tensor)| stored.take(&n.to_string(), &p.size());
+    let take = |(n, p): (usize, &Tensor)| stored.take(&n.to_string(), &shape_of(p));
     let values = parameters.iter().enumerate().map(take).collect::<Result<Vec<_>>>()?;
     stored.finish()?;
-    Ok(parameters.iter().zip(&values).try_for_each(|(p, value)| p.detach().f_copy_(value))?)
+    Ok(parameters
+        .iter()
+        .zip(&values)
+        .try_for_each(|(p, value)| p.detach().f_copy_(&to_tensor(value)))?)
 }

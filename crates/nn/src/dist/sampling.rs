@@ -2,7 +2,7 @@
 
 use tch::{Kind, Tensor};
 
-use super::law::{Family, Law};
+use super::law::{DistributionKind, Law};
 use crate::{Result, Rng};
 
 /// Draws stay this far inside an open support, where the density and its gradient are finite.
@@ -15,25 +15,29 @@ impl Law {
         let mut uniform = || rng.uniform(&self.shape, self.device);
         let gumbel = |u: Tensor| -(-u.log()).log();
         Ok(match self.family {
-            Family::Normal if a.dim() > 0 && b.dim() > 0 => {
+            DistributionKind::Normal if a.dim() > 0 && b.dim() > 0 => {
                 a.f_addcmul(b, &rng.normal(&self.shape, self.device)?)?
             }
-            Family::Normal => rng.normal(&self.shape, self.device)?.f_mul(b)?.f_add(a)?,
-            Family::Laplace => (uniform()? / uniform()?).log() * b + a,
-            Family::Bernoulli => uniform()?.lt_tensor(&a.sigmoid()).to_kind(Kind::Float),
-            Family::BernoulliByProbability => uniform()?.lt_tensor(a).to_kind(Kind::Float),
-            Family::Categorical | Family::CategoricalByProbability => {
+            DistributionKind::Normal => rng.normal(&self.shape, self.device)?.f_mul(b)?.f_add(a)?,
+            DistributionKind::Laplace => (uniform()? / uniform()?).log() * b + a,
+            DistributionKind::Bernoulli => uniform()?.lt_tensor(&a.sigmoid()).to_kind(Kind::Float),
+            DistributionKind::BernoulliByProbability => {
+                uniform()?.lt_tensor(a).to_kind(Kind::Float)
+            }
+            DistributionKind::Categorical | DistributionKind::CategoricalByProbability => {
                 (gumbel(uniform()?) + a).argmax(-1, false)
             }
-            Family::RelaxedBernoulli => {
+            DistributionKind::RelaxedBernoulli => {
                 ((uniform()?.logit(None) + a) / b).sigmoid().clamp(TINY, BELOW_ONE)
             }
-            Family::RelaxedCategorical => {
+            DistributionKind::RelaxedCategorical => {
                 ((gumbel(uniform()?) + a) / b).softmax(-1, None).clamp_min(TINY)
             }
-            Family::Gamma => (ln_gamma_draw(&self.expanded(0), rng)?.exp() / b).clamp_min(TINY),
-            Family::Dirichlet => ln_gamma_draw(a, rng)?.softmax(-1, None).clamp_min(TINY),
-            Family::Beta => {
+            DistributionKind::Gamma => {
+                (ln_gamma_draw(&self.expanded(0), rng)?.exp() / b).clamp_min(TINY)
+            }
+            DistributionKind::Dirichlet => ln_gamma_draw(a, rng)?.softmax(-1, None).clamp_min(TINY),
+            DistributionKind::Beta => {
                 let odds =
                     ln_gamma_draw(&self.expanded(0), rng)? - ln_gamma_draw(&self.expanded(1), rng)?;
                 odds.sigmoid().clamp(TINY, BELOW_ONE)

@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-use tch::Tensor;
+use ndarray::ArrayD;
+use rand::RngExt;
+use rand_distr::{Open01, StandardNormal};
 
-use super::{Mlp, Role};
+use super::Mlp;
+use crate::architecture::Role;
 use crate::store::Stored;
-use crate::{Activation, Device, Error, Result, Rng};
+use crate::{Activation, Architecture, Device, Error, Result, Rng};
 
 /// Settings for an [`Mlp`]. By default it has ReLU, biases and [`Init::Torch`] from seed 0, no
 /// dropout or layer norm, and runs on [`Device::Auto`].
@@ -18,22 +20,6 @@ pub struct MlpBuilder {
     init: Init,
     device: Device,
     seed: u64,
-}
-
-/// All of an MLP but its weights.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Architecture {
-    /// The inputs, the width of each hidden layer, and the outputs.
-    pub sizes: Vec<usize>,
-    /// What follows each hidden layer.
-    pub activation: Activation,
-    /// Whether the linear layers have biases.
-    pub bias: bool,
-    /// Whether each hidden layer is normalised before its activation.
-    pub layer_norm: bool,
-    /// The share of each hidden layer's outputs that training sets to zero.
-    pub dropout: f64,
 }
 
 /// How weights are first drawn, for a layer of `n` inputs and `m` outputs. Biases start at zero
@@ -91,7 +77,7 @@ impl MlpBuilder {
         Self { init, ..self }
     }
 
-    /// Sets where the weights live.
+    /// Sets where it computes.
     pub fn device(self, device: Device) -> Self {
         Self { device, ..self }
     }
@@ -109,12 +95,12 @@ impl MlpBuilder {
         }
         let mut rng = Rng::new(self.seed);
         Mlp::assemble(self.architecture, self.device, |_, role, shape| {
-            self.init.draw(role, shape, &mut rng)
+            Ok(self.init.draw(role, shape, &mut rng))
         })
     }
 
     /// Takes the weights from a safetensors file of the `torch.nn.Sequential` with these layers.
-    /// See [`Mlp::named_parameters`].
+    /// See [`Mlp::named_weights`].
     pub fn load(self, path: impl AsRef<Path>) -> Result<Mlp> {
         let mut stored = Stored::read(path.as_ref())?;
         let mlp = self.take_from(&mut stored, "")?;
@@ -135,45 +121,21 @@ impl From<Architecture> for MlpBuilder {
     }
 }
 
-/// The most layers that an MLP may have.
-pub const MAX_LAYERS: usize = 1000;
-/// The most weights that an MLP may have.
-pub const MAX_WEIGHTS: usize = 1 << 31;
-
-impl Architecture {
-    /// What follows the linear layer with this index.
-    pub(crate) fn activation_after(&self, layer: usize) -> Option<Activation> {
-        (layer + 2 < self.sizes.len()).then_some(self.activation)
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
-        let (sizes, layers) = (&self.sizes, self.sizes.len().saturating_sub(1));
-        let allowed = format!("1 to {MAX_LAYERS}: give the inputs and the outputs at least");
-        Error::check((1..=MAX_LAYERS).contains(&layers), "the layer count", layers, &allowed)?;
-        Error::check(!sizes.contains(&0), "the list of sizes", format!("{sizes:?}"), "free of 0")?;
-        let weights = sizes.windows(2).map(|pair| pair[0].saturating_mul(pair[1]));
-        let weights = weights.fold(0, usize::saturating_add);
-        let allowed = format!("at most {MAX_WEIGHTS}");
-        Error::check(weights <= MAX_WEIGHTS, "the weight count", weights, &allowed)?;
-        Error::check((0.0..1.0).contains(&self.dropout), "dropout", self.dropout, "in [0, 1)")
-    }
-}
-
 impl Init {
-    fn draw(self, role: Role, shape: &[i64], rng: &mut Rng) -> Result<Tensor> {
-        let cpu = tch::Device::Cpu;
-        let mut within = |bound: f64| Ok((rng.uniform(shape, cpu)? * 2.0 - 1.0) * bound);
+    fn draw(self, role: Role, shape: &[usize], rng: &mut Rng) -> ArrayD<f32> {
+        let mut within = |bound: f64| {
+            let draw = || (rng.sample::<f32, _>(Open01) * 2.0 - 1.0) * bound as f32;
+            ArrayD::from_shape_simple_fn(shape, draw)
+        };
         let std_dev = match (role, self) {
-            (Role::Gain, _) => return Ok(Tensor::ones(shape, tch::kind::FLOAT_CPU)),
+            (Role::Gain, _) => return ArrayD::ones(shape),
             (Role::Weight { inputs }, Self::HeUniform) => {
                 return within((6.0 / inputs as f64).sqrt());
             }
             (Role::Weight { inputs } | Role::Bias { inputs }, Self::Torch | Self::HeUniform) => {
                 return within((inputs as f64).sqrt().recip());
             }
-            (Role::Bias { .. } | Role::Shift, _) => {
-                return Ok(Tensor::zeros(shape, tch::kind::FLOAT_CPU));
-            }
+            (Role::Bias { .. } | Role::Shift, _) => return ArrayD::zeros(shape),
             (Role::Weight { inputs }, Self::Glorot) => {
                 return within((6.0 / (inputs + shape[0]) as f64).sqrt());
             }
@@ -181,6 +143,7 @@ impl Init {
             (Role::Weight { inputs }, Self::LeCun) => (1.0 / inputs as f64).sqrt(),
             (Role::Weight { .. }, Self::Normal(std_dev)) => std_dev,
         };
-        Ok(rng.normal(shape, cpu)? * std_dev)
+        let draw = || rng.sample::<f32, _>(StandardNormal) * std_dev as f32;
+        ArrayD::from_shape_simple_fn(shape, draw)
     }
 }

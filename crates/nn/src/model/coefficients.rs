@@ -1,6 +1,6 @@
 //! A model with no hidden layer, read as linear or logistic regression.
 
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array1, Array2, Axis};
 
 use super::feature::Encoding;
 use super::{Inputs, Model, Target};
@@ -58,13 +58,14 @@ impl Model {
         let mut values = ndarray::stack(Axis(0), &rows).expect("the rows have one length");
         let outputs = match &self.description.target {
             Target::Number { name, scale } => {
-                values = &values.slice(s![.., ..1]) * scale.spread;
+                values = &values.slice_axis(Axis(1), (..1).into()) * scale.spread;
                 values[[0, 0]] += scale.centre;
                 vec![name.clone()]
             }
             Target::Classes { name, classes } => {
                 if values.ncols() > 1 {
-                    values = &values.slice(s![.., 1..]) - &values.slice(s![.., ..1]);
+                    values = &values.slice_axis(Axis(1), (1..).into())
+                        - &values.slice_axis(Axis(1), (..1).into());
                 }
                 classes[1..].iter().map(|class| format!("{name}={class}")).collect()
             }

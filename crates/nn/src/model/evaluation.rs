@@ -4,7 +4,7 @@ use credence_files::AsTable;
 use ndarray::Array2;
 
 use super::rows::Scanned;
-use super::{Model, Prediction};
+use super::{Model, Prediction, Warning};
 use crate::Result;
 
 /// A model's score on the rows of a file that have a target.
@@ -18,7 +18,7 @@ pub struct Evaluation {
     /// Where the errors lie.
     pub detail: Detail,
     /// What the user should know, such as how many rows had no target.
-    pub notes: Vec<String>,
+    pub notes: Vec<Warning>,
 }
 
 /// The errors of a classifier or of a regression.
@@ -93,8 +93,7 @@ impl Model {
             let problem = format!("no row has a value of `{}` to compare with", self.target());
             return Err(credence_files::Error::format(&path, problem).into());
         }
-        notes
-            .extend((skipped > 0).then(|| format!("rows with no target were left out: {skipped}")));
+        notes.extend((skipped > 0).then_some(Warning::NoTarget(skipped)));
         let detail = match self.classes() {
             [] => Detail::Residuals(sums.summary()),
             _ => Detail::Confusion(confusion),

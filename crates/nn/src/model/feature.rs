@@ -6,6 +6,8 @@ use std::fmt;
 use credence_files::{Column, Notation, Strays, find_name, is_missing, levels};
 use serde::{Deserialize, Serialize};
 
+use super::Doubt;
+
 /// One cell of a row. Numbers and strings convert into it, and NaN is missing.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Cell<'a> {
@@ -62,15 +64,6 @@ pub(super) struct Feature {
     /// Where its numbers are cut off, if stray ones would have set the scale.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<[f64; 2]>,
-}
-
-/// Why a cell's inputs deserve less trust than others.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Doubt {
-    UnknownCategory,
-    NeverMissing,
-    FarOutside,
-    CutOff,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -242,21 +235,6 @@ impl fmt::Display for Feature {
 }
 
 /// It ends the sentence "Some of a column's cells ...".
-impl fmt::Display for Doubt {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::UnknownCategory => {
-                "are no category that the model knows, and count as the mean of those"
-            }
-            Self::NeverMissing => "are missing, as none was in training, and count as the mean",
-            Self::FarOutside => {
-                "lie over ten standard deviations from the training mean; check their units"
-            }
-            Self::CutOff => "lie far beyond the training rows, and are cut off; check their units",
-        })
-    }
-}
-
 fn cut_off(number: f64, limits: Option<[f64; 2]>) -> f64 {
     limits.map_or(number, |[low, high]| number.max(low).min(high))
 }

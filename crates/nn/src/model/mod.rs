@@ -8,6 +8,7 @@ mod optimum;
 mod rows;
 mod target;
 mod training;
+mod warning;
 
 use std::path::Path;
 
@@ -20,7 +21,8 @@ pub use coefficients::Coefficients;
 pub use evaluation::{Detail, Evaluation, Residuals};
 pub use feature::Cell;
 pub use target::{MAX_CLASSES, Prediction};
-pub use training::Training;
+pub use training::{OptimizerKind, OptimizerSettings, Training};
+pub use warning::{Doubt, Warning};
 
 use crate::store::{self, Stored};
 use crate::{Architecture, Device, Error, History, Loss, Mlp, MlpBuilder, Result};
@@ -139,7 +141,7 @@ impl Model {
         table: impl AsTable,
         keep: &[String],
         mut each: impl FnMut(&[String], Prediction) -> std::result::Result<(), E>,
-    ) -> std::result::Result<Vec<String>, E> {
+    ) -> std::result::Result<Vec<Warning>, E> {
         self.predict_batches(table, keep, |rows| {
             rows.into_iter().try_for_each(|(kept, prediction)| each(kept, prediction))
         })
@@ -152,7 +154,7 @@ impl Model {
         table: impl AsTable,
         keep: &[String],
         mut each: impl FnMut(Vec<(&[String], Prediction)>) -> std::result::Result<(), E>,
-    ) -> std::result::Result<Vec<String>, E> {
+    ) -> std::result::Result<Vec<Warning>, E> {
         self.scan(table.source(), keep, false, |rows| {
             each(rows.iter().map(|row| (row.kept, self.prediction(row.outputs))).collect())
         })
@@ -162,7 +164,7 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let header =
             Header { architecture: self.mlp.architecture(), description: &self.description };
-        store::save(path.as_ref(), KIND, &header, &self.mlp.named_parameters())
+        store::save(path.as_ref(), KIND, &header, self.mlp.named_weights()?)
     }
 
     /// Opens a file that [`save`](Self::save) wrote. A damaged one is an error.

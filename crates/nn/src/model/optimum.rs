@@ -4,7 +4,6 @@
 //! have outliers. This is L-BFGS (Nocedal, 1980) in f64, on whitened inputs.
 
 use std::collections::VecDeque;
-use std::f64::consts::TAU;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -96,7 +95,7 @@ impl Regression {
                     let std_dev = softplus(row[1]) + Loss::MIN_STD_DEV;
                     let z = (x - y) / std_dev;
                     (row[0], row[1]) = (z / std_dev, (1.0 - z * z) / std_dev * sigmoid(row[1]));
-                    value = 0.5 * z * z + std_dev.ln() + 0.5 * TAU.ln();
+                    value = -credence_kernels::loss::normal_ln_density(z, std_dev.ln());
                 }
                 Loss::CrossEntropy => {
                     let logits = || row.as_ref().iter().copied();

@@ -6,8 +6,8 @@ use credence_files::{
     LabelledImages, Notation, Row, Split, TableReader, TableSource, did_you_mean, is_missing,
 };
 
-use super::feature::{Cell, Doubt, Encoding, Feature, find_category};
-use super::{Inputs, Model};
+use super::feature::{Cell, Encoding, Feature, find_category};
+use super::{Doubt, Inputs, Model, Warning};
 use crate::{Error, Result};
 
 /// What the network made of one row.
@@ -31,14 +31,14 @@ const BATCH: (usize, usize) = (1 << 21, 3840);
 
 impl Model {
     /// Calls `each` for batches of a table's rows or of an IDX folder's test images, and gives
-    /// notes for the user.
+    /// warnings for the user.
     pub(super) fn scan<E: From<Error>>(
         &self,
         table: TableSource,
         keep: &[String],
         with_target: bool,
         mut each: impl FnMut(&[Scanned]) -> std::result::Result<(), E>,
-    ) -> std::result::Result<Vec<String>, E> {
+    ) -> std::result::Result<Vec<Warning>, E> {
         let mut source = Source::open(self, table, keep, with_target)?;
         loop {
             let mut batch = Batch::default();
@@ -57,7 +57,7 @@ impl Model {
             });
             each(&Vec::from_iter(scanned))?;
             if !more {
-                return Ok(source.notes());
+                return Ok(source.warnings());
             }
         }
     }
@@ -198,15 +198,16 @@ impl<'a> Source<'a> {
         if let Self::Table { reader, .. } = self { reader.is_paused() } else { false }
     }
 
-    fn notes(self) -> Vec<String> {
+    fn warnings(self) -> Vec<Warning> {
         let Self::Table { inputs, .. } = self else { return Vec::new() };
-        let notes = inputs.into_iter().flat_map(|Input { feature, doubts, .. }| {
-            doubts.into_iter().map(|(doubt, (count, first))| {
-                let example =
-                    if first.is_empty() { first } else { format!(", such as `{first:.40}`,") };
-                format!("{}: {count} of its cells{example} {doubt}", feature.name)
+        let warnings = inputs.into_iter().flat_map(|Input { feature, doubts, .. }| {
+            doubts.into_iter().map(|(doubt, (count, example))| Warning::Cells {
+                column: feature.name.clone(),
+                doubt,
+                count,
+                example,
             })
         });
-        notes.collect()
+        warnings.collect()
     }
 }

@@ -6,7 +6,7 @@ use credence_files::Column;
 use serde::{Deserialize, Serialize};
 
 use super::feature::Scale;
-use crate::{Error, Loss, Result, native};
+use crate::{Error, Loss, Result, loss};
 
 /// The most classes that a target may have.
 pub const MAX_CLASSES: usize = 1000;
@@ -106,7 +106,7 @@ impl Target {
         match self {
             Self::Number { scale, .. } => Prediction::Number {
                 mean: scale.centre + scale.spread * f64::from(outputs[0]),
-                std_dev: outputs.get(1).map(|&raw| scale.spread * f64::from(native::std_dev(raw))),
+                std_dev: outputs.get(1).map(|&raw| scale.spread * f64::from(loss::std_dev(raw))),
             },
             Self::Classes { classes, .. } => {
                 let logits = if let &[logit] = outputs { &[0.0, logit] } else { outputs };
@@ -127,8 +127,8 @@ impl Target {
             Self::Classes { .. } => [actual as f32],
         };
         let target = match loss {
-            Loss::CrossEntropy => native::Target::Class(actual as usize),
-            _ => native::Target::Values(&value),
+            Loss::CrossEntropy => loss::Target::Class(actual as usize),
+            _ => loss::Target::Values(&value),
         };
         loss.with_gradient(outputs, target, 1.0, &mut outputs.to_vec()).into()
     }

@@ -1,8 +1,8 @@
 //! A model's data, and the trainer that suits it.
 
 use super::optimum::Regression;
-use super::{Description, Model};
-use crate::{Adam, Dataset, Loss, Result, Schedule, Trainer};
+use super::{Description, Model, Warning};
+use crate::{Adam, Dataset, Loss, Optimizer, Result, Schedule, Sgd, Trainer};
 
 /// A [`Model`] that has not been trained yet, with its encoded rows.
 #[derive(Debug)]
@@ -13,7 +13,35 @@ pub struct Training {
     /// The rows again, if the model is linear and all of them train it.
     pub(super) regression: Option<Regression>,
     pub(super) notes: Vec<String>,
+    pub(super) warnings: Vec<Warning>,
     pub(super) seed: u64,
+}
+
+/// An optimizer by name: `adam`, `adamw`, `sgd` or `nesterov`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OptimizerKind {
+    /// Adam, with any weight decay added to the gradient.
+    #[default]
+    Adam,
+    /// Adam with decoupled weight decay.
+    AdamW,
+    /// SGD with momentum.
+    Sgd,
+    /// SGD with Nesterov's momentum.
+    Nesterov,
+}
+
+/// A user's choices for [`Training::optimizer`], which fills in the rest.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct OptimizerSettings {
+    /// Which optimizer.
+    pub kind: OptimizerKind,
+    /// By default [`Training::learning_rate`], and ten times that for SGD.
+    pub learning_rate: Option<f64>,
+    /// SGD's momentum or Adam's first beta, by default 0.9.
+    pub momentum: Option<f64>,
+    /// By default none, and 0.01 for AdamW.
+    pub weight_decay: Option<f64>,
 }
 
 /// A linear model should reach its optimum, which the noise of small batches would blur.
@@ -21,9 +49,27 @@ const LINEAR_BATCH: usize = 1024;
 
 impl Training {
     /// What was decided about the target, each column and the network, a line for each.
-    /// Training may add more.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// What is odd about the table. Training may add more.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// The optimizer with these `settings`, for [`Trainer::optimizer`].
+    pub fn optimizer(&self, settings: OptimizerSettings) -> Optimizer {
+        let rate = |factor| settings.learning_rate.unwrap_or(factor * self.learning_rate());
+        let decay = |default| settings.weight_decay.unwrap_or(default);
+        let momentum = settings.momentum.unwrap_or(0.9);
+        let (adam, sgd) = (Adam::new(rate(1.0)).betas(momentum, 0.999), Sgd::new(rate(10.0)));
+        match settings.kind {
+            OptimizerKind::Adam => adam.weight_decay(decay(0.0)).into(),
+            OptimizerKind::AdamW => adam.decoupled_weight_decay(decay(0.01)).into(),
+            OptimizerKind::Sgd => sgd.momentum(momentum).weight_decay(decay(0.0)).into(),
+            OptimizerKind::Nesterov => sgd.nesterov(momentum).weight_decay(decay(0.0)).into(),
+        }
     }
 
     /// The learning rate of [`trainer`](Self::trainer).
@@ -83,19 +129,11 @@ impl Training {
             // The inputs of each category sum to 1, as the bias does.
             let ones = inputs.categorical_columns() + usize::from(mlp.architecture().bias);
             if optimum.idle > ones.saturating_sub(1) {
-                self.notes.push(
-                    "some columns follow from others, so they share their effect, and the \
-                     coefficients are one of many that fit; ignore one of them"
-                        .into(),
-                );
+                self.warnings.push(Warning::Collinear);
             }
             let classifies = matches!(loss, Loss::CrossEntropy | Loss::BinaryCrossEntropy);
             if !optimum.is_reached || (classifies && last.loss < 1e-6) {
-                let problem =
-                    "the loss has no minimum within reach, as when the inputs separate the classes";
-                self.notes.push(format!(
-                    "{problem}; add weight decay for coefficients that mean something"
-                ));
+                self.warnings.push(Warning::NoMinimum);
             }
         }
         Ok(())

@@ -1,9 +1,8 @@
 //! Bringing the ranks of a job to one starting point.
 
 use serde_json::json;
-use tch::Tensor;
 
-use super::checkpoint::{Position, checksum};
+use super::checkpoint::Position;
 use super::state::State;
 use super::{Objective, Settings};
 use crate::{Dataset, Error, Result};
@@ -18,10 +17,9 @@ pub(super) fn check(
     data: Option<&Dataset>,
 ) -> Result<()> {
     let mut own = json!(settings);
-    own["data"] = json!(data.map(checksum));
+    own["data"] = json!(data.map(Dataset::checksum));
     own["steps"] = steps.into();
-    let mlp = objective.mlp.map(|(mlp, loss)| (mlp.architecture(), loss));
-    own["network"] = json!((mlp, state.weights.numel()));
+    own["network"] = json!((objective.mlp, state.weights.len()));
     let first = settings.ranks.of_first(own.clone());
     let mut entries = own.as_object().into_iter().flatten();
     entries.find(|(name, value)| first[name] != **value).map_or(Ok(()), |(name, _)| {
@@ -31,14 +29,13 @@ pub(super) fn check(
 }
 
 /// Gives every rank the first one's state and position, which may be those of a checkpoint.
-pub(super) fn start(settings: &Settings, state: &State, position: Position) -> Result<Position> {
+pub(super) fn start(settings: &Settings, state: &mut State, position: Position) -> Position {
     let mut position = settings.ranks.of_first(position);
     if position.history.best_epoch.is_some() {
-        let blank = || Tensor::zeros(state.weights.size(), tch::kind::FLOAT_CPU);
-        position.best_weights.get_or_insert_with(blank);
+        position.best_weights.get_or_insert_with(|| vec![0.0; state.weights.len()]);
     }
-    for buffer in [&state.weights].into_iter().chain(&state.moments).chain(&position.best_weights) {
-        settings.ranks.copy_from_first(buffer)?;
+    for buffer in state.buffers().chain(position.best_weights.as_deref_mut()) {
+        settings.ranks.copy_from_first(buffer);
     }
-    Ok(position)
+    position
 }

@@ -1,14 +1,14 @@
 //! Saving a training in mid-course, and taking it up again.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use ndarray::ArrayViewMutD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tch::{Kind, Tensor};
 
 use super::state::State;
 use super::{History, Objective, Settings};
-use crate::convert::memory;
 use crate::store::{self, Stored};
 use crate::{Dataset, Result, Schedule};
 
@@ -19,9 +19,9 @@ pub(super) struct Position {
     pub history: History,
     /// The loss of each step taken in the unfinished epoch.
     pub losses: Vec<f32>,
-    /// On the CPU, the weights after the best epoch.
+    /// The weights after the best epoch.
     #[serde(skip)]
-    pub best_weights: Option<Tensor>,
+    pub best_weights: Option<Vec<f32>>,
 }
 
 /// A checkpoint file, and the training that it belongs to.
@@ -43,18 +43,22 @@ impl Checkpoint {
         let mut training = json!(settings);
         // Under another schedule, a training can be resumed with more epochs.
         training["steps"] = json!((settings.schedule == Schedule::Cosine).then_some(steps));
-        training["network"] = json!(objective.mlp.map(|(mlp, loss)| (mlp.architecture(), loss)));
-        training["data"] = data.iter().map(|data| data.map(checksum)).collect();
+        training["network"] = json!(objective.mlp);
+        training["data"] = data.iter().map(|data| data.map(Dataset::checksum)).collect();
         Self { path, training }
     }
 
-    pub fn save(&self, state: &State, position: &Position) -> Result<()> {
-        let tensors = named_views(state, position);
-        store::save(&self.path, KIND, &(&self.training, position), &tensors)
+    pub fn save(&self, state: &mut State, position: &mut Position) -> Result<()> {
+        let mut arrays = Vec::new();
+        for_each_array(state, position, |name, array| {
+            arrays.push((name, array.to_owned()));
+            Ok(())
+        })?;
+        store::save(&self.path, KIND, &(&self.training, position), arrays)
     }
 
     /// Fills `state` from the file, if there is one.
-    pub fn resume(&self, state: &State) -> Result<Option<Position>> {
+    pub fn resume(&self, state: &mut State) -> Result<Option<Position>> {
         if !self.path.exists() {
             return Ok(None);
         }
@@ -65,36 +69,34 @@ impl Checkpoint {
             let remedy = "repeat that training's settings, or delete the file";
             return Err(stored.fault(format!("its training differs in `{name}`; {remedy}")));
         }
-        let on_host = || Tensor::zeros(state.weights.size(), tch::kind::FLOAT_CPU);
-        position.best_weights = position.history.best_epoch.map(|_| on_host());
+        position.best_weights = position.history.best_epoch.map(|_| vec![0.0; state.weights.len()]);
         // Nothing is overwritten until the whole file is known to fit.
-        let mut pairs = Vec::new();
-        for (name, view) in named_views(state, &position) {
-            pairs.push((stored.take(&name, &view.size())?, view));
-        }
+        let mut arrays = VecDeque::new();
+        for_each_array(state, &mut position, |name, array| {
+            stored.take(&name, array.shape()).map(|values| arrays.push_back(values))
+        })?;
         stored.finish()?;
-        pairs.iter_mut().try_for_each(|(values, view)| view.f_copy_(values))?;
+        for_each_array(state, &mut position, |_, mut array| {
+            array.assign(&arrays.pop_front().expect("each array was taken"));
+            Ok(())
+        })?;
         Ok(Some(position))
     }
 }
 
-fn named_views(state: &State, position: &Position) -> Vec<(String, Tensor)> {
-    let moments = ["mean", "square"].into_iter().zip(&state.moments);
-    let best = position.best_weights.iter().map(|weights| ("best", weights));
-    let mut named = Vec::new();
-    for (name, buffer) in [("weight", &state.weights)].into_iter().chain(moments).chain(best) {
-        let views = state.views(buffer).into_iter().enumerate();
-        named.extend(views.map(|(index, view)| (format!("{name}.{index}"), view)));
+/// Visits each parameter's part of each buffer, with the name that it has in the file.
+fn for_each_array(
+    state: &mut State,
+    position: &mut Position,
+    mut visit: impl FnMut(String, ArrayViewMutD<f32>) -> Result<()>,
+) -> Result<()> {
+    let parameters = state.parameters;
+    let best = position.best_weights.as_deref_mut().map(|weights| ("best", weights));
+    for (name, buffer) in ["weight", "mean", "square"].into_iter().zip(state.buffers()).chain(best)
+    {
+        for (index, parameter) in parameters.iter().enumerate() {
+            visit(format!("{name}.{index}"), parameter.view_mut(buffer))?;
+        }
     }
-    named
-}
-
-pub(super) fn checksum(data: &Dataset) -> u32 {
-    let mut crc = crc32fast::Hasher::new();
-    for tensor in data.tensors() {
-        let bytes = tensor.to(tch::Device::Cpu).view(-1).view_dtype(Kind::Uint8);
-        // SAFETY: no other code runs while the bytes are read.
-        crc.update(unsafe { memory::<u8>(&bytes) });
-    }
-    crc.finalize()
+    Ok(())
 }

@@ -4,20 +4,18 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use rand::seq::SliceRandom;
-use tch::Tensor;
 
 use super::checkpoint::{Checkpoint, Position};
-use super::plan::{Plan, copy_to_front};
+use super::plan::Plan;
 use super::rule::Rule;
 use super::state::State;
-use super::stepper::{self, Stepper};
+use super::stepper::{Choose, Stepper};
 use super::{Epoch, Event, History, Objective, Settings, Trainer, agreement};
-use crate::convert::to_vec;
 use crate::rng::Purpose;
 use crate::{Dataset, Error, Result, Rng};
 
 /// Where an epoch's rows come from.
-pub(super) enum Source<'a> {
+pub(crate) enum Source<'a> {
     Fixed(&'a Dataset),
     Drawn { steps: usize, draw: &'a mut dyn FnMut(usize, &mut Rng) -> Result<Dataset> },
 }
@@ -28,11 +26,27 @@ const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(5);
 const BETWEEN_REPORTS: Duration = Duration::from_millis(50);
 
 /// Trains to the end, or until it is stopped.
-pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -> Result<History> {
+pub(crate) fn run(
+    trainer: Trainer,
+    objective: &Objective,
+    source: Source,
+    choose: Choose,
+) -> Result<History> {
+    let moments = Rule::new(&trainer.settings.optimizer, 0, 1.0).moments();
+    objective.change_weights(|parameters, weights| {
+        train(trainer, objective, source, State::new(parameters, weights, moments), choose)
+    })
+}
+
+fn train(
+    trainer: Trainer,
+    objective: &Objective,
+    mut source: Source,
+    mut state: State,
+    choose: Choose,
+) -> Result<History> {
     let settings = trainer.settings;
     let length = Length::new(&settings, &source)?;
-    let state =
-        State::adopt(&objective.parameters, Rule::new(&settings.optimizer, 0, 1.0).moments())?;
     let mut checkpoint = None;
     if let Some(path) = trainer.checkpoint.clone().filter(|_| settings.ranks.is_first()) {
         // The first draw stands for all of them.
@@ -45,43 +59,47 @@ pub(super) fn run(trainer: Trainer, objective: &Objective, mut source: Source) -
         let data = [Some(&data), trainer.validation.as_ref()];
         checkpoint = Some(Checkpoint::new(path, &settings, objective, length.steps, &data));
     }
-    let resumed = checkpoint.as_ref().map(|file| file.resume(&state)).transpose()?.flatten();
+    let resumed = checkpoint.as_ref().map(|file| file.resume(&mut state)).transpose()?.flatten();
     let mut position = resumed.unwrap_or_default();
     if settings.ranks.count() > 1 {
         let data = if let Source::Fixed(data) = source { Some(data) } else { None };
         agreement::check(&settings, objective, &state, length.steps, data)?;
-        position = agreement::start(&settings, &state, position)?;
+        position = agreement::start(&settings, &mut state, position);
     }
-    let good_weights = on_host(&state.weights);
-    let mut run =
-        Run { trainer, objective, length, state, position, good_weights, stride: 1, ahead: None };
+    let good_weights = state.weights.to_vec();
+    let mut run = Run { trainer, length, state, position, good_weights, stride: 1, ahead: None };
 
     let (mut plan, mut stepper) = (None, None);
     let mut saved = Instant::now();
     while !run.is_over() {
-        let plan = run.plan_epoch(&mut source, &mut plan)?;
+        let next = run.plan_epoch(&mut source, plan.as_ref())?;
+        let plan = &*plan.insert(next);
         let stepper = match &mut stepper {
             Some(stepper) => stepper,
-            None => stepper.insert(stepper::choose(objective, settings, &run.state, plan)?),
+            None => stepper.insert(choose(objective, settings, &mut run.state, plan)?),
         };
-        let taken = run.take_steps(stepper.as_mut(), plan)?;
-        // A GPU is still at work on the steps, and reading their losses is the one wait for it.
+        let (taken, allowed) = (run.position.losses.len(), format!("at most {}", plan.steps()));
+        Error::check(taken <= plan.steps(), "the checkpoint's step in its epoch", taken, &allowed)?;
+        stepper.begin(plan, taken)?;
+        run.take_steps(stepper.as_mut(), plan)?;
+        // A GPU is still at work on the steps, so the host draws the next rows before it waits.
         run.draw_ahead(&mut source)?;
-        run.position.losses = to_vec(&plan.losses.narrow(0, 0, taken as i64))?;
+        stepper.wait(&mut run.state, &mut run.position.losses)?;
         run.check_finite()?;
         if run.position.losses.len() == plan.steps() {
-            run.end_epoch(plan)?;
+            run.end_epoch(stepper.as_ref(), plan)?;
         }
         if let Some(file) = &checkpoint
             && (run.is_over() || saved.elapsed() >= BETWEEN_CHECKPOINTS)
         {
-            file.save(&run.state, &run.position)?;
+            stepper.fetch_moments(&mut run.state)?;
+            file.save(&mut run.state, &mut run.position)?;
             saved = Instant::now();
         }
     }
     let Position { history, best_weights, .. } = run.position;
     if let Some(best) = best_weights {
-        run.state.weights.f_copy_(&best)?;
+        run.state.weights.copy_from_slice(&best);
     }
     Ok(History { method: stepper.map_or("", |stepper| stepper.method()), ..history })
 }
@@ -115,12 +133,11 @@ impl Length {
 
 struct Run<'a, 't> {
     trainer: Trainer<'t>,
-    objective: &'a Objective<'a>,
     length: Length,
-    state: State,
+    state: State<'a>,
     position: Position,
-    /// On the CPU, the weights as they were before this epoch.
-    good_weights: Tensor,
+    /// The weights as they were before this epoch.
+    good_weights: Vec<f32>,
     /// How many steps run between two reports.
     stride: usize,
     /// The next epoch's rows, and its generator as their draw left it.
@@ -151,43 +168,31 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn plan_epoch<'p>(
-        &mut self,
-        source: &mut Source,
-        plan: &'p mut Option<Plan>,
-    ) -> Result<&'p Plan> {
+    fn plan_epoch(&mut self, source: &mut Source, before: Option<&Plan>) -> Result<Plan> {
         let (settings, epoch) = (&self.trainer.settings, self.finished_epochs());
         let Length { batch_size, epoch_rows, epoch_steps, steps } = self.length;
         let mut rng = Rng::stream(settings.seed, Purpose::Data, epoch);
-        let drawn;
         let data = match source {
-            Source::Fixed(data) => *data,
+            Source::Fixed(data) => data.clone(),
             Source::Drawn { draw, .. } => {
+                let drawn;
                 (drawn, rng) = match self.ahead.take() {
                     Some(ahead) => ahead,
                     None => (draw(epoch_rows, &mut rng)?, rng),
                 };
                 let rows = drawn.rows();
                 Error::check(rows == epoch_rows, "the rows drawn", rows, &epoch_rows.to_string())?;
-                plan.as_mut().map_or(Ok(()), |plan| plan.replace_data(&drawn))?;
-                &drawn
-            }
-        };
-        let plan = match plan {
-            Some(plan) => plan,
-            None => {
-                let (device, budget) = (self.state.device(), settings.data_budget);
-                let plan = plan.insert(Plan::new(data, epoch_rows, batch_size, device, budget)?);
-                if matches!(source, Source::Drawn { .. }) {
-                    plan.own_data();
-                }
-                plan
+                let [old, new] = [before.map_or(&drawn, |plan| &plan.data), &drawn].map(|data| {
+                    format!("{:?}", Vec::from_iter(data.fields.iter().map(|one| &one.shape[1..])))
+                });
+                Error::check(old == new, "the shape of a drawn row", &new, &old)?;
+                drawn
             }
         };
 
         let first_step = epoch * epoch_steps;
         let epoch_steps = epoch_steps.min(steps - first_step);
-        let mut order: Vec<i64> = (0..data.rows() as i64).collect();
+        let mut order = Vec::from_iter(0..data.rows());
         if settings.shuffle {
             order.shuffle(&mut rng);
         }
@@ -198,14 +203,13 @@ impl Run<'_, '_> {
             let factor = settings.schedule.factor(epoch, done as f64 / all.max(1) as f64);
             Rule::new(&settings.optimizer, step, warmth * factor)
         };
-        plan.begin(data, &order, (first_step..).take(epoch_steps).map(rule).collect(), first_step)?;
-        copy_to_front(&plan.losses, &Tensor::from_slice(&self.position.losses))?;
-        plan.seek(self.position.losses.len())?;
-        Ok(plan)
+        let rules = (first_step..).take(epoch_steps).map(rule).collect();
+        let is_drawn = matches!(source, Source::Drawn { .. });
+        Ok(Plan { data, is_drawn, order, rules, batch_size, first_step })
     }
 
-    /// Gives how many of the epoch's steps have now been taken or queued.
-    fn take_steps(&mut self, stepper: &mut dyn Stepper, plan: &Plan) -> Result<usize> {
+    /// Takes or queues the rest of the epoch's steps, unless the stop flag is set before then.
+    fn take_steps(&mut self, stepper: &mut dyn Stepper, plan: &Plan) -> Result<()> {
         let (ranks, mut next) = (self.trainer.settings.ranks, self.position.losses.len());
         while next < plan.steps() {
             if ranks.any(self.trainer.stop.is_some_and(|flag| flag.load(Ordering::Relaxed))) {
@@ -213,13 +217,10 @@ impl Run<'_, '_> {
                 break;
             }
             let start = Instant::now();
-            // All ranks must look at the flag after the same step, however their data is staged.
+            // All ranks must look at the flag after the same step.
             let steps = next..plan.steps().min(next + self.stride);
-            while next < steps.end {
-                let staged = plan.stage(next..steps.end)?;
-                next = staged.end;
-                stepper.run(&self.state, plan, staged)?;
-            }
+            next = steps.end;
+            stepper.run(&mut self.state, plan, steps.clone(), &mut self.position.losses)?;
             let fitting = BETWEEN_REPORTS.div_duration_f64(start.elapsed()) * steps.len() as f64;
             let stride = (fitting as usize).clamp(1, (4 * self.stride).min(plan.steps()));
             self.stride = ranks.of_first(stride);
@@ -229,7 +230,7 @@ impl Run<'_, '_> {
             }
             self.tell(Event::Steps { done: plan.first_step + next, total: self.length.steps });
         }
-        Ok(next)
+        Ok(())
     }
 
     fn check_finite(&mut self) -> Result<()> {
@@ -237,7 +238,7 @@ impl Run<'_, '_> {
         match losses.iter().position(|loss| !loss.is_finite()) {
             Some(index) => self.diverge(index + 1),
             // The last step's update has not been through a loss yet.
-            None if !self.state.weights.sum(None).double_value(&[]).is_finite() => {
+            None if !ndarray::aview1(self.state.weights).sum().is_finite() => {
                 self.diverge(losses.len())
             }
             None => Ok(()),
@@ -245,13 +246,13 @@ impl Run<'_, '_> {
     }
 
     fn diverge(&mut self, step: usize) -> Result<()> {
-        self.state.weights.f_copy_(&self.good_weights)?;
+        self.state.weights.copy_from_slice(&self.good_weights);
         Err(Error::Diverged { epoch: self.finished_epochs() + 1, step })
     }
 
-    fn end_epoch(&mut self, plan: &Plan) -> Result<()> {
-        let Settings { batch_size, seed, patience, ranks, .. } = self.trainer.settings;
-        let score = |data| self.objective.score(data, batch_size, seed);
+    fn end_epoch(&mut self, stepper: &dyn Stepper, plan: &Plan) -> Result<()> {
+        let Settings { patience, ranks, .. } = self.trainer.settings;
+        let score = |data| stepper.score(self.state.weights, data);
         // One rank's score decides for all, so that they stop after the same epoch.
         let data = self.trainer.validation.as_ref().filter(|_| ranks.is_first());
         let validation = data.map(score).transpose()?;
@@ -259,18 +260,18 @@ impl Run<'_, '_> {
             return self.diverge(plan.steps());
         }
         let validation = ranks.of_first(validation);
-        self.good_weights.f_copy_(&self.state.weights)?;
+        self.good_weights.copy_from_slice(self.state.weights);
 
         let losses = self.position.losses.drain(..).enumerate();
         let total: f64 =
             losses.map(|(i, loss)| f64::from(loss) * plan.rows_of(i).len() as f64).sum();
         let number = self.finished_epochs() + 1;
-        let epoch = Epoch { number, loss: total / plan.rows as f64, validation };
+        let epoch = Epoch { number, loss: total / plan.order.len() as f64, validation };
         let history = &mut self.position.history;
         let loss = |epoch: &Epoch| epoch.validation.map(|score| score.loss);
         if patience.is_some() && history.best().is_none_or(|best| loss(&epoch) < loss(best)) {
             history.best_epoch = Some(number);
-            self.position.best_weights = Some(on_host(&self.good_weights));
+            self.position.best_weights = Some(self.good_weights.clone());
         }
         history.epochs.push(epoch);
         self.tell(Event::Epoch(&epoch));
@@ -280,8 +281,4 @@ impl Run<'_, '_> {
     fn tell(&mut self, event: Event) {
         self.trainer.listeners.iter_mut().for_each(|listener| listener(event));
     }
-}
-
-fn on_host(weights: &Tensor) -> Tensor {
-    weights.to_device_(tch::Device::Cpu, weights.kind(), false, true)
 }

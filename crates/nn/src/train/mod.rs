@@ -1,19 +1,18 @@
 //! The trainer: its settings, and the ways to start it.
 
 mod agreement;
-mod autograd;
+mod backpropagation;
 mod checkpoint;
-mod epochs;
-mod fused;
+pub(crate) mod epochs;
 mod history;
-mod muon;
-mod native;
-mod objective;
-mod plan;
+pub(crate) mod muon;
+pub(crate) mod objective;
+pub(crate) mod plan;
 mod ranks;
-mod rule;
-mod state;
-mod stepper;
+pub(crate) mod rule;
+pub(crate) mod state;
+pub(crate) mod stepper;
+pub(crate) mod update;
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
@@ -21,11 +20,12 @@ use std::sync::atomic::AtomicBool;
 use serde::Serialize;
 
 pub use history::{Epoch, Event, History};
-pub use objective::{Objective, Pass};
+pub use objective::Objective;
 pub use ranks::Ranks;
-pub(crate) use ranks::Share;
 
-use crate::{Adam, Dataset, Error, Loss, Mlp, Optimizer, Precision, Result, Rng, Schedule, Sgd};
+use crate::{
+    Adam, Dataset, Error, Loss, Mlp, Optimizer, Precision, Result, Rng, Schedule, Sgd, examples,
+};
 use epochs::Source;
 
 /// The one training loop, for an [`Mlp`] or any other [`Objective`].
@@ -50,27 +50,27 @@ type Listener<'a> = dyn FnMut(Event) + 'a;
 
 /// A checkpoint is resumed only if the settings that are serialised are the same.
 #[derive(Clone, Copy, Serialize)]
-struct Settings {
-    optimizer: Optimizer,
-    schedule: Schedule,
-    warm_up: usize,
-    clip_norm: Option<f64>,
-    batch_size: usize,
-    shuffle: bool,
-    drop_last: bool,
-    patience: Option<usize>,
-    seed: u64,
-    precision: Precision,
+pub(crate) struct Settings {
+    pub optimizer: Optimizer,
+    pub schedule: Schedule,
+    pub warm_up: usize,
+    pub clip_norm: Option<f64>,
+    pub batch_size: usize,
+    pub shuffle: bool,
+    pub drop_last: bool,
+    pub patience: Option<usize>,
+    pub seed: u64,
+    pub precision: Precision,
     #[serde(skip)]
-    epochs: usize,
+    pub epochs: usize,
     #[serde(skip)]
-    graphs: bool,
+    pub graphs: bool,
     #[serde(skip)]
-    fused: bool,
+    pub fused: bool,
     #[serde(skip)]
-    data_budget: Option<usize>,
+    pub data_budget: Option<usize>,
     #[serde(skip)]
-    ranks: Ranks,
+    pub ranks: Ranks,
 }
 
 impl<'a> Trainer<'a> {
@@ -190,9 +190,9 @@ impl<'a> Trainer<'a> {
         self
     }
 
-    /// Sets whether [`fit`](Self::fit) may use our own kernels in place of autograd. By default
-    /// it does, unless there is layer norm, clipping or a frozen parameter, or the MLP is on a GPU
-    /// and large enough to keep that busy. It also governs [`Objective::with_cpu_loss`].
+    /// Sets whether our own kernels, or an objective's own gradient, may take the place of
+    /// libtorch's autograd. By default they do, unless a parameter is frozen, or an MLP on a GPU has
+    /// layer norm or clipping or is large enough to keep it busy. Without libtorch they always do.
     pub fn fused_kernels(mut self, fused: bool) -> Self {
         self.settings.fused = fused;
         self
@@ -239,14 +239,21 @@ impl<'a> Trainer<'a> {
 
     /// Trains `mlp` to predict the targets of `data` from its inputs.
     pub fn fit(mut self, mlp: &mut Mlp, loss: Loss, data: &Dataset) -> Result<History> {
-        self.validation = self.validation.map(|data| loss.prepare(mlp, &data)).transpose()?;
-        self.minimize(&Objective::of_mlp(mlp, loss), &loss.prepare(mlp, data)?)
+        let prepare = |data: &Dataset| examples::prepare(data, &mlp.architecture, loss);
+        self.validation = self.validation.as_ref().map(prepare).transpose()?;
+        let (data, device) = (prepare(data)?, mlp.device);
+        if let Some(partly_frozen) = crate::torch::frozen_objective(mlp, loss) {
+            return self.minimize(&partly_frozen, &data);
+        }
+        mlp.change_weights(|architecture, weights| {
+            self.minimize(&Objective::of_mlp(architecture, weights, loss, device), &data)
+        })?
     }
 
     /// Minimises `objective` over `data`.
     pub fn minimize(self, objective: &Objective, data: &Dataset) -> Result<History> {
         self.check()?;
-        epochs::run(self, objective, Source::Fixed(data))
+        epochs::run(self, objective, Source::Fixed(data), stepper::choose)
     }
 
     /// Minimises `objective` for `steps` steps, on rows that are never used twice.
@@ -261,7 +268,7 @@ impl<'a> Trainer<'a> {
     ) -> Result<History> {
         self.check()?;
         Error::check(steps > 0, "the step count", steps, "at least 1")?;
-        epochs::run(self, objective, Source::Drawn { steps, draw: &mut draw })
+        epochs::run(self, objective, Source::Drawn { steps, draw: &mut draw }, stepper::choose)
     }
 
     /// Sets the epoch count, unless the caller sets or has set it.

@@ -1,5 +1,7 @@
 //! One step's update of the weights, as plain numbers that the CPU and the GPU both read.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
 use crate::Optimizer;
@@ -119,10 +121,11 @@ pub(crate) struct Block<'a> {
 }
 
 impl Block<'_> {
-    /// The same stretch, for a shorter time.
-    #[inline(always)]
-    pub fn reborrow(&mut self) -> Block<'_> {
-        Block { weights: self.weights, means: self.means, squares: self.squares }
+    /// The weights in `range`.
+    pub fn part(&mut self, range: Range<usize>) -> Block<'_> {
+        let [weights, means, squares] = [&mut self.weights, &mut self.means, &mut self.squares]
+            .map(|all| all.get_mut(range.clone()).unwrap_or_default());
+        Block { weights, means, squares }
     }
 
     /// Splits off the first `count` weights, or all if there are fewer.

@@ -2,19 +2,43 @@
 
 use std::ops::Range;
 
-use super::autograd::Autograd;
-use super::fused::Fused;
-use super::native::Native;
+use super::backpropagation::Backpropagation;
+use super::objective::Home;
 use super::plan::Plan;
 use super::state::State;
+use super::update::{InPool, OwnGradient, Updater};
 use super::{Objective, Settings};
-use crate::cuda::Gpu;
-use crate::{Adam, Optimizer, Result};
+use crate::{Adam, Dataset, Device, Optimizer, Result, Score, torch};
 
 /// A way to take steps. The loop around it is the same for all.
-pub(super) trait Stepper {
-    /// Takes or queues these steps of the plan's epoch, and records their losses in the plan.
-    fn run(&mut self, state: &State, plan: &Plan, steps: Range<usize>) -> Result<()>;
+pub(crate) trait Stepper {
+    /// Prepares for an epoch, of which `taken` steps have been taken already.
+    fn begin(&mut self, _plan: &Plan, _taken: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// Takes these steps of the epoch and appends their `losses`, or else queues them on a GPU.
+    fn run(
+        &mut self,
+        state: &mut State,
+        plan: &Plan,
+        steps: Range<usize>,
+        losses: &mut Vec<f32>,
+    ) -> Result<()>;
+
+    /// Waits for any queued steps, appends their `losses`, and brings the weights up to date.
+    fn wait(&mut self, _state: &mut State, _losses: &mut Vec<f32>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Brings the optimizer's buffers up to date too, for a checkpoint.
+    fn fetch_moments(&self, _state: &mut State) -> Result<()> {
+        Ok(())
+    }
+
+    /// The score on `data` of the current `weights`. Whatever is drawn is the same each time, so
+    /// that epochs can be compared.
+    fn score(&self, weights: &[f32], data: &Dataset) -> Result<Score>;
 
     /// Its name in [`History::method`](super::History::method).
     fn method(&self) -> &'static str;
@@ -25,33 +49,40 @@ pub(super) trait Stepper {
     }
 }
 
+/// Makes the stepper for a training, given its first epoch.
+pub(crate) type Choose =
+    for<'a> fn(&'a Objective, Settings, &mut State, &Plan) -> Result<Box<dyn Stepper + 'a>>;
+
 /// The fastest way that can train `objective`.
 pub(super) fn choose<'a>(
     objective: &'a Objective,
     settings: Settings,
-    state: &State,
+    state: &mut State,
     plan: &Plan,
 ) -> Result<Box<dyn Stepper + 'a>> {
-    // Our kernels update each weight as soon as they have its gradient, so they cannot clip.
-    if let Some((mlp, loss)) = objective.mlp
-        && settings.fused
-        && !matches!(settings.optimizer, Optimizer::Adam(Adam { muon: true, .. }))
-        && settings.clip_norm.is_none()
-        && mlp.is_plain()
-        && state.parameters.len() == objective.parameters.len()
-    {
-        // Several ranks must pool their gradients before the update.
-        let (network, alone) = (mlp.architecture(), settings.ranks.count() == 1);
-        let Some(gpu) = Gpu::of(state.device())? else {
-            let native = Native::new(network, loss, settings.seed, plan);
-            return Ok(match alone {
-                true => Box::new(native),
-                false => Box::new(Autograd::new(objective, settings, state, Some(native))?),
+    let on_host = objective.device == Device::Cpu && matches!(objective.home, Home::Host(..));
+    if on_host && (settings.fused || objective.tensor_loss.is_none()) {
+        if let Some((architecture, loss)) = objective.mlp {
+            let mlp = Backpropagation::new(architecture, loss, settings.seed, plan);
+            return Ok(match settings.can_fuse_update() {
+                true => Box::new(mlp),
+                false => Box::new(InPool(Updater::new(mlp, objective, settings, state)?)),
             });
-        };
-        if alone && let Some(fused) = Fused::new(gpu, network, loss, &settings, plan.batch_size)? {
-            return Ok(Box::new(fused));
+        }
+        if let Some(loss) = objective.own_loss.as_deref() {
+            let own = OwnGradient { loss, batch_size: settings.batch_size };
+            return Ok(Box::new(InPool(Updater::new(own, objective, settings, state)?)));
         }
     }
-    Ok(Box::new(Autograd::new(objective, settings, state, None)?))
+    torch::stepper(objective, settings, state, plan)
+}
+
+impl Settings {
+    /// Whether a weight can be updated as soon as its gradient is known. Clipping, Muon and several
+    /// ranks each need the whole gradient first.
+    pub fn can_fuse_update(&self) -> bool {
+        !matches!(self.optimizer, Optimizer::Adam(Adam { muon: true, .. }))
+            && self.clip_norm.is_none()
+            && self.ranks.count() == 1
+    }
 }

@@ -1,42 +1,36 @@
 //! `nn` through its public interface. A test that loops over devices runs on each GPU too.
 
-mod distributions;
-mod families;
 mod files;
-mod flows;
-mod formulas;
-mod fused;
-mod gpu;
-mod optimizers;
 mod resuming;
 mod stored;
 mod tables;
+#[cfg(feature = "torch")]
+mod torch;
 mod training;
 
 use std::fmt::Debug;
 
-use nn::tch::{Device::Cpu, Tensor};
+use nn::ndarray::Array2;
 use nn::{Dataset, Mlp, Rng};
+use rand::RngExt;
 
-/// Normal inputs, whose class is the place of the largest of the first `classes`.
-fn classes(rows: i64, inputs: i64, classes: i64) -> Dataset {
-    let x = Rng::new(1).normal(&[rows, inputs], Cpu).unwrap();
-    let y = x.narrow(1, 0, classes).argmax(1, false);
-    Dataset::new([x, y]).unwrap()
+/// Normal inputs, and for each row the place of the largest of the first `classes`.
+fn inputs_and_classes(rows: i64, inputs: i64, classes: usize) -> (Array2<f32>, Vec<usize>) {
+    let (shape, mut rng) = ((rows as usize, inputs as usize), Rng::new(1));
+    let x = Array2::<f32>::from_shape_simple_fn(shape, || rng.sample(rand_distr::StandardNormal));
+    let largest = |row| (0..classes).max_by(|&a, &b| x[[row, a]].total_cmp(&x[[row, b]])).unwrap();
+    let y = (0..shape.0).map(largest).collect();
+    (x, y)
 }
 
-/// A copy of all the weights, as one vector on the CPU.
-fn weights(mlp: &Mlp) -> Tensor {
-    flatten(&mlp.parameters())
+fn classes(rows: i64, inputs: i64, classes: usize) -> Dataset {
+    let (x, y) = inputs_and_classes(rows, inputs, classes);
+    Dataset::classes(&x, &y).unwrap()
 }
 
-fn flatten(tensors: &[Tensor]) -> Tensor {
-    let parts: Vec<_> = tensors.iter().map(|part| part.detach().to(Cpu).reshape(-1)).collect();
-    Tensor::cat(&parts, 0)
-}
-
-fn largest_gap(a: &Tensor, b: &Tensor) -> f64 {
-    (a - b).abs().max().double_value(&[])
+/// A copy of all the weights, as one vector.
+fn weights(mlp: &Mlp) -> Vec<f32> {
+    mlp.named_weights().unwrap().into_iter().flat_map(|(_, array)| array).collect()
 }
 
 #[track_caller]

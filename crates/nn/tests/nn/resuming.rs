@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use nn::{Adam, Device, Event, Loss, Mlp, Objective, Schedule, Trainer};
+use nn::{Adam, Device, Event, Loss, Mlp, Schedule, Trainer};
 
 use crate::{check_error, classes, weights};
 
@@ -57,17 +57,4 @@ fn another_trainings_checkpoint_is_refused() {
     check_error(fit(trainer().seed(1), 7, 20), "differs in `seed`");
     check_error(fit(trainer(), 7, 21), "differs in `data`");
     check_error(fit(trainer(), 8, 20), "differs in `network`");
-}
-
-#[test]
-fn a_checkpoint_from_other_drawn_rows_is_refused() {
-    let folder = tempfile::tempdir().unwrap();
-    let fit = |inputs| {
-        let mlp = Mlp::builder([2, 1]).build().unwrap();
-        let objective = Objective::new(mlp.parameters(), |_, _| Ok(mlp.parameters()[0].sum(None)));
-        let trainer = Trainer::new(Adam::new(0.01)).checkpoint(folder.path().join("run"));
-        trainer.minimize_drawn(&objective, 3, |rows, _| Ok(classes(rows as i64, inputs, 2)))
-    };
-    assert!(fit(2).is_ok() && fit(2).is_ok());
-    check_error(fit(3), "differs in `data`");
 }

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use nn::ndarray::array;
-use nn::tch::{Tensor, kind::FLOAT_CPU};
 use nn::{Adam, Cell, Dataset, Device, History, Loss, Mlp, Model, Prediction, Trainer};
 
-fn stored(kind: &str) -> PathBuf {
+pub fn stored(kind: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/nn/format-1/{kind}.safetensors"))
 }
 
@@ -48,13 +47,6 @@ fn a_model_reads_dates_and_cuts_off_numbers_as_it_did() {
         let Prediction::Number { mean, .. } = predicted else { panic!("{predicted:?}") };
         check(mean, price);
     }
-}
-
-#[test]
-fn parameters_have_the_same_values() {
-    let parameters = [Tensor::zeros([2, 2], FLOAT_CPU), Tensor::zeros(1, FLOAT_CPU)];
-    nn::dist::load(&parameters, stored("parameters")).unwrap();
-    assert_eq!(crate::flatten(&parameters), Tensor::from_slice(&[1f32, 2.0, 3.0, 4.0, -0.5]));
 }
 
 fn train(checkpoint: &Path, epochs: usize, seed: u64) -> History {

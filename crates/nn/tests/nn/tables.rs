@@ -42,7 +42,12 @@ fn fit(builder: ModelBuilder, path: &PathBuf, target: &str) -> Model {
 }
 
 fn notes(builder: ModelBuilder, path: &PathBuf) -> String {
-    builder.read_table(path, "y").unwrap().notes().join("\n")
+    let training = builder.read_table(path, "y").unwrap();
+    [training.notes(), &texts(training.warnings())].concat().join("\n")
+}
+
+fn texts(warnings: &[nn::Warning]) -> Vec<String> {
+    warnings.iter().map(ToString::to_string).collect()
 }
 
 fn mean(model: &Model, cells: &[(&str, Cell)]) -> f64 {
@@ -130,7 +135,7 @@ fn a_saved_model_matches_columns_by_name_and_copes_with_a_new_category() {
     });
     // An unknown side adds the mean of 0, 50 and -20.
     assert_eq!(found, ["a 516", "b 470", "c 680", "d 470"]);
-    assert!(notes.unwrap()[0].starts_with("side: 1 of its cells, such as `west`"));
+    assert!(texts(&notes.unwrap())[0].starts_with("side: 1 of its cells, such as `west`"));
     assert!((mean(&model, &[("side", "east".into()), ("area", 10.0.into())]) - 220.0).abs() < 0.01);
     let (gap, mut rows) = (files.table("side,area", 2, |n| [",", "east,1"][n].into()), 0);
     model
@@ -172,7 +177,7 @@ fn a_confusion_matrix_counts_actual_classes_down() {
     let test = files.table("x,y", 4, |n| ["1,0", "2,1.0", "79,1", "5,"][n].into());
     let score = model.evaluate(test).unwrap();
     assert_eq!(score.detail, Detail::Confusion(nn::ndarray::array![[1, 0], [1, 1]]));
-    assert_eq!(score.notes, ["rows with no target were left out: 1"]);
+    assert_eq!(score.notes, [nn::Warning::NoTarget(1)]);
     check_error(
         model.evaluate(files.table("x,y", 1, |_| "1,2".into())),
         "line 2: `2` in column `y`",
@@ -350,7 +355,7 @@ fn columns_that_follow_from_others_share_their_effect_whatever_the_seed() {
         training.fit_in_place(training.trainer()).unwrap();
         let found = training.model().coefficients().unwrap().unwrap();
         assert!((found.values[[1, 0]] - slope).abs() < 1e-3, "{found:?}");
-        assert_eq!(training.notes().concat().contains("follow from others"), ignored.is_none());
+        assert_eq!(training.warnings().contains(&nn::Warning::Collinear), ignored.is_none());
     }
 }
 
@@ -360,7 +365,7 @@ fn predicting_points_out_cells_unlike_those_of_training() {
     let model =
         fit(Model::builder().hidden([]), &files.table("a,y", 20, |n| format!("{n},{n}.5")), "y");
     let odd = files.table("a,y", 3, |n| format!("{},1", ["", "5000", "3"][n]));
-    let said = model.evaluate(odd).unwrap().notes;
+    let said = texts(&model.evaluate(odd).unwrap().notes);
     assert!(said[0].starts_with("a: 1 of its cells are missing"), "{said:?}");
     assert!(said[1].starts_with("a: 1 of its cells, such as `5000`, lie over ten"), "{said:?}");
 }
@@ -371,7 +376,7 @@ fn numbers_that_are_cut_off_bring_a_warning() {
     let row = |n| format!("{},{}.5", if n == 7 { 9999 } else { n % 10 }, n % 10);
     let training = Model::builder().hold_out(0.0).read_table(files.table("kg,y", 200, row), "y");
     let odd = files.table("kg,y", 3, |n| format!("{},1", [2500, 25, 3][n]));
-    let said = training.unwrap().model().evaluate(odd).unwrap().notes;
+    let said = texts(&training.unwrap().model().evaluate(odd).unwrap().notes);
     assert!(said[0].starts_with("kg: 1 of its cells, such as `2500`, lie over ten"), "{said:?}");
     assert!(said[1].ends_with("are cut off; check their units"), "{said:?}");
 }

@@ -1,10 +1,9 @@
 //! What the trainer learns, and what it refuses.
 
 use nn::ndarray::{Array2, array};
-use nn::tch::{Device::Cpu, Tensor};
-use nn::{Adam, Dataset, Device, Error, Loss, Mlp, Objective, Rng, Schedule, Sgd, Trainer};
+use nn::{Adam, Dataset, Device, Loss, Mlp, Schedule, Sgd, Trainer};
 
-use crate::{check_error, classes, weights};
+use crate::{check_error, classes, inputs_and_classes, weights};
 
 fn adam<'a>(epochs: usize) -> Trainer<'a> {
     Trainer::new(Adam::new(0.03)).epochs(epochs).schedule(Schedule::Cosine)
@@ -66,10 +65,17 @@ fn trainings_in_two_threads_give_what_they_give_alone() {
 }
 
 #[test]
+fn threads_share_one_network() {
+    let (mlp, (x, _)) = (Mlp::builder([5, 8, 3]).build().unwrap(), inputs_and_classes(9, 5, 3));
+    let other = std::thread::scope(|scope| scope.spawn(|| mlp.predict(&x).unwrap()).join());
+    assert_eq!(other.unwrap(), mlp.predict(&x).unwrap());
+}
+
+#[test]
 fn early_stopping_keeps_the_best_weights() {
     // The validation rows have other classes, so the better the fit, the worse they score.
-    let data = classes(100, 4, 2);
-    let opposite = || Dataset::new([data.tensors()[0].copy(), 1 - &data.tensors()[1]]).unwrap();
+    let (data, (x, y)) = (classes(100, 4, 2), inputs_and_classes(100, 4, 2));
+    let opposite = || Dataset::classes(&x, &Vec::from_iter(y.iter().map(|y| 1 - y))).unwrap();
     for device in Device::available() {
         let mut mlp = Mlp::builder([4, 2]).device(device).build().unwrap();
         let trainer = adam(50).validation(opposite()).early_stopping(3);
@@ -79,39 +85,6 @@ fn early_stopping_keeps_the_best_weights() {
             mlp.evaluate(Loss::CrossEntropy, &opposite()).ok(),
             history.epochs[0].validation
         );
-    }
-}
-
-#[test]
-fn a_loss_that_is_not_finite_names_its_step_and_keeps_good_weights() {
-    for device in Device::available() {
-        // Each step takes 1 from the weight, and the sixth finds it below zero.
-        let weight = Tensor::from(4.5f32).to(device.resolve().unwrap()).set_requires_grad(true);
-        let objective = Objective::new([weight.shallow_clone()], |_, _| {
-            Ok(&weight + weight.detach().log() * 0.0)
-        });
-        let rows = Dataset::new([Tensor::from_slice(&[0; 4])]).unwrap();
-        let error =
-            Trainer::new(Sgd::new(1.0)).batch_size(1).minimize(&objective, &rows).unwrap_err();
-        assert!(matches!(error, Error::Diverged { epoch: 2, step: 2 }), "{error}");
-        assert_eq!(weight.double_value(&[]), 0.5);
-    }
-}
-
-#[test]
-fn drawn_rows_are_each_used_once_and_a_shared_parameter_is_updated_once() {
-    for device in Device::available() {
-        let weight = Tensor::from(0f32).to(device.resolve().unwrap()).set_requires_grad(true);
-        let twice = [weight.shallow_clone(), weight.shallow_clone()];
-        let objective = Objective::new(twice, |batch, _| Ok(-(&weight * &batch[0]).sum(None)));
-        let mut next = 0;
-        let count = |rows: usize, _: &mut Rng| {
-            next += rows as i64;
-            Dataset::new([Tensor::arange_start(next - rows as i64, next, (weight.kind(), Cpu))])
-        };
-        let trainer = Trainer::new(Sgd::new(1.0)).batch_size(2).shuffle(false);
-        assert_eq!(trainer.minimize_drawn(&objective, 230, count).unwrap().epochs.len(), 3);
-        assert_eq!(weight.double_value(&[]), f64::from((0..460).sum::<i32>()));
     }
 }
 

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use cnp::{Columns, Images, Series, Split};
+use cnp::{Columns, Images, Series, Split, Warning};
 use credence_cli::{TableFormat, progress};
 use credence_files::input_name;
 
@@ -78,8 +78,7 @@ fn read_images(folder: &Path, split: Split) -> Result<Images> {
 fn read_series(path: &Path, format: TableFormat, columns: &Columns) -> Result<Series> {
     let series = Series::read(format.source(path), columns)?;
     if let count @ 1.. = series.skipped_rows() {
-        let name = input_name(path);
-        note(format!("note: rows of {name} left out for lack of an x or a y: {count}"));
+        note(format_args!("note: {}: {}", input_name(path), Warning::SkippedRows(count)));
     }
     Ok(series)
 }

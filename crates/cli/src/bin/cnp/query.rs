@@ -79,23 +79,8 @@ impl Query {
             PointReader::open(self.format.source(&self.context), columns)?.keep(own)?;
         let (known, mut has_series) = (reader.read(usize::MAX)?, reader.has_series());
         let forecaster = Forecaster::new(model, &known)?;
-        let warnings = model.warnings(forecaster.members())?;
+        let warnings = forecaster.warnings()?;
         warnings.iter().for_each(credence_cli::warn);
-        let longest = forecaster.members().iter().map(|one| one.x.nrows()).max().unwrap_or(0);
-        if longest > 2 * model.training_context() {
-            credence_cli::warn(format_args!(
-                "a series has {longest} known points, but training contexts had at most \
-                 {}; the intervals may be off",
-                model.training_context()
-            ));
-        }
-        let mut unseen = forecaster.members().iter().filter(|one| one.x.is_empty() && has_series);
-        if let Some(first) = unseen.next().filter(|first| !first.name.is_empty()) {
-            let (count, name) = (1 + unseen.count(), &first.name);
-            credence_cli::note(format_args!(
-                "series with no known point get what is usual: {count}, such as `{name}`"
-            ));
-        }
         let places = match &self.at {
             Some(path) => {
                 let reader = PointReader::open_x(self.format.source(path), columns)?

@@ -11,7 +11,7 @@ use credence_files::input_name;
 use serde_json::json;
 
 use crate::eval::{figures, score_figures};
-use crate::training::{Common, Destination, note, print_figures};
+use crate::training::{Common, Destination, note, print_figures, warn};
 
 const DEFAULT_OUTPUT: &str = "cnp-model.safetensors";
 
@@ -125,7 +125,7 @@ fn on_series(args: &Args, common: &Common) -> Result<()> {
     let columns = Columns::new(name, x, y).positive(*log_y).allow_outliers(*allow_outliers);
     let all =
         crate::read_series(&args.data, args.format, &group.iter().fold(columns, Columns::group))?;
-    all.warnings().iter().for_each(|warning| note(format!("warning: {warning}")));
+    all.warnings().iter().for_each(warn);
     let (series, held_out) = match valid {
         Some(path) => (all.clone(), crate::read_series(path, args.format, all.columns())?),
         None => all.hold_out(common.seed)?,
@@ -133,10 +133,6 @@ fn on_series(args: &Args, common: &Common) -> Result<()> {
     if let (Some(path), [only]) = (valid, held_out.members()) {
         let (path, name) = (input_name(path), &all.columns().series);
         ensure!(!only.name.is_empty(), "{path} has no column `{name}` to tell its series apart");
-    }
-    if held_out.members().len() < 10 {
-        let count = held_out.members().len();
-        note(format!("warning: the intervals and scores rest on only {count} held-out series"));
     }
     let mut model = args.build(series.model_builder().log_y(*log_y), common)?;
     let trainer = args.destination.watch(Cnp::trainer(), common)?;
@@ -164,9 +160,7 @@ impl Args {
 
 fn print_report(report: &Report, model: &Cnp, series: &Series, common: &Common) -> Result<()> {
     let (count, names) = (series.members().len(), &series.columns().y);
-    if report.model.score.ln_likelihood < report.gp.score.ln_likelihood {
-        credence_cli::warn("the fitted GP does better; more series or more --steps may help");
-    }
+    report.warnings().iter().for_each(warn);
     if common.json {
         let mut all = figures(&report.model, names);
         all["series"] = count.into();

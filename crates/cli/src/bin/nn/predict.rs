@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use credence_cli::TableFormat;
 use credence_cli::arguments::check_outputs;
 use credence_files::{Output, TableWriter};
-use nn::{Loss, Model, Prediction};
+use nn::{Loss, Model, Prediction, Warning};
 use serde_json::{Value, json};
 
 use crate::training::Common;
@@ -36,7 +36,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     Ok(())
 }
 
-fn as_csv(model: &Model, args: &Args) -> Result<Vec<String>> {
+fn as_csv(model: &Model, args: &Args) -> Result<Vec<Warning>> {
     let mut header = vec!["prediction".to_owned()];
     header.extend(model.classes().iter().map(|class| format!("p({class})")));
     header.extend((model.loss() == Loss::GaussianLikelihood).then(|| "std_dev".into()));
@@ -65,7 +65,7 @@ fn as_csv(model: &Model, args: &Args) -> Result<Vec<String>> {
     Ok(notes)
 }
 
-fn as_json(model: &Model, args: &Args) -> Result<Vec<String>> {
+fn as_json(model: &Model, args: &Args) -> Result<Vec<Warning>> {
     let mut output = Output::create(&args.output)?;
     let notes = model.predict_batches(args.format.source(&args.data), &args.keep, |rows| {
         for (kept, prediction) in rows {

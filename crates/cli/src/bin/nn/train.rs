@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use credence_cli::arguments::usage;
 use credence_cli::{TableFormat, print, table};
 use nn::{
-    Activation, Adam, Init, Loss, Model, ModelBuilder, Optimizer, Precision, Schedule, Sgd,
-    Trainer, Training,
+    Activation, Init, Loss, Model, ModelBuilder, OptimizerKind, OptimizerSettings, Precision,
+    Schedule, Trainer, Training,
 };
 use serde_json::{Map, Value, json};
 
-use crate::training::{Common, Destination, note, print_figures, significant};
+use crate::training::{Common, Destination, note, print_figures, significant, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,7 +72,7 @@ struct Network {
     #[arg(long)]
     no_bias: bool,
     /// The first weights: torch, he, he-uniform, glorot, lecun or normal:STD_DEV
-    #[arg(long, default_value = "torch", value_name = "NAME", value_parser = init)]
+    #[arg(long, default_value = "torch", value_name = "NAME")]
     init: Init,
     /// cross-entropy, binary-cross-entropy, squared-error or gaussian-likelihood [default: by the
     /// target]
@@ -90,20 +90,20 @@ struct Steps {
     /// The rows of a step [default: 32; 128 from 10,000 rows on; 1,024 with no hidden layer]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
-    /// How the weights are updated
-    #[arg(long, value_enum, default_value = "adam")]
-    optimizer: Method,
+    /// adam, adamw, sgd or nesterov
+    #[arg(long, default_value_t, value_name = "NAME")]
+    optimizer: OptimizerKind,
     /// [default: 0.003, or 0.02 with no hidden layer; ten times that for sgd and nesterov]
     #[arg(long, alias = "lr", value_name = "RATE")]
     learning_rate: Option<f64>,
-    /// The momentum of sgd and nesterov, or Adam's first beta
-    #[arg(long, default_value_t = 0.9, value_name = "SHARE")]
-    momentum: f64,
+    /// The momentum of sgd and nesterov, or Adam's first beta [default: 0.9]
+    #[arg(long, value_name = "SHARE")]
+    momentum: Option<f64>,
     /// [default: 0; 0.01 for adamw]
     #[arg(long, value_name = "DECAY")]
     weight_decay: Option<f64>,
     /// constant, cosine or step:EPOCHS:FACTOR
-    #[arg(long, default_value = "cosine", value_name = "NAME", value_parser = schedule)]
+    #[arg(long, default_value = "cosine", value_name = "NAME")]
     schedule: Schedule,
     /// Raise the learning rate over this many steps first
     #[arg(long, default_value_t = 0, value_name = "STEPS")]
@@ -121,14 +121,6 @@ struct Steps {
     /// What a GPU's large products may round to: f32, tf32 or bf16
     #[arg(long, default_value_t, value_name = "NAME")]
     precision: Precision,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Method {
-    Adam,
-    Adamw,
-    Sgd,
-    Nesterov,
 }
 
 #[derive(Clone)]
@@ -151,11 +143,12 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     };
     let trainer = destination.watch(steps.trainer(&training), common)?;
     training.notes().iter().for_each(note);
-    let said = training.notes().len();
+    training.warnings().iter().for_each(warn);
+    let said = training.warnings().len();
     let (outcome, model) = (training.fit_in_place(trainer), training.model());
     let save = |path: &Path| Ok(model.save(path)?);
     outcome.or_else(|error| destination.rescue(error, save))?;
-    training.notes()[said..].iter().for_each(|line| note(format_args!("note: {line}")));
+    training.warnings()[said..].iter().for_each(warn);
     destination.finish(model.history(), save)?;
     report(model, common)
 }
@@ -204,15 +197,9 @@ impl Network {
 
 impl Steps {
     fn trainer<'a>(&self, training: &Training) -> Trainer<'a> {
-        let rate = |factor| self.learning_rate.unwrap_or(factor * training.learning_rate());
-        let (adam, sgd) = (Adam::new(rate(1.0)).betas(self.momentum, 0.999), Sgd::new(rate(10.0)));
-        let decay = |default| self.weight_decay.unwrap_or(default);
-        let optimizer: Optimizer = match self.optimizer {
-            Method::Adam => adam.weight_decay(decay(0.0)).into(),
-            Method::Adamw => adam.decoupled_weight_decay(decay(0.01)).into(),
-            Method::Sgd => sgd.momentum(self.momentum).weight_decay(decay(0.0)).into(),
-            Method::Nesterov => sgd.nesterov(self.momentum).weight_decay(decay(0.0)).into(),
-        };
+        let &Self { optimizer: kind, learning_rate, momentum, weight_decay, .. } = self;
+        let optimizer =
+            training.optimizer(OptimizerSettings { kind, learning_rate, momentum, weight_decay });
         let trainer = training.trainer().optimizer(optimizer).schedule(self.schedule);
         let trainer =
             trainer.warm_up(self.warm_up).shuffle(!self.no_shuffle).precision(self.precision);
@@ -236,27 +223,4 @@ fn widths(text: &str) -> Result<Widths> {
     }
     let widths: Result<_, _> = text.split(',').map(|width| width.trim().parse()).collect();
     widths.map(Widths).context("write whole numbers such as 256,128, or none")
-}
-
-fn init(text: &str) -> Result<Init> {
-    Ok(match text.split(':').collect::<Vec<_>>()[..] {
-        ["torch"] => Init::Torch,
-        ["he"] => Init::He,
-        ["he-uniform"] => Init::HeUniform,
-        ["glorot"] => Init::Glorot,
-        ["lecun"] => Init::LeCun,
-        ["normal", std_dev] => Init::Normal(std_dev.parse()?),
-        _ => bail!("write torch, he, he-uniform, glorot, lecun or normal:STD_DEV"),
-    })
-}
-
-fn schedule(text: &str) -> Result<Schedule> {
-    Ok(match text.split(':').collect::<Vec<_>>()[..] {
-        ["constant"] => Schedule::Constant,
-        ["cosine"] => Schedule::Cosine,
-        ["step", epochs, factor] => {
-            Schedule::Step { epochs: epochs.parse()?, factor: factor.parse()? }
-        }
-        _ => bail!("write constant, cosine or step:EPOCHS:FACTOR"),
-    })
 }

@@ -53,9 +53,15 @@ impl Common {
         }
         self.threads.apply()?;
         if let Some(threads) = self.threads.threads {
-            nn::tch::set_num_threads(threads.get().try_into()?);
+            nn::set_num_threads(threads.get());
         }
-        Ok(Self { device: ranks.device(self.device)?, ..self })
+        let device = ranks.device(self.device)?;
+        if (self.device, device) == (Device::Auto, Device::Cpu)
+            && let Some(reason) = Device::unused_gpu()
+        {
+            note(format_args!("note: using the CPU, since {reason}"));
+        }
+        Ok(Self { device, ..self })
     }
 }
 
@@ -156,6 +162,11 @@ pub fn note(line: impl Display) {
     if ranks::current().is_first() {
         credence_cli::report(line);
     }
+}
+
+/// The same for a warning.
+pub fn warn(warning: impl Display) {
+    note(format_args!("warning: {warning}"));
 }
 
 /// The loss after each epoch.

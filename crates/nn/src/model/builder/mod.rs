@@ -235,7 +235,15 @@ impl ModelBuilder {
         let regression = (is_linear && held == 0).then_some(regression);
         let description = Description { inputs, target, loss, history: History::default() };
         let model = Model { mlp, description };
-        Ok(Training { model, data, held_out, regression, notes, seed: self.seed })
+        Ok(Training {
+            model,
+            data,
+            held_out,
+            regression,
+            notes,
+            warnings: Vec::new(),
+            seed: self.seed,
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 use super::ModelBuilder;
 use crate::model::feature::{Cell, Feature};
-use crate::model::{Inputs, Training};
+use crate::model::{Inputs, Training, Warning};
 use crate::{Error, Result};
 
 /// The most numbers that the encoded training table may hold.
@@ -16,7 +16,7 @@ impl ModelBuilder {
     pub fn read_table(mut self, table: impl AsTable, target: &str) -> Result<Training> {
         let mut table = Table::read(table, &std::mem::take(&mut self.typing))?;
         let (target, names) = (table.find(target)?, table.names().to_vec());
-        let (targets, mut notes) = self.read_target(&table, target)?;
+        let (targets, mut warnings) = self.read_target(&table, target)?;
         let rows = self.split(&targets)?;
 
         let used = Vec::from_iter(table.used().filter(|&at| at != target));
@@ -27,7 +27,7 @@ impl ModelBuilder {
         let needs_row_numbers = matches!(typed[..], [(_, Column::RowNumbers(_))]);
         // A linear model's coefficients are of the numbers as they stand.
         let tames = self.hidden != Some(Vec::new());
-        let (mut features, mut columns) = (Vec::new(), Vec::new());
+        let (mut features, mut columns, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for (at, column) in typed {
             let name = &names[at];
             let feature = match column {
@@ -38,10 +38,11 @@ impl ModelBuilder {
             };
             match feature {
                 Ok(feature) => {
-                    notes.extend((!tames).then(|| warn_of_strays(&column, name)).flatten());
+                    warnings.extend((!tames).then(|| warn_of_strays(&column, name)).flatten());
                     notes.push(feature.to_string());
-                    notes.extend(lookalikes(column.names()).map(|[one, other]| {
-                        format!("warning: `{one}` and `{other}` in column `{name}` are taken for two categories")
+                    warnings.extend(lookalikes(column.names()).map(|names| Warning::Lookalikes {
+                        column: name.clone(),
+                        names: names.map(Into::into),
                     }));
                     features.push(feature);
                     columns.push(column);
@@ -60,11 +61,13 @@ impl ModelBuilder {
         let encode = |rows| encode_rows(&features, &columns, rows);
         let inputs = [encode(&rows[0])?, encode(&rows[1])?];
         drop(columns);
-        self.finish(Inputs::Columns(features), inputs, (&names[target], &targets), &rows, notes)
+        let target = (names[target].as_str(), &targets);
+        let training = self.finish(Inputs::Columns(features), inputs, target, &rows, notes)?;
+        Ok(Training { warnings, ..training })
     }
 
     /// The target's column, and warnings about it.
-    fn read_target(&self, table: &Table, at: usize) -> Result<(Column, Vec<String>)> {
+    fn read_target(&self, table: &Table, at: usize) -> Result<(Column, Vec<Warning>)> {
         let (name, is_categorical) = (&table.names()[at], table.is_categorical(at));
         let fault = |problem: String| Err(table.error(problem).into());
         if table.used().all(|used| used != at) {
@@ -81,25 +84,16 @@ impl ModelBuilder {
         if (0..targets.rows()).all(|row| Cell::of(&targets, row) == Cell::Missing) {
             return fault(format!("the target `{name}` has no values"));
         }
-        let lone = lone_category(&targets).map(|class| {
-            format!(
-                "warning: only one row has the class `{}`; is that a slip?",
-                class.escape_debug()
-            )
-        });
+        let lone = lone_category(&targets).map(|class| Warning::LoneClass(class.into()));
         let warnings = lone.into_iter().chain(warn_of_strays(&targets, name)).collect();
         Ok((targets, warnings))
     }
 }
 
 /// What to say of a number that lies far from all others.
-fn warn_of_strays(column: &Column, name: &str) -> Option<String> {
-    let Strays { farthest, usual: [low, high], .. } =
-        Strays::among(column.numbers()?.iter().copied())?;
-    Some(format!(
-        "warning: `{name}` reaches {farthest}, where its other values lie from {low} to {high}; \
-         empty such cells if they are slips or codes"
-    ))
+fn warn_of_strays(column: &Column, name: &str) -> Option<Warning> {
+    let Strays { farthest, usual, .. } = Strays::among(column.numbers()?.iter().copied())?;
+    Some(Warning::Outlier { column: name.into(), value: farthest, usual })
 }
 
 /// A category that only one row has.

@@ -1,13 +1,10 @@
 //! The processes of an MPI job, and what they tell one another.
 
-use std::ops::Range;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tch::Tensor;
 
-use crate::convert::memory;
-use crate::{Device, Error, Result, cuda};
+use crate::share::Share;
+use crate::{Device, Error, Result};
 
 #[cfg_attr(feature = "mpi", path = "mpi.rs")]
 #[cfg_attr(not(feature = "mpi"), path = "absent.rs")]
@@ -38,13 +35,6 @@ pub struct Ranks {
     count: usize,
     local_index: usize,
     local_count: usize,
-}
-
-/// The rows of a batch that one rank takes.
-#[derive(Debug, Clone)]
-pub(crate) struct Share {
-    pub rows: Range<usize>,
-    pub batch_size: usize,
 }
 
 impl Default for Ranks {
@@ -92,10 +82,7 @@ impl Ranks {
 
     /// This rank's device. A machine's ranks take its GPUs in turn, starting at the chosen one.
     pub fn device(self, chosen: Device) -> Result<Device> {
-        Ok(match chosen.resolve()?.into() {
-            Device::Cuda(first) => Device::Cuda((first + self.local_index) % cuda::device_count()),
-            cpu => cpu,
-        })
+        chosen.select_in_turn(self.local_index)
     }
 
     /// Waits for the others to do the same, and leaves the job. Call it once, after all training.
@@ -144,30 +131,18 @@ impl Ranks {
         serde_json::from_slice(&bytes).expect("every rank runs the same program")
     }
 
-    /// Overwrites the f32 vector `values` with the first rank's.
-    pub(super) fn copy_from_first(self, values: &Tensor) -> Result<()> {
-        on_host(values, |values| world::broadcast(bytemuck::cast_slice_mut(values)))
+    /// Overwrites `values` with the first rank's.
+    pub(super) fn copy_from_first(self, values: &mut [f32]) {
+        world::broadcast(bytemuck::cast_slice_mut(values));
     }
 
-    /// Replaces the f32 vector `means`, over this rank's `share`, by the means over the batch.
-    /// `scratch` is kept between calls, since fresh memory would cost more than the sum.
-    pub(super) fn pool(self, means: &Tensor, share: &Share, scratch: &mut Vec<f32>) -> Result<()> {
+    /// Replaces `means`, over this rank's `share`, by the means over the batch. `scratch` is kept
+    /// between calls, since fresh memory would cost more than the sum.
+    pub(crate) fn pool(self, means: &mut [f32], share: &Share, scratch: &mut Vec<f32>) {
         let weight = share.rows.len() as f32 / share.batch_size as f32;
-        on_host(means, |means| {
-            scratch.clear();
-            scratch.extend(means.iter().map(|mean| mean * weight));
-            world::sum(scratch, means);
-        })
-    }
-}
-
-impl Share {
-    /// Of numbers that lie row after row, how many come before and after the share's `count`.
-    /// None do, if `count` is no multiple of its rows.
-    pub fn around(&self, count: usize) -> [usize; 2] {
-        let per_row = if count.is_multiple_of(self.rows.len()) { count } else { 0 };
-        let per_row = per_row / self.rows.len().max(1);
-        [self.rows.start * per_row, (self.batch_size - self.rows.end) * per_row]
+        scratch.clear();
+        scratch.extend(means.iter().map(|mean| mean * weight));
+        world::sum(scratch, means);
     }
 }
 
@@ -185,17 +160,6 @@ fn started_ranks(number: impl Fn(&str) -> Option<usize>) -> Result<usize> {
         )));
     }
     Ok(tasks)
-}
-
-/// Most builds of MPI cannot reach a GPU's memory, so its values go by way of the host.
-fn on_host(values: &Tensor, change: impl FnOnce(&mut [f32])) -> Result<()> {
-    let host = values.f_to(tch::Device::Cpu)?;
-    // SAFETY: no other code runs while the values change.
-    change(unsafe { memory(&host) });
-    if values.device().is_cuda() {
-        values.shallow_clone().f_copy_(&host)?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -1,0 +1,98 @@
+//! Matrices that are mostly zeros, as lists of the other cells.
+
+use ndarray::{ArrayView1, ArrayView2};
+
+/// Compressed sparse rows.
+#[derive(Default)]
+pub struct Sparse {
+    /// Where each row's cells begin, and where the last one's end.
+    starts: Vec<usize>,
+    cells: Vec<Cell>,
+    columns: usize,
+}
+
+/// A cell that is not zero. Its column is below the matrix's [`Sparse::columns`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cell {
+    pub column: u32,
+    pub value: f32,
+}
+
+/// A cell of a sparse product costs about three of a dense one, whose operands stay in registers.
+const MOST_DENSITY: f64 = 0.3;
+
+impl Sparse {
+    /// Whether products with `matrix` are faster if they skip its zeros.
+    pub fn suits(matrix: ArrayView2<f32>) -> bool {
+        let count = |row: ArrayView1<f32>| row.fold(0, |count, &x| count + u32::from(x != 0.0));
+        let filled: u64 = matrix.rows().into_iter().map(|row| u64::from(count(row))).sum();
+        (filled as f64) < MOST_DENSITY * matrix.len() as f64
+    }
+
+    /// The cells of `matrix` that are not zero.
+    pub fn new(matrix: ArrayView2<f32>) -> Self {
+        let mut sparse = Self { starts: vec![0], cells: Vec::new(), columns: matrix.ncols() };
+        let mut filled = vec![Cell::default(); matrix.ncols()];
+        for row in matrix.rows() {
+            // Each cell is written, and a zero then overwritten, since a branch would mispredict.
+            let (count, _) = row.iter().fold((0, 0), |(count, column), &value| {
+                filled[count] = Cell { column, value };
+                (count + usize::from(value != 0.0), column + 1)
+            });
+            sparse.push(&filled[..count]);
+        }
+        sparse
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub(crate) fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// How many cells are not zero.
+    pub(crate) fn filled(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Becomes the given rows of `source`.
+    pub fn select(&mut self, source: &Self, rows: impl Iterator<Item = usize>) {
+        self.cells.clear();
+        self.starts.clear();
+        self.starts.push(0);
+        self.columns = source.columns;
+        rows.for_each(|row| self.push(source.row(row)));
+    }
+
+    /// Becomes the transpose of `source`, by a counting sort.
+    pub fn transpose(&mut self, source: &Self) {
+        self.columns = source.rows();
+        self.cells.resize(source.cells.len(), Cell::default());
+        self.starts.clear();
+        self.starts.resize(source.columns + 1, 0);
+        // Each counter goes from its row's size, to its start, to its end: the next one's start.
+        let (counters, mut total) = (&mut self.starts[1..], 0);
+        source.cells.iter().for_each(|cell| counters[cell.column as usize] += 1);
+        counters.iter_mut().for_each(|counter| total += std::mem::replace(counter, total));
+        for row in 0..source.rows() {
+            for &Cell { column, value } in source.row(row) {
+                let next = &mut counters[column as usize];
+                self.cells[*next] = Cell { column: row as u32, value };
+                *next += 1;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> &[Cell] {
+        &self.cells[self.starts[row]..self.starts[row + 1]]
+    }
+
+    fn push(&mut self, row: &[Cell]) {
+        self.cells.extend_from_slice(row);
+        self.starts.push(self.cells.len());
+    }
+}
