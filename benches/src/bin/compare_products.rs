@@ -32,7 +32,12 @@ fn main() -> Result<()> {
     );
     println!("|---|---|---|---|---|---|---|");
     for [rows, inputs, outputs] in LAYERS {
-        let all = [(rows, inputs), (inputs, outputs), (rows, outputs)].map(random);
+        // As in training, a batch's rows are staggered, and those of the weights are not.
+        let all = [
+            random(Matrix::staggered(rows, inputs), inputs),
+            random(Matrix::zeros(inputs, outputs), outputs),
+            random(Matrix::staggered(rows, outputs), outputs),
+        ];
         let [x, weights, slopes] =
             all.each_ref().map(|(all, width)| all.view(0..all.rows(), 0..*width));
         for (pass, left, right) in [
@@ -52,8 +57,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn random((rows, columns): (usize, usize)) -> (Matrix, usize) {
-    let (mut matrix, mut rng) = (Matrix::staggered(rows, columns), Rng::new(0));
+fn random(mut matrix: Matrix, columns: usize) -> (Matrix, usize) {
+    let (rows, mut rng) = (matrix.rows(), Rng::new(0));
     matrix.view_mut(rows, columns).mapv_inplace(|_| rng.random());
     (matrix, columns)
 }

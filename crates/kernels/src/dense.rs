@@ -103,18 +103,28 @@ fn strip<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
             Start::Output => totals[index] = load(job.output, rows[index] * job.stride),
         }
     }
-    for k in 0..left.ncols() {
-        let right = load(right, k * stride);
-        if WIDTH * HEIGHT >= 12 {
-            prefetch(&left, [top + 2 * ROWS + k % 8, k]);
-        }
-        for index in 0..HEIGHT {
-            // SAFETY: the row was clamped, and `k` is one of the columns.
-            let factor = simd.splat_f32s(unsafe { *left.uget([rows[index], k]) });
-            for (total, right) in totals[index].iter_mut().zip(right) {
-                *total = simd.mul_add_e_f32s(factor, right, *total);
+    macro_rules! add_column {
+        ($k:expr) => {
+            let right = load(right, $k * stride);
+            for index in 0..HEIGHT {
+                // SAFETY: the row was clamped, and the column is one of `left`.
+                let factor = simd.splat_f32s(unsafe { *left.uget([rows[index], $k]) });
+                for (total, right) in totals[index].iter_mut().zip(right) {
+                    *total = simd.mul_add_e_f32s(factor, right, *total);
+                }
             }
+        };
+    }
+    // It is unrolled, since the loop's own instructions would hold narrow vectors back.
+    for pair in 0..left.ncols() / 2 {
+        if WIDTH * HEIGHT >= 12 {
+            prefetch(&left, [top + 2 * ROWS + pair % 8, 2 * pair + top / ROWS % 2]);
         }
+        add_column!(2 * pair);
+        add_column!(2 * pair + 1);
+    }
+    if left.ncols() % 2 == 1 {
+        add_column!(left.ncols() - 1);
     }
     for (row, mut totals) in rows.into_iter().zip(totals) {
         if relu {

@@ -2,6 +2,9 @@
 
 use ndarray::{ArrayView1, ArrayView2};
 
+/// How many rows of a product's right side are packed at a time. They stay in the first-level cache.
+pub(crate) const DEPTH: usize = 96;
+
 /// Compressed sparse rows.
 #[derive(Default)]
 pub struct Sparse {
@@ -9,6 +12,8 @@ pub struct Sparse {
     starts: Vec<usize>,
     cells: Vec<Cell>,
     columns: usize,
+    /// The same for each block of each row, or nothing.
+    block_starts: Vec<usize>,
 }
 
 /// A cell that is not zero. Its column is below the matrix's [`Sparse::columns`].
@@ -31,7 +36,7 @@ impl Sparse {
 
     /// The cells of `matrix` that are not zero.
     pub fn new(matrix: ArrayView2<f32>) -> Self {
-        let mut sparse = Self { starts: vec![0], cells: Vec::new(), columns: matrix.ncols() };
+        let mut sparse = Self { starts: vec![0], columns: matrix.ncols(), ..Self::default() };
         let mut filled = vec![Cell::default(); matrix.ncols()];
         for row in matrix.rows() {
             // Each cell is written, and a zero then overwritten, since a branch would mispredict.
@@ -41,6 +46,7 @@ impl Sparse {
             });
             sparse.push(&filled[..count]);
         }
+        sparse.find_blocks();
         sparse
     }
 
@@ -58,6 +64,19 @@ impl Sparse {
         self.cells.len()
     }
 
+    /// Whether a product should pack its right side, and go through it [block](Self::block) by block.
+    #[inline]
+    pub(crate) fn has_blocks(&self) -> bool {
+        !self.block_starts.is_empty()
+    }
+
+    /// The cells of a row that lie in one block of [`DEPTH`] columns.
+    #[inline(always)]
+    pub(crate) fn block(&self, row: usize, block: usize) -> &[Cell] {
+        let at = row * self.columns.div_ceil(DEPTH) + block;
+        &self.cells[self.block_starts[at]..self.block_starts[at + 1]]
+    }
+
     /// Becomes the given rows of `source`.
     pub fn select(&mut self, source: &Self, rows: impl Iterator<Item = usize>) {
         self.cells.clear();
@@ -65,6 +84,7 @@ impl Sparse {
         self.starts.push(0);
         self.columns = source.columns;
         rows.for_each(|row| self.push(source.row(row)));
+        self.find_blocks();
     }
 
     /// Becomes the transpose of `source`, by a counting sort.
@@ -84,11 +104,31 @@ impl Sparse {
                 *next += 1;
             }
         }
+        self.find_blocks();
     }
 
     #[inline(always)]
     pub(crate) fn row(&self, row: usize) -> &[Cell] {
         &self.cells[self.starts[row]..self.starts[row + 1]]
+    }
+
+    /// Packing pays if the right side outgrows the cache, and eight cells or more use each of its
+    /// rows, and each block of those.
+    fn find_blocks(&mut self) {
+        let mut starts = std::mem::take(&mut self.block_starts);
+        starts.clear();
+        let blocks = self.rows() * self.columns.div_ceil(DEPTH);
+        if self.columns > 2 * DEPTH && self.filled() > 8 * self.columns.max(blocks) {
+            for row in 0..self.rows() {
+                let before =
+                    |first| self.row(row).partition_point(|it| (it.column as usize) < first);
+                starts.extend(
+                    (0..self.columns).step_by(DEPTH).map(|it| self.starts[row] + before(it)),
+                );
+            }
+            starts.push(self.filled());
+        }
+        self.block_starts = starts;
     }
 
     fn push(&mut self, row: &[Cell]) {
