@@ -57,8 +57,8 @@ pub use draw::Drawing;
 pub use error::{Error, Remedy, Result};
 pub use format::{Evidence, Format, MAX_FILE_BYTES};
 pub use infer::{
-    Approximation, DEFAULT_MEMORY, Diagnostics, Engine, Explanation, Independence, Marginals,
-    Posterior, Query,
+    Approximation, DEFAULT_ITERATIONS, DEFAULT_MEMORY, DEFAULT_SAMPLES, Diagnostics, Engine,
+    Explanation, Independence, Marginals, Posterior, Query,
 };
 pub use learn::{Fit, Learner, MAX_LEARNT_VARIABLES, Prior, Score};
 pub use model::{

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::path::PathBuf;
 
+use crate::Diagnostics;
 use crate::number::Shortest;
 
 /// Something that the user should know, though there is an answer.
@@ -54,6 +55,15 @@ pub enum Warning {
     NamesLost,
     /// UAI has no place to record which arcs were learnt.
     LearntArcsLost,
+    /// Some cases have an error in place of an answer.
+    Unanswered {
+        /// How many.
+        count: usize,
+        /// How many cases there are.
+        cases: usize,
+    },
+    /// An approximation has not converged.
+    Unreliable(Diagnostics),
 }
 
 impl Display for Warning {
@@ -96,6 +106,12 @@ impl Display for Warning {
             }
             Self::NotConverged { iterations } => {
                 write!(f, "EM was still improving after {iterations} steps")
+            }
+            Self::Unanswered { count, cases } => {
+                write!(f, "{count} of {cases} cases have no answer; see their `error`")
+            }
+            Self::Unreliable(diagnostics) => {
+                write!(f, "this has not converged, so do not rely on it ({diagnostics})")
             }
             Self::NamesLost => {
                 f.write_str("UAI keeps no names, so variables and states are now numbered from 0")

@@ -5,6 +5,8 @@ mod percentiles;
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 pub use percentiles::Percentiles;
 
 use crate::error::require;
@@ -139,6 +141,28 @@ impl<'a, M: LanguageModel> Documents<'a, M> {
         batch.add_text(document.as_ref(), false);
         batch.score(self.model);
         batch.evaluate(0..batch.len(), self.convention())
+    }
+
+    /// [Scores](Self::score) each of `documents`, in parallel.
+    pub fn score_all(&self, documents: &[impl AsRef<[u8]> + Sync]) -> Result<Vec<Evaluation>> {
+        const PART_BYTES: usize = 1 << 15;
+        let mut bytes = 0;
+        let parts = Vec::from_iter(documents.split_inclusive(|document| {
+            bytes = bytes % PART_BYTES + (document.as_ref().len() + 1).min(PART_BYTES);
+            bytes >= PART_BYTES
+        }));
+        let convention = self.convention();
+        let scored = parts.into_par_iter().flat_map_iter(|part| {
+            let mut batch = Batch::new(self.model, PART_BYTES / 2);
+            for document in part {
+                batch.add_text(document.as_ref(), false);
+                batch.end_group();
+            }
+            batch.score(self.model);
+            Vec::from_iter(batch.groups().map(|words| batch.evaluate(words, convention)))
+        });
+        let all = scored.collect();
+        self.model.check_scores().map(|()| all)
     }
 
     /// Scores the documents of `text` in parallel and in constant memory, and hands them to

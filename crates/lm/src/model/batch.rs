@@ -9,6 +9,7 @@ use super::Model;
 use super::table::{Node, Siblings, Table};
 use crate::parallel::pieces;
 use crate::scoring::FIRST;
+use crate::text::{Piece, split};
 use crate::{MAX_ORDER, Score, WordId};
 
 /// How many words go through the orders together. Their lines must stay in the nearest caches.
@@ -19,6 +20,29 @@ const STRETCH: usize = 512;
 const AHEAD: usize = 16;
 
 impl Model {
+    /// Scores `text` as KenLM does: one sentence of tokens between white space, whatever the
+    /// model's tokenizer, in which `<s>` and `</s>` are words like any other. `after_start` puts it
+    /// after `<s>`, and `with_end` adds the score of `</s>`, in a model that has those markers.
+    pub fn score_tokens(&self, text: &[u8], after_start: bool, with_end: bool) -> Vec<Score> {
+        let (vocabulary, mut tokens) = (&self.vocabulary, Vec::with_capacity(text.len() / 4 + 4));
+        split::<true>(text, |piece| {
+            if let Piece::Word(word) = piece {
+                tokens.push(word);
+            }
+        });
+        let start = vocabulary.start_marker().filter(|_| after_start);
+        let mut words = Vec::with_capacity(tokens.len() + 2);
+        words.extend(start.map(|id| id.0));
+        vocabulary.lexicon.find_all(&tokens, |_, number| {
+            words.push(vocabulary.known(WordId(number.unwrap_or(0))).0);
+        });
+        words.extend(vocabulary.end_marker().filter(|_| with_end).map(|id| id.0));
+        words.iter_mut().take(1).for_each(|first| *first |= FIRST);
+        let mut scores = self.score_together(&words);
+        scores.drain(..usize::from(start.is_some()));
+        scores
+    }
+
     /// The score of each of `words`, in which [`FIRST`] marks the start of a sentence.
     pub(super) fn score_together(&self, words: &[u32]) -> Vec<Score> {
         let (mut scores, mut stretch) = (Vec::with_capacity(words.len()), Stretch::new());

@@ -12,7 +12,7 @@ use crate::{MAX_ORDER, Score, WordId};
 ///
 /// It drops the words that can no longer matter, so equal states give equal scores from then on,
 /// and a decoder can merge them. It has a meaning only for the model that made it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct State {
     /// How many contexts there are, and then the slots of the last word, the last two words and
     /// so on. Each is stored plus one, so that 0 is a context that is not in the model.

@@ -171,3 +171,12 @@ fn tokens_keep_their_spelling_and_add_up() {
     };
     Documents::new(&model).json_field("text").for_each(&Text::new(record), check).unwrap();
 }
+
+#[test]
+fn a_list_of_documents_scores_as_each_does() {
+    let model = fit(&Trainer::new(3), prose(1, 500, 5000));
+    let (documents, text) = (Documents::new(&model), prose(2, 900, 60_000));
+    let list = Vec::from_iter(text.lines().chain(["", "w1 w2\nw3", &text]));
+    let found = on_threads(3, || documents.score_all(&list).unwrap());
+    assert!(found.into_iter().eq(list.iter().map(|one| documents.score(one))));
+}

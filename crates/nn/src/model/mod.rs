@@ -95,6 +95,12 @@ impl Model {
         self.description.target.name()
     }
 
+    /// The names of the columns that it predicts from, or none if it takes images.
+    pub fn columns(&self) -> Vec<&str> {
+        let Inputs::Columns(features) = &self.description.inputs else { return Vec::new() };
+        features.iter().map(|feature| feature.name.as_str()).collect()
+    }
+
     /// The names of its classes, or none if it predicts a number.
     pub fn classes(&self) -> &[String] {
         self.description.target.classes()

@@ -143,4 +143,9 @@ impl Training {
     pub fn model(&self) -> &Model {
         &self.model
     }
+
+    /// The same, without the rows.
+    pub fn into_model(self) -> Model {
+        self.model
+    }
 }

@@ -5,7 +5,7 @@ use credence_files::{AsTable, Dictionary, Missing, NotANumber, Row, TableReader,
 use super::weights::{Candidate, Weights, weight};
 use super::{Data, known};
 use crate::model::{Origin, UNKNOWN, bins};
-use crate::{Error, FactorGraph, Result, VarId, Variable, Warning};
+use crate::{Error, FactorGraph, Posterior, Query, Result, VarId, Variable, Warning};
 
 /// The rows of a table as evidence, read as they are needed.
 ///
@@ -25,6 +25,8 @@ pub struct Cases<'a> {
     held_out: Vec<usize>,
     /// The columns that are variables.
     columns: Vec<Column>,
+    /// How many cases have been answered, and how many of them failed.
+    answered: [usize; 2],
 }
 
 /// A column that is a variable.
@@ -63,6 +65,7 @@ impl<'a> Cases<'a> {
             weights: Weights::Unstated,
             held_out: Vec::new(),
             columns: Vec::new(),
+            answered: [0; 2],
         };
         let mut column_of = vec![None; graph.variables().len()];
         for (column, name) in cases.table.columns().iter().enumerate() {
@@ -144,7 +147,9 @@ impl<'a> Cases<'a> {
             (!held_out.is_empty()).then_some(Warning::HeldOutColumns(held_out)),
         ];
         let cells = self.columns.iter().map(|column| column.warning.clone());
-        columns.into_iter().chain(cells).flatten().collect()
+        let [cases, count] = self.answered;
+        let unanswered = (count > 0).then_some(Warning::Unanswered { count, cases });
+        columns.into_iter().chain(cells).chain([unanswered]).flatten().collect()
     }
 
     /// The name of the column of labels.
@@ -155,6 +160,25 @@ impl<'a> Cases<'a> {
     /// The columns that are neither variables, nor the labels, nor the weights.
     pub fn ignored(&self) -> impl Iterator<Item = &str> {
         self.unused().map(|at| &self.table.columns()[at][..])
+    }
+
+    /// The next cases, each with its [exact](Query::batch) answer: as many as keep all threads busy
+    /// in a few megabytes. After the last case it gives none.
+    pub fn answer_some(&mut self, query: &Query) -> Result<Vec<(Case, Result<Posterior>)>> {
+        const NUMBERS: usize = 1 << 19;
+        // A case and its answer take a few numbers for each variable, whether it is a target or not.
+        let numbers: usize = self.graph.variables().iter().map(|it| it.states().len() + 4).sum();
+        let count = (NUMBERS / numbers).max(8 * rayon::current_num_threads());
+        let cases = self.by_ref().take(count).collect::<Result<Vec<_>>>()?;
+        let mut answers =
+            query.batch(&Vec::from_iter(cases.iter().flat_map(|case| &case.evidence))).into_iter();
+        let all = Vec::from_iter(cases.into_iter().filter_map(|case| {
+            let fault = case.evidence.as_ref().err().cloned();
+            Some((case, fault.map(Err).or_else(|| answers.next())?))
+        }));
+        self.answered[0] += all.len();
+        self.answered[1] += all.iter().filter(|(_, answer)| answer.is_err()).count();
+        Ok(all)
     }
 
     /// All rows at once. Fails for a variable that has no column, or for any faulty cell.

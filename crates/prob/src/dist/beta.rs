@@ -71,6 +71,10 @@ impl Univariate for Beta {
         ln_beta_kernel(a, b, x, 1.0 - x) - x.ln() - (-x).ln_1p()
     }
 
+    fn is_iterative(&self) -> bool {
+        true
+    }
+
     fn tails_inside(&self, x: f64) -> (f64, f64) {
         beta_tails(self.alpha, self.beta, x, 1.0 - x)
     }

@@ -63,6 +63,10 @@ impl Univariate for Binomial {
         }
     }
 
+    fn is_iterative(&self) -> bool {
+        true
+    }
+
     fn tails_inside(&self, x: f64) -> (f64, f64) {
         beta_tails(self.n - x, x + 1.0, 1.0 - self.p, self.p)
     }

@@ -67,6 +67,10 @@ impl Univariate for Gamma {
         ln_poisson(self.shape, Mean::of(self.rate, x)) + self.shape.ln() - x.ln()
     }
 
+    fn is_iterative(&self) -> bool {
+        true
+    }
+
     fn tails_inside(&self, x: f64) -> (f64, f64) {
         gamma_tails(self.shape, Mean::of(self.rate, x))
     }

@@ -40,6 +40,11 @@ impl Multinomial {
         Ok(Self { n: Check(NAME).count("n", sums[0])?, trial })
     }
 
+    /// The number of trials.
+    pub fn trials(&self) -> u64 {
+        self.n as u64
+    }
+
     /// The probability of each category in one trial.
     pub fn probabilities(&self) -> &[f64] {
         self.trial.probabilities()

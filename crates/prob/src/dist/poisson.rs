@@ -59,6 +59,10 @@ impl Univariate for Poisson {
         ln_poisson(x, Mean::of(self.rate, 1.0))
     }
 
+    fn is_iterative(&self) -> bool {
+        true
+    }
+
     fn tails_inside(&self, x: f64) -> (f64, f64) {
         let (above, up_to) = gamma_tails(x + 1.0, Mean::of(self.rate, 1.0));
         (up_to, above)

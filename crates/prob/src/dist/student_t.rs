@@ -138,6 +138,10 @@ impl Univariate for StudentT {
         self.ln_standard_density(self.standardise(x)) - self.scale.ln()
     }
 
+    fn is_iterative(&self) -> bool {
+        true
+    }
+
     fn tails_inside(&self, x: f64) -> (f64, f64) {
         let tail = 0.5 * self.folded_tails(self.standardise(x).abs()).1;
         if x < self.location { (tail, 1.0 - tail) } else { (1.0 - tail, tail) }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use ndarray::{Array, ShapeBuilder};
 use rand::Rng;
 
-use super::solve;
+use super::{interpolation, solve};
 use crate::Result;
 use crate::check::Check;
 
@@ -78,6 +78,39 @@ pub trait Univariate: Display + Send + Sync {
         })
     }
 
+    /// Replaces each of `values` by a `function` of it. Fails for a quantile outside [0, 1], but
+    /// lets NaN through.
+    ///
+    /// Thousands of values are much faster than one at a time where the CDF [is
+    /// iterative](Self::is_iterative). They are then interpolated, to a relative 1e-12.
+    fn evaluate(&self, function: Function, values: &mut [f64]) -> Result<()> {
+        #[inline(always)]
+        fn apply(values: &mut [f64], is_step: Option<bool>, function: impl Fn(f64) -> f64) {
+            match is_step {
+                Some(is_step) => interpolation::apply(values, is_step, function),
+                None => values.iter_mut().for_each(|value| *value = function(*value)),
+            }
+        }
+        let is_step = self.is_iterative().then_some(self.support().discrete);
+        match function {
+            Function::LnDensity => apply(values, None, |x| self.ln_density(x)),
+            Function::Density => apply(values, None, |x| self.density(x)),
+            Function::Cdf => apply(values, is_step, |x| self.cdf(x)),
+            Function::Survival => apply(values, is_step, |x| self.survival(x)),
+            Function::Quantile => {
+                let wrong = values.iter().find(|p| **p < 0.0 || **p > 1.0);
+                wrong.map(|&p| self.quantile(p)).transpose()?;
+                apply(values, is_step, |p| self.quantile(p).unwrap_or(f64::NAN));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the CDF takes a series or a continued fraction, and not a closed form.
+    fn is_iterative(&self) -> bool {
+        false
+    }
+
     /// The mean, where it exists.
     fn mean(&self) -> Option<f64> {
         self.moments().mean
@@ -87,6 +120,21 @@ pub trait Univariate: Display + Send + Sync {
     fn variance(&self) -> Option<f64> {
         self.moments().variance
     }
+}
+
+/// A method of [`Univariate`], for [`evaluate`](Univariate::evaluate).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Function {
+    /// [`Univariate::ln_density`].
+    LnDensity,
+    /// [`Univariate::density`].
+    Density,
+    /// [`Univariate::cdf`].
+    Cdf,
+    /// [`Univariate::survival`].
+    Survival,
+    /// [`Univariate::quantile`].
+    Quantile,
 }
 
 /// A [`Univariate`] whose type is known.
@@ -174,6 +222,13 @@ macro_rules! family {
     ($family:ident: $first:ident $(, $rest:ident)*) => {
         impl $crate::dist::Family for $family {
             const NAME: &'static str = stringify!($family);
+        }
+
+        impl $family {
+            /// Its parameters, with their names.
+            pub fn parameters(&self) -> Vec<(&'static str, f64)> {
+                vec![(stringify!($first), self.$first) $(, (stringify!($rest), self.$rest))*]
+            }
         }
 
         impl std::fmt::Display for $family {

@@ -20,7 +20,7 @@ mod query;
 mod relevance;
 mod sample;
 
-pub use approximate::{Approximation, Diagnostics};
+pub use approximate::{Approximation, DEFAULT_ITERATIONS, DEFAULT_SAMPLES, Diagnostics};
 pub use engine::{DEFAULT_MEMORY, Engine};
 pub use explanation::Explanation;
 pub use independence::Independence;

@@ -65,7 +65,6 @@ impl FactorGraph {
                 Shortest(value)
             )));
         }
-        self.potentials.push(self.factors.len());
         self.push(Factor::new(&scope, &lens, values, false));
         Ok(())
     }
@@ -92,7 +91,6 @@ impl FactorGraph {
             normalise_row(row).map_err(|fault| Error::model(format!("{} {fault}", name())))?;
         }
         self.refuse_cycle(child, parents)?;
-        self.links[child.index()].own_table = Some(self.factors.len());
         self.push(Factor::new(&scope, &lens, values, true));
         Ok(())
     }
@@ -131,9 +129,7 @@ impl FactorGraph {
 
     /// A copy of the conditional table of `child` that has names, and prints.
     pub fn table(&self, child: impl VariableKey) -> Result<Table> {
-        let child = self.id(child)?;
-        let missing = || Error::model(format!("`{}` has no conditional table", self[child].name()));
-        let factor = self.conditional(child).ok_or_else(missing)?;
+        let factor = self.required_conditional(self.id(child)?)?;
         let variables = factor.variables().iter().map(|&id| self[id].clone());
         Table::new(variables, factor.parents().len(), factor.values().into())
     }
@@ -146,6 +142,13 @@ impl FactorGraph {
     /// A graph of these variables, with no tables yet.
     pub(crate) fn over(variables: Arc<Variables>) -> Self {
         Self { links: vec![Links::default(); variables.list().len()], variables, ..Self::default() }
+    }
+
+    /// The same variables, with those tables that `keep` accepts.
+    pub(super) fn filtered(&self, keep: impl Fn(&Factor) -> bool) -> Self {
+        let mut graph = Self::over(self.variables.clone());
+        self.factors.iter().filter(|factor| keep(factor)).for_each(|it| graph.push(it.clone()));
+        graph
     }
 
     pub(crate) fn add(&mut self, variable: Variable) -> Result<VarId> {
@@ -220,6 +223,10 @@ impl FactorGraph {
     }
 
     fn push(&mut self, factor: Factor) {
+        match factor.child() {
+            Some(child) => self.links[child.index()].own_table = Some(self.factors.len()),
+            None => self.potentials.push(self.factors.len()),
+        }
         for id in factor.variables() {
             self.links[id.index()].all.push(self.factors.len());
         }

@@ -2,6 +2,7 @@
 
 pub(crate) mod bins;
 mod causal;
+mod edit;
 mod factor;
 mod graph;
 mod keys;

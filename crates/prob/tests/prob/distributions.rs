@@ -196,3 +196,27 @@ fn only_the_wrong_parameter_is_blamed() {
     assert!(message("normal", ["mean", "sd"]).starts_with("normal does not take `sd`;"));
     assert!(message("gamma", ["rate", "scale"]).contains("`rate`, `scale` together"));
 }
+
+#[test]
+fn many_values_at_once_are_those_of_one_at_a_time() {
+    let hard = ["beta alpha=0.01 beta=900", "gamma shape=1e12", "studentt dof=2 location=1e9"];
+    for text in EXAMPLES.into_iter().chain(hard) {
+        let (distribution, mut rng) = (parse(text).unwrap(), seeded(4));
+        let draws = Vec::from_iter((0..6000).map(|_| distribution.sample(&mut rng)));
+        let tails = (0..300).flat_map(|power| [0.1f64.powi(power), 1.0 - 0.5f64.powi(power)]);
+        let levels = Vec::from_iter((0..6000).map(|at| f64::from(at) / 6000.0).chain(tails));
+        let check = |function, values: &[f64], one: &dyn Fn(f64) -> f64| {
+            let mut all = [values, &[f64::NAN]].concat();
+            distribution.evaluate(function, &mut all).unwrap();
+            assert!(all.pop().unwrap().is_nan());
+            for (&x, found) in values.iter().zip(all).step_by(7) {
+                let is_close = found == one(x) || (found / one(x) - 1.0).abs() < 1e-11;
+                assert!(is_close, "{text}: {function:?} of {x} is {found}, not {}", one(x));
+            }
+        };
+        check(Function::Cdf, &draws, &|x| distribution.cdf(x));
+        check(Function::Survival, &draws, &|x| distribution.survival(x));
+        check(Function::Quantile, &levels, &|p| distribution.quantile(p).unwrap());
+    }
+    assert_fails(Normal::standard().evaluate(Function::Quantile, &mut [0.5, -0.1]), "-0.1");
+}

@@ -105,3 +105,25 @@ fn a_number_finds_its_interval() {
         assert_eq!(found.map(Result::unwrap), expected);
     }
 }
+
+#[test]
+fn tables_and_arcs_can_be_edited() {
+    let mut graph = FactorGraph::new();
+    let [a, b] = ["a", "b"].map(|name| binary(&mut graph, name));
+    let c = graph.add_variable("c", ["0", "1", "2"]).unwrap();
+    graph.set_conditional(a, [], [0.5, 0.5]).unwrap();
+    graph.set_conditional(c, [], [0.2, 0.3, 0.5]).unwrap();
+    graph.set_conditional(b, [a], [0.9, 0.1, 0.3, 0.7]).unwrap();
+    let before = graph.clone();
+    assert_fails(graph.add_arc(b, a), "cycle");
+    assert_fails(graph.remove_arc(c, b), "no arc c->b");
+    assert_eq!(graph, before);
+
+    graph.add_arc(c, b).unwrap();
+    assert_eq!(Vec::from_iter(graph.arcs()), [(c, b), (a, b)]);
+    assert_close(graph.query().marginal(b).unwrap().values(), &[0.6, 0.4], 1e-15);
+    let yes = [0.1, 0.3, 0.5, 0.5, 0.0, 0.4];
+    graph.set_conditional(b, [c, a], yes.map(|p| [1.0 - p, p]).as_flattened()).unwrap();
+    graph.remove_arc(a, b).unwrap();
+    assert_close(graph.table(b).unwrap().values(), &[0.8, 0.2, 0.5, 0.5, 0.8, 0.2], 1e-15);
+}

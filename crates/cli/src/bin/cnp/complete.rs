@@ -7,7 +7,7 @@ use cnp::{Cnp, Rng, encode_png, random_mask, read_image};
 use credence_cli::arguments::check_outputs;
 use ndarray::Axis;
 
-use crate::training::{Common, print_figures};
+use super::training::{Common, print_figures};
 
 #[derive(clap::Args)]
 pub struct Args {

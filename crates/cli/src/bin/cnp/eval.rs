@@ -7,7 +7,7 @@ use cnp::{Cnp, Evaluation, Score, Split};
 use credence_cli::TableFormat;
 use serde_json::{Map, Value};
 
-use crate::training::{Common, print_figures};
+use super::training::{Common, print_figures};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,11 +33,11 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
     let model = Cnp::load(&args.model, common.device)?;
     if args.data.is_dir() {
         ensure!(model.image_size().is_some(), "the model was not trained on images");
-        let images = crate::read_images(&args.data, Split::Test)?.with_channels(model.outputs())?;
+        let images = super::read_images(&args.data, Split::Test)?.with_channels(model.outputs())?;
         let score = images.evaluate(&model, args.context, args.draws, common.seed)?;
         return print_figures(&score_figures(&score).into(), common);
     }
-    let series = crate::read_series(&args.data, args.format, model.table_columns()?)?;
+    let series = super::read_series(&args.data, args.format, model.table_columns()?)?;
     model.warnings(series.members())?.iter().for_each(credence_cli::warn);
     let found =
         series.evaluate(args.context, args.draws, common.seed, |task| model.predict(task))?;

@@ -11,6 +11,7 @@ mod train;
 #[path = "../nn/training.rs"]
 mod training;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -60,7 +61,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    run(std::env::args_os().collect())
+}
+
+/// The whole program, which the Python package holds too.
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    let Cli { command, common } = Cli::parse_from(arguments);
     common.run(matches!(command, Command::Train(_)), |common| match command {
         Command::Train(args) => train::run(&args, common),
         Command::Eval(args) => eval::run(&args, common),

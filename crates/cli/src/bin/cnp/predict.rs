@@ -6,10 +6,10 @@ use cnp::{Cnp, Forecaster};
 use credence_cli::arguments::usage;
 use serde_json::Value;
 
-use crate::plot::Plot;
-use crate::query::Query;
-use crate::results::{Results, trimmed};
-use crate::training::Common;
+use super::plot::Plot;
+use super::query::Query;
+use super::results::{Results, trimmed};
+use super::training::Common;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,10 +4,10 @@ use anyhow::Result;
 use cnp::ndarray::{Axis, s};
 use cnp::{Cnp, Rng};
 
-use crate::plot::Plot;
-use crate::query::Query;
-use crate::results::{Results, trimmed};
-use crate::training::Common;
+use super::plot::Plot;
+use super::query::Query;
+use super::results::{Results, trimmed};
+use super::training::Common;
 
 #[derive(clap::Args)]
 pub struct Args {

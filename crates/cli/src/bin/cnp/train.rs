@@ -10,8 +10,8 @@ use credence_cli::{TableFormat, print, table};
 use credence_files::input_name;
 use serde_json::json;
 
-use crate::eval::{figures, score_figures};
-use crate::training::{Common, Destination, note, print_figures, warn};
+use super::eval::{figures, score_figures};
+use super::training::{Common, Destination, note, print_figures, warn};
 
 const DEFAULT_OUTPUT: &str = "cnp-model.safetensors";
 
@@ -98,7 +98,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
 }
 
 fn on_images(args: &Args, common: &Common) -> Result<()> {
-    let (images, held_out) = crate::read_images(&args.data, Split::Train)?.hold_out()?;
+    let (images, held_out) = super::read_images(&args.data, Split::Train)?.hold_out()?;
     let mut model = args.build(images.model_builder(), common)?;
     let trainer = args.destination.watch(Cnp::trainer(), common)?;
     let steps = args.steps.unwrap_or_else(|| model.default_steps(&images));
@@ -124,10 +124,10 @@ fn on_series(args: &Args, common: &Common) -> Result<()> {
     }
     let columns = Columns::new(name, x, y).positive(*log_y).allow_outliers(*allow_outliers);
     let all =
-        crate::read_series(&args.data, args.format, &group.iter().fold(columns, Columns::group))?;
+        super::read_series(&args.data, args.format, &group.iter().fold(columns, Columns::group))?;
     all.warnings().iter().for_each(warn);
     let (series, held_out) = match valid {
-        Some(path) => (all.clone(), crate::read_series(path, args.format, all.columns())?),
+        Some(path) => (all.clone(), super::read_series(path, args.format, all.columns())?),
         None => all.hold_out(common.seed)?,
     };
     if let (Some(path), [only]) = (valid, held_out.members()) {
@@ -182,7 +182,7 @@ fn print_report(report: &Report, model: &Cnp, series: &Series, common: &Common) 
     let rows = names.iter().enumerate().flat_map(|(output, name)| {
         sides.iter().map(move |(side, evaluation)| {
             let score = evaluation.outputs[output];
-            let (rmse, coverage) = (crate::training::significant(score.rmse()), score.coverage_95);
+            let (rmse, coverage) = (super::training::significant(score.rmse()), score.coverage_95);
             let ln_likelihood = format!("{:.3}", score.ln_likelihood);
             [name.clone(), side.clone(), ln_likelihood, rmse, format!("{coverage:.3}")]
         })

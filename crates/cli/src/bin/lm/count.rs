@@ -8,7 +8,7 @@ use credence_cli::arguments::{check_inputs, check_output};
 use lm::{Part, Tokenizer, Trainer};
 use serde_json::json;
 
-use crate::common::{Form, print_facts, progress_bars};
+use super::common::{Form, print_facts, progress_bars};
 
 /// Counts one shard of a text, for `lm train --counts` to merge
 ///

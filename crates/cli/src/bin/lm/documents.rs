@@ -6,7 +6,7 @@ use anyhow::Result;
 use credence_cli::arguments::check_inputs;
 use lm::{Document, Documents, Evaluation, Model};
 
-use crate::common::{Form, ModelFile, progress_bars};
+use super::common::{Form, ModelFile, progress_bars};
 
 /// A model, and documents to score with it.
 #[derive(clap::Args)]

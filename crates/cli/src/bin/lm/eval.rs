@@ -7,7 +7,7 @@ use credence_cli::arguments::check_inputs;
 use credence_cli::{json_number, print_facts};
 use serde_json::json;
 
-use crate::common::{Form, ModelFile, progress_bars, readable};
+use super::common::{Form, ModelFile, progress_bars, readable};
 
 /// Reports a model's perplexity on a whole text
 ///

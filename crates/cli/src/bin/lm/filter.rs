@@ -9,8 +9,8 @@ use credence_files::Output;
 use lm::Bounds;
 use serde_json::json;
 
-use crate::common::number;
-use crate::documents::{Input, Totals};
+use super::common::number;
+use super::documents::{Input, Totals};
 
 /// Keeps the documents whose perplexity lies within bounds, byte for byte
 ///

@@ -11,6 +11,7 @@ mod predict;
 mod score;
 mod train;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -51,10 +52,15 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    run(std::env::args_os().collect())
+}
+
+/// The whole program, which the Python package holds too.
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
     #[cfg(unix)]
     common::catch_truncated_models();
     credence_cli::run(|| {
-        let Args { command, json, threads } = Args::parse();
+        let Args { command, json, threads } = Args::parse_from(arguments);
         threads.apply()?;
         match command {
             Command::Train(args) => train::run(*args, json),

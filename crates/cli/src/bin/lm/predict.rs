@@ -11,7 +11,7 @@ use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde_json::json;
 
-use crate::common::ModelFile;
+use super::common::ModelFile;
 
 /// Lists the likeliest next words
 #[derive(clap::Args)]

@@ -9,8 +9,8 @@ use credence_files::{Output, TableWriter};
 use lm::{Document, Percentiles, Token};
 use serde_json::{Value, json};
 
-use crate::common::readable;
-use crate::documents::{Input, Totals};
+use super::common::readable;
+use super::documents::{Input, Totals};
 
 /// Scores each document: each line, or each record of JSON Lines
 ///

@@ -7,7 +7,7 @@ use anyhow::Result;
 use credence_cli::arguments::{check_inputs, check_output, usage};
 use lm::{Part, Smoothing, Trainer};
 
-use crate::count::Counting;
+use super::count::Counting;
 
 /// Trains a model on text with one sentence a line
 #[derive(clap::Args)]
@@ -93,7 +93,7 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         (estimate.info().clone(), estimate.warnings())
     };
     warnings.iter().for_each(credence_cli::note);
-    crate::info::print(&info, None, json)
+    super::info::print(&info, None, json)
 }
 
 impl Args {

@@ -9,7 +9,7 @@ use credence_files::TableWriter;
 use nn::{Detail, Evaluation, Model, Prediction};
 use serde_json::json;
 
-use crate::training::{Common, learning_curve, print_figures};
+use super::training::{Common, learning_curve, print_figures};
 
 #[derive(clap::Args)]
 pub struct Args {

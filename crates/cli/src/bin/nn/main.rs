@@ -5,6 +5,7 @@ mod predict;
 mod train;
 mod training;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -43,7 +44,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    run(std::env::args_os().collect())
+}
+
+/// The whole program, which the Python package holds too.
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    let Cli { command, common } = Cli::parse_from(arguments);
     common.run(matches!(command, Command::Train(_)), |common| match command {
         Command::Train(args) => train::run(&args, common),
         Command::Eval(args) => eval::run(&args, common),

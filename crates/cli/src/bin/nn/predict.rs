@@ -10,7 +10,7 @@ use credence_files::{Output, TableWriter};
 use nn::{Loss, Model, Prediction, Warning};
 use serde_json::{Value, json};
 
-use crate::training::Common;
+use super::training::Common;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -11,7 +11,7 @@ use nn::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::training::{Common, Destination, note, print_figures, significant, warn};
+use super::training::{Common, Destination, note, print_figures, significant, warn};
 
 #[derive(clap::Args)]
 pub struct Args {

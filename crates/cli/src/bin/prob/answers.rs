@@ -4,7 +4,7 @@ use anyhow::Result;
 use credence_cli::{print, table};
 use serde_json::{Value, json};
 
-use crate::question::{Question, probability, variables};
+use super::question::{Question, probability, variables};
 
 /// Variables, given in either way.
 #[derive(clap::Args)]

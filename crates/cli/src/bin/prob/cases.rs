@@ -10,9 +10,6 @@ use prob::{Case, Cases, FactorGraph, Posterior, Query, VarId};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-/// About so many numbers are held at once.
-const BATCH_NUMBERS: usize = 1 << 19;
-
 /// The options that say how a table is read.
 #[derive(clap::Args)]
 pub struct Reading {
@@ -56,30 +53,18 @@ pub fn answer(
         let header = first.into_iter().chain(states.iter().map(String::as_str)).chain(["error"]);
         Sink::Csv(TableWriter::create(output, header)?, states.len())
     };
-    // A case and its answer take a few numbers for each variable, whether it is a target or not.
-    let numbers = states.len() + 4 * graph.variables().len();
-    let batch_rows = (BATCH_NUMBERS / numbers).max(8 * rayon::current_num_threads());
-    let (bar, mut done, mut failed) = (progress::spinner("answering"), 0, 0);
+    let (bar, mut done) = (progress::spinner("answering"), 0);
     loop {
-        let batch = cases.by_ref().take(batch_rows).collect::<Result<Vec<_>, _>>()?;
-        if batch.is_empty() {
+        let answers = cases.answer_some(query)?;
+        if answers.is_empty() {
             break;
         }
-        let evidence: Vec<_> = batch.iter().flat_map(|case| &case.evidence).collect();
-        let mut answers = query.batch(&evidence).into_iter();
-        let answer =
-            |case: &Case| case.evidence.as_ref().err().cloned().map(Err).or_else(|| answers.next());
-        let answers: Vec<_> = batch.iter().filter_map(answer).collect();
-        sink.write(done, &batch, &answers)?;
-        (done, failed) =
-            (done + batch.len(), failed + answers.iter().filter(|answer| answer.is_err()).count());
+        sink.write(done, &answers)?;
+        done += answers.len();
         bar.set_message(format!("{done} cases"));
     }
     drop(bar);
     cases.warnings().iter().for_each(warn);
-    if failed > 0 {
-        warn(format_args!("{failed} of {done} cases have no answer; see their `error`"));
-    }
     Ok(match sink {
         Sink::Csv(table, _) => table.commit(),
         Sink::Json(output, _) => output.commit(),
@@ -94,24 +79,17 @@ enum Sink<'a> {
 
 impl Sink<'_> {
     /// `done` rows came before these.
-    fn write(
-        &mut self,
-        done: usize,
-        cases: &[Case],
-        answers: &[prob::Result<Posterior>],
-    ) -> Result<()> {
+    fn write(&mut self, done: usize, answers: &[(Case, prob::Result<Posterior>)]) -> Result<()> {
         let (table, width) = match self {
             Self::Csv(table, width) => (table, *width),
             Self::Json(output, path) => {
-                let lines = cases
-                    .par_iter()
-                    .zip(answers)
-                    .map(|(case, answer)| format!("{}\n", object(case, answer)));
+                let lines =
+                    answers.par_iter().map(|(case, answer)| format!("{}\n", object(case, answer)));
                 let written = output.write_all(lines.collect::<String>().as_bytes());
                 return Ok(written.map_err(|cause| Error::write(path, cause))?);
             }
         };
-        for (row, (case, answer)) in (done + 1..).zip(cases.iter().zip(answers)) {
+        for (row, (case, answer)) in (done + 1..).zip(answers) {
             match &case.label {
                 Some(label) => table.text(label),
                 None => table.number(row as f64),
@@ -135,7 +113,7 @@ impl Sink<'_> {
 
 fn object(case: &Case, answer: &prob::Result<Posterior>) -> Value {
     let mut object = match answer {
-        Ok(posterior) => crate::query::object(posterior, Some(posterior.ln_evidence())),
+        Ok(posterior) => super::query::object(posterior, Some(posterior.ln_evidence())),
         Err(error) => json!({"error": error.to_string()}),
     };
     if let (Some(label), Some(object)) = (&case.label, object.as_object_mut()) {

@@ -8,7 +8,7 @@ use credence_cli::warn;
 use credence_files::{Output, without_compression};
 use prob::{FactorGraph, Format};
 
-use crate::question::Observed;
+use super::question::Observed;
 
 /// Where a model is written.
 #[derive(clap::Args)]

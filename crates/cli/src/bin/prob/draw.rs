@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use credence_cli::arguments::usage;
 
-use crate::question::{Question, variables};
+use super::question::{Question, variables};
 
 /// Draw the network or its factor graph, with posterior bars if there is evidence
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use anyhow::Result;
 use credence_cli::{print, table};
 use serde_json::{Value, json};
 
-use crate::question::{load, variables};
+use super::question::{load, variables};
 
 /// A model's variables, states and parents, or the tables of some
 #[derive(clap::Args)]

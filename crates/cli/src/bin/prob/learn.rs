@@ -8,10 +8,10 @@ use credence_cli::{facts, print, progress, warn};
 use prob::{Cases, Columns, Data, Learner, Prior, Score};
 use serde_json::json;
 
-use crate::cases::Reading;
-use crate::convert::ModelOutput;
-use crate::dist::number;
-use crate::question::arc;
+use super::cases::Reading;
+use super::convert::ModelOutput;
+use super::dist::number;
+use super::question::arc;
 
 /// Estimate a network's tables from CSV, by EM if cells are missing
 #[derive(clap::Args)]
@@ -115,7 +115,7 @@ impl Fit {
         check_inputs([&self.model, &self.estimate.data])?;
         check_output(&self.estimate.output.output, [&self.model])?;
         let prior = self.estimate.prepare()?;
-        let graph = crate::question::load(&self.model)?;
+        let graph = super::question::load(&self.model)?;
         let cases = self.estimate.reading.open_cases(&graph, &self.estimate.data, None)?;
         let bar = progress::spinner("fitting");
         let cases = self.estimate.weights.iter().fold(cases, Cases::weights);
@@ -181,11 +181,9 @@ impl Estimate {
         let prob::Fit { graph, ln_likelihood, bic, parameters, iterations, converged, .. } = fit;
         self.output.save(graph)?;
         fit.warnings().iter().for_each(warn);
-        let arcs = graph.ids().flat_map(|id| {
-            graph.parents(id).iter().map(move |&parent| [graph[parent].name(), graph[id].name()])
-        });
-        let open = graph.open_arcs().into_iter().map(<[_; 2]>::from);
-        let open: Vec<_> = open.map(|ends| ends.map(|id| graph[id].name())).collect();
+        let names = |(parent, child)| [parent, child].map(|id: prob::VarId| graph[id].name());
+        let (arcs, open) = (graph.arcs().map(names), graph.open_arcs().into_iter().map(names));
+        let open = Vec::from_iter(open);
         let (rows, missing) = (data.rows(), data.missing());
         let summary = if json {
             json!({"ln_likelihood": ln_likelihood, "bic": bic, "rows": rows, "missing": missing,

@@ -11,6 +11,7 @@ mod query;
 mod question;
 mod sample;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -54,8 +55,13 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    run(std::env::args_os().collect())
+}
+
+/// The whole program, which the Python package holds too.
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
     credence_cli::run(|| {
-        let Cli { command, json, threads } = Cli::parse();
+        let Cli { command, json, threads } = Cli::parse_from(arguments);
         threads.apply()?;
         match command {
             Command::Query(args) => args.run(json),

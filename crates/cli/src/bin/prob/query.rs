@@ -8,8 +8,8 @@ use credence_cli::{json_number, print, progress, table, warn};
 use prob::{Approximation, Diagnostics, Marginals, Query};
 use serde_json::{Map, Value, json};
 
-use crate::cases::Reading;
-use crate::question::{Question, probability, variables};
+use super::cases::Reading;
+use super::question::{Question, probability, variables};
 
 /// The posterior of each variable, for one case or for a table of them
 #[derive(clap::Args)]
@@ -47,14 +47,14 @@ pub struct Args {
     #[arg(
         short = 'n',
         long,
-        default_value = "100000",
+        default_value_t = prob::DEFAULT_SAMPLES,
         requires = "method",
         help_heading = "Approximation"
     )]
     samples: std::num::NonZeroUsize,
 
     /// The most sweeps of belief propagation
-    #[arg(long, default_value = "1000", requires = "method", help_heading = "Approximation")]
+    #[arg(long, default_value_t = prob::DEFAULT_ITERATIONS, requires = "method", help_heading = "Approximation")]
     iterations: std::num::NonZeroUsize,
 
     /// Fixes the draws
@@ -98,7 +98,7 @@ impl Args {
                 Some(path) => {
                     let cases =
                         self.reading.open_cases(graph, path, self.id.as_deref())?.hold_out(&named);
-                    crate::cases::answer(graph, &query, cases, &targets, &output, json)
+                    super::cases::answer(graph, &query, cases, &targets, &output, json)
                 }
                 None => self.answer(&query, json),
             }
@@ -124,9 +124,7 @@ impl Args {
         };
         drop(bar);
         let Approximation { ln_evidence, diagnostics, .. } = approximation;
-        if !diagnostics.converged() {
-            warn(format_args!("this has not converged, so do not rely on it ({diagnostics})"));
-        }
+        approximation.warnings().iter().for_each(warn);
         if !json {
             show(&approximation, ln_evidence)?;
             return Ok(print(format_args!("approximated by {diagnostics}"))?);

@@ -60,7 +60,7 @@ impl Question {
         for text in &self.soft {
             let (id, numbers) = graph.assignment(text)?;
             let likelihood: Result<Vec<_>, _> =
-                numbers.split(',').map(crate::dist::number).collect();
+                numbers.split(',').map(super::dist::number).collect();
             query = query
                 .soft_evidence(id, likelihood.map_err(|fault| anyhow!("--soft {text}: {fault}"))?);
         }

@@ -9,7 +9,7 @@ use credence_files::{Error, Output, TableWriter};
 use prob::{Data, Variable};
 use serde_json::Value;
 
-use crate::question::Question;
+use super::question::Question;
 
 /// Draw rows from the model or its exact posterior, as CSV
 #[derive(clap::Args)]

@@ -5,12 +5,19 @@ mod propagation;
 mod weighting;
 
 use std::fmt::{self, Display, Formatter};
+use std::num::NonZeroUsize;
 use std::ops::Deref;
 
 use super::domains::Domains;
 use super::{Marginals, Query};
 use crate::number::rounded;
-use crate::{Error, Result};
+use crate::{Error, Result, Warning};
+
+/// The draws of likelihood weighting, or the sweeps of Gibbs sampling, that suit most models.
+pub const DEFAULT_SAMPLES: NonZeroUsize = NonZeroUsize::new(100_000).unwrap();
+
+/// The most sweeps that belief propagation is usually given.
+pub const DEFAULT_ITERATIONS: NonZeroUsize = NonZeroUsize::new(1_000).unwrap();
 
 /// Approximate marginals, and how far to trust them. It dereferences to its [`Marginals`].
 #[derive(Debug, Clone)]
@@ -49,6 +56,14 @@ pub enum Diagnostics {
 
 /// Messages that change by less have converged.
 const TOLERANCE: f64 = 1e-9;
+
+impl Approximation {
+    /// A warning, unless it has [converged](Diagnostics::converged).
+    pub fn warnings(&self) -> Vec<Warning> {
+        let warning = Warning::Unreliable(self.diagnostics);
+        Vec::from_iter((!self.diagnostics.converged()).then_some(warning))
+    }
+}
 
 impl Diagnostics {
     /// Whether the messages settled to 1e-9, or else there are at least 100 effective samples and
