@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +35,7 @@ def torch_epoch(
 
     activation = {"relu": torch.nn.ReLU, "sigmoid": torch.nn.Sigmoid}[case["activation"]]
     sizes = case["sizes"]
-    linears = [torch.nn.Linear(*pair, case["bias"]) for pair in zip(sizes, sizes[1:], strict=False)]
+    linears = [torch.nn.Linear(*pair, case["bias"]) for pair in pairwise(sizes)]
     model = torch.nn.Sequential(*[m for linear in linears for m in (linear, activation())][:-1])
     first = {name: torch.from_numpy(values) for name, values in weights.items()}
     model.to(device).load_state_dict(first)

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::{cluster, doctor, libtorch, paths};
+use crate::{cluster, doctor, libtorch, package, paths};
 
 const WITH_MPI: &str = "--workspace --features credence-cli/mpi,credence-cli/torch";
 const WITHOUT_TORCH: &str = "--workspace --no-default-features --features credence-cli/formats";
@@ -41,15 +41,26 @@ fn build_with(program: &str, torch: bool, mpi: bool) -> Result<PathBuf> {
         _ => "--package credence-cli",
     };
     let features = if mpi { " --features credence-cli/mpi" } else { "" };
-    let format = "--message-format=json-render-diagnostics";
-    let mut command =
-        cargo(&format!("build --release {packages}{features} --bin {program} {format}"));
+    let built = artifacts(&format!("build --release {packages}{features} --bin {program}"))?;
+    let path = built.iter().find_map(|message| message["executable"].as_str());
+    path.map(PathBuf::from).with_context(|| format!("Cargo did not say where `{program}` is"))
+}
+
+/// Builds the Python package's extension module with the features of the tests, so that it shares
+/// their dependencies, and gives its path.
+fn build_extension() -> Result<PathBuf> {
+    let built = artifacts(&format!("build {WITHOUT_TORCH} --lib --tests"))?;
+    let path = built.iter().filter(|message| message["target"]["kind"][0] == "cdylib");
+    let path = path.filter_map(|message| message["filenames"][0].as_str()).next_back();
+    path.map(PathBuf::from).context("Cargo did not say where the extension module is")
+}
+
+/// Runs a build, and gives Cargo's messages.
+fn artifacts(args: &str) -> Result<Vec<Value>> {
+    let mut command = cargo(&format!("{args} --message-format=json-render-diagnostics"));
     let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "`{program}` did not build");
-    serde_json::Deserializer::from_slice(&output.stdout)
-        .into_iter::<Value>()
-        .find_map(|message| Some(message.ok()?["executable"].as_str()?.into()))
-        .with_context(|| format!("Cargo did not say where `{program}` is"))
+    ensure!(output.status.success(), "`cargo {args}` failed");
+    Ok(serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten().collect())
 }
 
 /// Builds the four programs.
@@ -77,7 +88,9 @@ pub fn test(data: Option<&Path>, torch: bool) -> Result<()> {
     };
     // What is missing is said before the long part.
     torch.then(libtorch::ensure).transpose()?;
+    let extension = build_extension()?;
     test(WITHOUT_TORCH)?;
+    package::test(&extension, data.as_deref())?;
     if !torch {
         return Ok(());
     }

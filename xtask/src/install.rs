@@ -2,7 +2,7 @@
 //!
 //! Each crate is added to a new project that runs its README's example, and the programs are
 //! installed and run. That is done from the last commit, as a git URL, and from the archives of
-//! `cargo package`.
+//! `cargo package`. The Python package is installed from the git URL and from its wheel.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::{libtorch, paths};
+use crate::{libtorch, package, paths};
 
 const PACKAGES: [&str; 7] =
     ["credence-files", "prob", "lm", "nn", "cnp", "credence-cli", "credence-kernels"];
@@ -47,11 +47,14 @@ pub fn run(torch: bool) -> Result<()> {
             run_example(&sh, name, &source, torch)
                 .with_context(|| format!("{name}'s example failed"))?;
         }
-        run_programs(&sh, &source, false)?;
+        install_programs(&sh, &source, false)?;
         if torch {
-            run_programs(&sh, &source, true)?;
+            install_programs(&sh, &source, true)?;
         }
     }
+    sh.change_dir(scratch);
+    install_package(&sh, "from-wheel", &package::wheel()?.to_string_lossy())?;
+    install_package(&sh, "from-git", &format!("git+file://{}", paths::root().display()))?;
     println!("Every example and program ran, from git and from the archives.");
     Ok(())
 }
@@ -96,12 +99,28 @@ fn readme_block(sh: &Shell, name: &str, language: &str) -> Result<String> {
     Ok(block.with_context(|| format!("{name}'s README has no `{language}` block"))?.0.into())
 }
 
-/// Installs the programs, with or without `torch`, and runs the main job of each.
-fn run_programs(sh: &Shell, source: &Source, torch: bool) -> Result<()> {
+/// Installs the programs, with or without `torch`, and runs them.
+fn install_programs(sh: &Shell, source: &Source, torch: bool) -> Result<()> {
     let _inside = sh.push_dir(sh.create_dir(if torch { "with-torch" } else { "without-torch" })?);
     let (arguments, features) = (source.arguments("credence-cli"), torch.then_some("-Ftorch"));
     // Optimising would take minutes, and show no more of what an install can lack.
     cmd!(sh, "cargo install --quiet --debug --root . {arguments...} {features...}").run()?;
+    run_programs(sh)
+}
+
+/// Installs the Python package into an empty environment, and runs the README's example and the
+/// programs.
+fn install_package(sh: &Shell, folder: &str, requirement: &str) -> Result<()> {
+    cmd!(sh, "python3 -m venv {folder}").run()?;
+    let _inside = sh.push_dir(folder);
+    let python = sh.current_dir().join("bin/python");
+    cmd!(sh, "{python} -m pip install --quiet {requirement}").run()?;
+    cmd!(sh, "{python} -").stdin(readme_block(sh, "../", "python")?).run()?;
+    run_programs(sh)
+}
+
+/// Runs the main job of each program in `bin`.
+fn run_programs(sh: &Shell) -> Result<()> {
     let rows = (0..60).map(|n| format!("{n},{},{}\n", ["low", "high"][n / 30], ["a", "b"][n / 31]));
     sh.write_file("table.csv", format!("size,kind,group\n{}", rows.collect::<String>()))?;
     sh.write_file("text.txt", "the tide turns\nthe wind turns\n")?;

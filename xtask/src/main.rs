@@ -9,6 +9,7 @@ mod data;
 mod doctor;
 mod install;
 mod libtorch;
+mod package;
 mod paths;
 mod python;
 
@@ -33,7 +34,7 @@ enum Task {
     Demo(Passed),
     /// Run the experiments at full size; fail if one misses its figure
     Reproduce(Passed),
-    /// Run every test, doctests too, without libtorch and then with it
+    /// Run every test, doctests and pytest too, without libtorch and then with it
     #[command(after_help = "Example: cargo xtask test --data ../shared/data")]
     Test {
         /// Also run the tests on the full data sets in this folder
@@ -64,6 +65,9 @@ enum Task {
         #[arg(long)]
         mpi: bool,
     },
+    /// Build the Python package into target/wheels/
+    #[command(after_help = "Example: cargo xtask wheel")]
+    Wheel,
     /// Say which libtorch and devices there are, and what to do about anything missing
     #[command(after_help = "Example: cargo xtask doctor")]
     Doctor,
@@ -129,6 +133,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Lint => cargo::lint().and_then(|()| python::lint()),
         Task::Build { torch, mpi } => cargo::build_programs(torch, mpi),
+        Task::Wheel => package::wheel().map(|path| println!("{}", path.display())),
         Task::Doctor => doctor::run(),
         Task::Data(args) => data::run(&args),
         Task::Bench { filter } => cargo::bench(filter.as_deref()),

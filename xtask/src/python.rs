@@ -8,6 +8,9 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::paths;
 
+pub const MYPY: &str = "mypy==2.5.*";
+pub const NUMPY: &str = "numpy==2.*";
+
 /// The version line of pip, or a sentence on how to get it.
 pub fn pip_version() -> Result<String> {
     let sh = Shell::new()?;
@@ -57,13 +60,15 @@ pub fn python<'a>(sh: &'a Shell, folders: &[&Path]) -> Result<Cmd<'a>> {
     Ok(cmd!(sh, "python3").env("PYTHONPATH", std::env::join_paths(folders)?).quiet())
 }
 
-/// Runs ruff and mypy on the peers' scripts and the Spark job, which are all the Python there is.
+/// Runs ruff and mypy on all the Python.
 pub fn lint() -> Result<()> {
-    let tools = install_modules("python-lint", &["ruff==0.17.*", "mypy==2.5.*"], "about 30 MB")?;
+    let tools = install_modules("python-lint", &["ruff==0.17.*", MYPY, NUMPY], "about 50 MB")?;
     let sh = Shell::new()?;
     sh.change_dir(paths::root());
     let ruff = tools.join("bin/ruff");
     cmd!(sh, "{ruff} check .").run()?;
     cmd!(sh, "{ruff} format --check .").run()?;
-    Ok(python(&sh, &[&tools])?.args(["-m", "mypy", "benches/peers", "spark"]).run()?)
+    Ok(python(&sh, &[&tools])?
+        .args(["-m", "mypy", "benches/peers", "spark", "crates/python"])
+        .run()?)
 }

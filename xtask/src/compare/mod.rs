@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
 use xshell::Shell;
 
-use crate::{cargo, paths, python};
+use crate::{cargo, package, paths, python};
 
 /// What to compare, and on which data.
 #[derive(clap::Args)]
@@ -42,6 +42,7 @@ enum Crate {
     Lm,
     Nn,
     Cnp,
+    Python,
 }
 
 /// Installs the peers, and prints each crate's table.
@@ -58,9 +59,26 @@ pub fn run(args: &Args) -> Result<()> {
             Crate::Lm => lm::run(args)?,
             Crate::Nn => neural::nn(args)?,
             Crate::Cnp => neural::cnp(args)?,
+            Crate::Python => from_python(args)?,
         }
     }
     Ok(())
+}
+
+/// Times the wheel beside the modules of pyAgrum, KenLM and SciPy.
+fn from_python(args: &Args) -> Result<()> {
+    let peers =
+        ["kenlm==0.3.0", "pandas==3.*", "pyagrum==3.3.1", "pyarrow==27.*", "pygtrie", "scipy"];
+    let peers = python::install_modules("python-peers", &peers, "about 200 MB; KenLM is compiled")?;
+    // It asks for NumPy 1, but runs on 2.
+    let decoder =
+        python::install_modules("pyctcdecode", &["--no-deps", "pyctcdecode==0.5.0"], "under 1 MB")?;
+    let ours = tempfile::tempdir()?;
+    python::pip_install(ours.path(), &["--no-deps", &package::wheel()?.to_string_lossy()])?;
+    let options = ["--only", &args.only, "--repeats", &args.repeats.to_string()];
+    let files = [script("python_compare.py"), args.data.clone()];
+    let sh = Shell::new()?;
+    Ok(python::python(&sh, &[ours.path(), &peers, &decoder])?.args(files).args(options).run()?)
 }
 
 /// Runs the script that times the commands of `program`, unless other cases are chosen.
