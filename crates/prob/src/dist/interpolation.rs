@@ -70,7 +70,10 @@ impl Piece {
         let ([(_, first), (_, last)], error) = (ends, |(x, y): (f64, f64)| (piece.at(x) - y).abs());
         let bound = RELATIVE_ERROR * first.abs().min(last.abs());
         let is_inside = |y: &f64| first.min(last) <= *y && *y <= first.max(last);
+        // The nodes are rounded, which matters where a narrow distribution lies far from 0.
+        let rounding = f64::EPSILON * low.abs().max(high.abs()) * (last - first).abs() / radius;
         let is_right = first.signum() == last.signum()
+            && rounding <= bound
             && found.iter().all(is_inside)
             && ends.into_iter().all(|end| error(end) <= bound);
         // Rounding must not lift a probability above 1.
