@@ -27,11 +27,15 @@ pub(super) fn apply(values: &mut [f64], is_step: bool, function: impl Fn(f64) ->
     let edges = edges(values, values.len().isqrt() * if is_step { 8 } else { 1 });
     let inner = edges.array_windows().map(|&[low, high]| Piece::fit(low, high, is_step, &function));
     let pieces = Vec::from_iter([Piece::Direct].into_iter().chain(inner).chain([Piece::Direct]));
-    for value in values {
-        *value = match &pieces[edges.partition_point(|edge| edge <= value)] {
-            Piece::Direct => function(*value),
-            piece => piece.at(*value),
-        };
+    // The searches and the polynomials each overlap better in a loop of their own.
+    for values in values.chunks_mut(64) {
+        let mut chosen = [&pieces[0]; 64];
+        for (piece, value) in chosen.iter_mut().zip(&*values) {
+            *piece = &pieces[edges.partition_point(|edge| edge <= value)];
+        }
+        for (value, piece) in values.iter_mut().zip(chosen) {
+            *value = if let Piece::Direct = piece { function(*value) } else { piece.at(*value) };
+        }
     }
 }
 
