@@ -5,7 +5,11 @@
 use credence_fuzz::{file_of, ngrams, start};
 
 fn seeds() -> Vec<Vec<u8>> {
-    ngrams::seeds("seed.lm", |trainer, text, path| trainer.fit_and_save(text, path))
+    let mut seeds = ngrams::seeds("seed.lm", |trainer, text, path| trainer.fit_and_save(text, path));
+    seeds.extend(ngrams::seeds("seed.lm", |trainer, text, path| {
+        trainer.fit_and_save(text, path).and_then(|_| lm::Converter::new().bits(3).convert(path, path))
+    }));
+    seeds
 }
 
 libfuzzer_sys::fuzz_target!(init: start("binary", seeds), |bytes: &[u8]| {

@@ -51,6 +51,11 @@ pub fn is_archive(start: &[u8]) -> bool {
     is_bzip2(start) || is_tar || others.iter().any(|magic| start.starts_with(magic))
 }
 
+/// Whether these first bytes are those of Parquet, and not of a word that starts as it does.
+pub fn is_parquet(start: &[u8]) -> bool {
+    start.starts_with(b"PAR1") && (start.get(4) == Some(&0x15) || start.contains(&0))
+}
+
 /// "BZh" could start a word, but not with the mark of a block or of the end after its level.
 fn is_bzip2(start: &[u8]) -> bool {
     start.starts_with(b"BZh") && matches!(start.get(4..10), Some(b"1AY&SY" | b"\x17rE8P\x90"))

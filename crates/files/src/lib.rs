@@ -18,6 +18,7 @@
 
 mod compression;
 mod destination;
+mod encoder;
 mod error;
 mod idx;
 mod input;
@@ -30,14 +31,19 @@ mod temporary;
 #[cfg(feature = "table")]
 mod text;
 
-pub use compression::{is_archive, unpack, without_compression};
+pub use compression::{is_archive, is_parquet, unpack, without_compression};
 pub use destination::{Stream, would_overwrite};
+pub use encoder::Compression;
 pub use error::{Error, Result, input_name};
 pub use idx::{Idx, LabelledImages, Split};
 pub use input::{Input, open, read};
 pub use json::without_non_finite;
 pub use names::{composed, did_you_mean, escaped, find_name, lookalikes, nearest};
 pub use output::{Output, write};
+#[cfg(feature = "arrow")]
+pub use table::in_utc;
+#[cfg(feature = "parquet")]
+pub use table::read_parquet;
 #[cfg(feature = "table")]
 pub use table::{
     AsTable, Column, DateOrder, DecimalMark, Delimiter, Dialect, Dictionary, MAX_ROW_BYTES,

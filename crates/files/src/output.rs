@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use flate2::write::GzEncoder;
-
 use crate::destination::{Destination, system};
+use crate::encoder::{Compression, Encoder};
 use crate::temporary::Temporary;
 use crate::{Error, Result, Stream, escaped};
 
@@ -26,14 +25,24 @@ pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
 /// followed, a read-only file is refused, and a file keeps its owner and permissions.
 pub struct Output {
     path: PathBuf,
-    writer: BufWriter<Encoder>,
+    writer: BufWriter<Encoder<Sink>>,
 }
 
 impl Output {
     /// Starts a temporary file beside `path`. Dropping it leaves `path` as it was.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let encoder = Encoder::create(path).map_err(|cause| Error::write(path, cause))?;
+        Self::with(path, Compression::of(path).map_err(|cause| Error::write(path, cause))?)
+    }
+
+    /// The same for bytes that are [packed](Compression::pack) already, or are Parquet: the name is not looked at.
+    pub fn create_raw(path: impl AsRef<Path>) -> Result<Self> {
+        Self::with(path.as_ref(), Compression::None)
+    }
+
+    fn with(path: &Path, compression: Compression) -> Result<Self> {
+        let encoder = Sink::create(path).and_then(|sink| Encoder::new(sink, compression));
+        let encoder = encoder.map_err(|cause| Error::write(path, cause))?;
         Ok(Self { path: path.into(), writer: BufWriter::with_capacity(1 << 16, encoder) })
     }
 
@@ -78,76 +87,6 @@ impl Write for Output {
 
     fn flush(&mut self) -> io::Result<()> {
         self.writer.flush()
-    }
-}
-
-enum Compression {
-    None,
-    Gzip,
-    Zstd,
-}
-
-impl Compression {
-    fn of(path: &Path) -> io::Result<Self> {
-        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match &ending[..] {
-            "gz" => Ok(Self::Gzip),
-            "zst" | "zstd" => Ok(Self::Zstd),
-            "7z" | "br" | "bz2" | "gzip" | "lz4" | "lzma" | "parquet" | "tar" | "tgz" | "xlsx"
-            | "xz" | "zip" => {
-                let problem = format!(".{ending} cannot be written; to compress, use .gz or .zst");
-                Err(io::Error::new(io::ErrorKind::Unsupported, problem))
-            }
-            _ => Ok(Self::None),
-        }
-    }
-}
-
-enum Encoder {
-    Plain(Sink),
-    Gzip(Box<GzEncoder<Sink>>),
-    Zstd(zstd::Encoder<'static, Sink>),
-}
-
-impl Encoder {
-    fn create(path: &Path) -> io::Result<Self> {
-        Ok(match (Compression::of(path)?, Sink::create(path)?) {
-            (Compression::None, sink) => Self::Plain(sink),
-            (Compression::Gzip, sink) => {
-                Self::Gzip(Box::new(GzEncoder::new(sink, Default::default())))
-            }
-            (Compression::Zstd, sink) => {
-                let mut encoder = zstd::Encoder::new(sink, 0)?;
-                encoder.include_checksum(true)?;
-                Self::Zstd(encoder)
-            }
-        })
-    }
-
-    fn finish(self) -> io::Result<Sink> {
-        match self {
-            Self::Plain(sink) => Ok(sink),
-            Self::Gzip(encoder) => encoder.finish(),
-            Self::Zstd(encoder) => encoder.finish(),
-        }
-    }
-
-    fn writer(&mut self) -> &mut dyn Write {
-        match self {
-            Self::Plain(sink) => sink,
-            Self::Gzip(encoder) => encoder,
-            Self::Zstd(encoder) => encoder,
-        }
-    }
-}
-
-impl Write for Encoder {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.writer().flush()
     }
 }
 

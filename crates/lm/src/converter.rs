@@ -1,17 +1,18 @@
-//! Writing a model in the other format, under a memory cap.
+//! Writing a model in another format or a smaller size, under a memory cap.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use credence_files::Output;
-
+use crate::backoff::prune_to_size;
+use crate::error::require;
+use crate::info::Unseen;
 use crate::stop::Stop;
 use crate::storage::Budget;
-use crate::stored::Stored;
-use crate::{DEFAULT_MEMORY, Result};
+use crate::stored::{Stored, Target};
+use crate::{DEFAULT_MEMORY, Info, MAX_BITS, MIN_BITS, Result, Tokenizer, arpa};
 
-/// Converts between ARPA and the binary format. Unlike [`Model::load`](crate::Model::load), it
+/// Converts ARPA, our binary format and KenLM's tries to either of the first two. Unlike [`Model::load`](crate::Model::load), it
 /// takes an ARPA file that is larger than memory. The cap does not change a byte of the result.
 ///
 /// ```
@@ -27,12 +28,22 @@ pub struct Converter {
     memory: usize,
     temp_dir: Option<PathBuf>,
     stop: Stop,
+    tokenizer: Option<Tokenizer>,
+    bits: Option<u8>,
+    max_size: Option<u64>,
 }
 
 impl Converter {
     /// A converter with a cap of [`DEFAULT_MEMORY`].
     pub fn new() -> Self {
-        Self { memory: DEFAULT_MEMORY, temp_dir: None, stop: Stop::default() }
+        Self {
+            memory: DEFAULT_MEMORY,
+            temp_dir: None,
+            stop: Stop::default(),
+            tokenizer: None,
+            bits: None,
+            max_size: None,
+        }
     }
 
     /// Caps the working memory at `bytes`, at least [`MIN_MEMORY`](crate::MIN_MEMORY). What does not
@@ -52,21 +63,63 @@ impl Converter {
         Self { stop: Stop(Some(flag)), ..self }
     }
 
+    /// Stores `tokenizer` in the new model, in place of the old one's.
+    pub fn tokenizer(self, tokenizer: Tokenizer) -> Self {
+        Self { tokenizer: Some(tokenizer), ..self }
+    }
+
+    /// Quantises each probability and backoff above the unigrams to `bits`, from [`MIN_BITS`] to [`MAX_BITS`], and
+    /// packs the tables bit by bit. Only the binary format can do that.
+    pub fn bits(self, bits: u8) -> Self {
+        Self { bits: Some(bits), ..self }
+    }
+
+    /// Prunes the n-grams that matter least by relative entropy (Stolcke, 1998), until the new file has at most
+    /// `bytes` before any compression. That needs about 80 bytes an n-gram under the cap.
+    pub fn max_size(self, bytes: u64) -> Self {
+        Self { max_size: Some(bytes), ..self }
+    }
+
     /// Reads `source` as [`Model::load`](crate::Model::load) does, and writes `target` as
-    /// [`Model::save`](crate::Model::save) does.
-    pub fn convert(&self, source: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<()> {
-        let (budget, target) = (
-            Budget::checked(self.memory, self.temp_dir.as_ref(), self.stop.clone())?,
-            target.as_ref(),
-        );
-        // Made now, so that a name that cannot be written does not cost the whole reading.
-        let output = Output::create(target)?;
-        match Stored::open(source.as_ref(), &budget, 0)? {
-            Stored::Arpa(estimate) => estimate.write(output, target),
-            Stored::Binary(model) => {
-                model.verify().and_then(|()| model.write(output, target, budget))
-            }
+    /// [`Model::save`](crate::Model::save) does. It says what the new file holds.
+    pub fn convert(&self, source: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<Info> {
+        let budget = Budget::checked(self.memory, self.temp_dir.as_ref(), self.stop.clone())?;
+        if let Some(bits) = self.bits {
+            require((MIN_BITS..=MAX_BITS).contains(&bits), || {
+                format!(
+                    "a weight is to have {bits} bits; it can have from {MIN_BITS} to {MAX_BITS}"
+                )
+            })?;
+            require(!arpa::is_named(target.as_ref()), || {
+                "ARPA is text, and cannot be quantised; choose a name that does not end in .arpa"
+                    .into()
+            })?;
         }
+        let target = Target::create(target.as_ref())?;
+        let shrinks = self.bits.is_some() || self.max_size.is_some();
+        let mut estimate = match Stored::open(source.as_ref(), &budget, 0)? {
+            Stored::Arpa(estimate) => estimate,
+            Stored::Binary(model) if shrinks => {
+                let estimate = model.unpack(budget.clone());
+                model.check_unchanged().and(estimate)?
+            }
+            Stored::Binary(model) => {
+                let model = self.tokenizer.into_iter().fold(model, crate::Model::with_tokenizer);
+                model.verify().and_then(|()| model.write(target, budget))?;
+                return Ok(model.info().clone());
+            }
+        };
+        let info = &mut estimate.info;
+        require(!shrinks || info.unseen == Unseen::BacksOff, || {
+            "a model that does not back off cannot be quantised or pruned; train it with another method".into()
+        })?;
+        (info.tokenizer, info.bits) =
+            (self.tokenizer.unwrap_or(info.tokenizer), self.bits.or(info.bits));
+        if let Some(bytes) = self.max_size {
+            estimate =
+                prune_to_size(estimate, bytes, &budget, |estimate| target.size_of(estimate))?;
+        }
+        estimate.write(target).map(|()| estimate.info)
     }
 }
 

@@ -24,20 +24,20 @@ pub enum Error {
         /// What the words were needed for.
         purpose: &'static str,
     },
-    /// JSON Lines came where plain lines are read, which would take their syntax for words.
-    #[error(
-        "{} holds JSON, but plain lines are read here; take the text out first, as `jq -r .text` \
-         does, or say that the lines are plain",
-        path.display()
-    )]
-    JsonLines {
+    /// A record of JSON Lines is malformed, or lacks the field.
+    #[error("{}, line {line}: {problem}", path.display())]
+    BadRecord {
         /// The file.
         path: PathBuf,
+        /// The line, counting from 1.
+        line: u64,
+        /// What is wrong.
+        problem: String,
     },
     /// The text is in a script that does not put spaces between words, and no tokenizer was chosen.
     #[error(
         "{name} has few spaces between its words, as is usual in Chinese, Japanese and Thai, so \
-         whole phrases would be taken for words; choose the tokenizer `characters`, or `words` to \
+         whole phrases would be taken for words; choose the tokenizer `text` or `characters`, or `words` to \
          split at spaces all the same"
     )]
     Unsegmented {

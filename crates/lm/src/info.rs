@@ -23,6 +23,9 @@ pub struct Info {
     /// the files of release 0.2.0 do not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counted_unknown: Option<bool>,
+    /// How many bits each weight above the unigrams has, if the model is quantised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bits: Option<u8>,
     pub(crate) unseen: Unseen,
 }
 
@@ -30,6 +33,20 @@ impl Info {
     /// The length of the longest n-grams.
     pub fn order(&self) -> usize {
         self.ngrams.len()
+    }
+
+    /// What is known of a backoff model whose file records only how many n-grams it has.
+    pub(crate) fn foreign(ngrams: Vec<u64>) -> Self {
+        Self {
+            tokenizer: Tokenizer::default(),
+            sentence_markers: true,
+            smoothing: None,
+            parameters: Vec::new(),
+            ngrams,
+            counted_unknown: None,
+            bits: None,
+            unseen: Unseen::BacksOff,
+        }
     }
 }
 

@@ -32,15 +32,19 @@
 //! | choose or tune a method | [`Smoothing`], [`Trainer::tune_on`] |
 //! | train on more text than fits in memory | [`Trainer::memory`], [`Trainer::fit_and_save`] |
 //! | count shards apart, and merge them | [`Part`] |
-//! | convert an ARPA file that is larger than memory | [`Converter`] |
+//! | split raw text, or use SentencePiece | [`Tokenizer`], [`Normalization`] |
+//! | convert, quantise or prune a model | [`Converter`] |
+//! | interpolate models | [`Mixer`] |
 //! | look at the counts | [`Trainer::count`], [`Counts`] |
-//! | guide a decoder | [`Model::score`], [`State`] |
+//! | guide a decoder | [`Model::score`], [`Model::score_beam`], [`State`] |
 //! | score many sentences | [`Model::score_ids`], [`Model::score_sentences`] |
-//! | filter text by perplexity | [`Documents`], [`Bounds`], [`Percentiles`] |
+//! | filter a crawl | [`Documents::filter`], [`Bounds::like`], [`Cutoffs`] |
 //! | generate text | [`Sampler`] |
 //! | evaluate, filter and sample with a model of your own | [`LanguageModel`] |
 
 mod arpa;
+mod assemble;
+mod backoff;
 mod converter;
 mod count;
 mod documents;
@@ -51,6 +55,8 @@ mod links;
 mod model;
 mod names;
 mod parallel;
+#[cfg_attr(not(feature = "parquet"), path = "parquet/absent.rs")]
+mod parquet;
 mod preamble;
 mod progress;
 mod scoring;
@@ -63,19 +69,25 @@ mod trie;
 mod vocabulary;
 mod warning;
 
+pub use backoff::{Mixer, Mixture};
 pub use converter::Converter;
 pub use count::{Counts, Part};
-pub use documents::{Bounds, DEFAULT_UNSEEN_WORDS, Document, Documents, Percentiles, Token};
+pub use documents::{
+    Bounds, Bucket, Cutoffs, DEFAULT_KEEP, DEFAULT_UNSEEN_WORDS, Document, Documents, Filtered,
+    Percentiles, Token, Totals, bucket_files,
+};
 pub use error::{Error, Result};
 pub use estimate::{Estimate, MAX_TUNING_TOKENS, Smoothing};
 pub use info::Info;
-pub use model::{Model, State};
+pub use model::{MAX_BITS, MIN_BITS, Model, State};
 pub use progress::{Progress, Stage};
 pub use scoring::{
     Batch, Evaluation, LanguageModel, Sampler, Sampling, Score, Scores, UnknownWord,
 };
 pub use storage::MIN_MEMORY;
-pub use text::{MAX_LINE_BYTES, Text, Tokenizer};
+pub use text::{
+    BadRecords, MAX_LINE_BYTES, MAX_TOKENIZER_BYTES, Normalization, Subwords, Text, Tokenizer,
+};
 pub use trainer::{DEFAULT_MEMORY, Trainer};
 pub use trie::{MAX_NGRAMS, MAX_ORDER};
 pub use vocabulary::{MAX_WORDS, Vocabulary, WordId};

@@ -10,6 +10,7 @@ use crate::estimate::Recipe;
 use crate::progress::Observer;
 use crate::stop::Stop;
 use crate::storage::Budget;
+use crate::stored::Target;
 use crate::text::is_word;
 use crate::{
     Counts, Error, Estimate, MAX_ORDER, Model, Part, Progress, Result, Smoothing, Text, Tokenizer,
@@ -234,10 +235,9 @@ impl<'a> Trainer<'a> {
             let method = self.recipe.method;
             arpa::check_method(method.name(), method.unseen(), self.plan.order)?;
         }
-        // Made now, so that a name that cannot be written does not cost a whole training.
-        let output = credence_files::Output::create(path)?;
+        let target = Target::create(path)?;
         let estimate = self.estimate(&count()?)?;
-        estimate.write(output, path)?;
+        estimate.write(target)?;
         Ok(estimate)
     }
 

@@ -16,6 +16,17 @@ pub enum Warning {
     },
     /// This token of a prompt is not in the vocabulary.
     UnknownInPrompt(String),
+    /// The documents are plainly split or normalised otherwise than the training text was.
+    OtherTokenization {
+        /// The kind of token that only one of the two has.
+        tokens: &'static str,
+        /// Whether that one is the model.
+        in_model: bool,
+    },
+    /// ARPA has no place for a subword tokenizer, so the file was written without it.
+    TokenizerLeftOut,
+    /// So many bad records were [set aside](crate::Text::set_aside).
+    RecordsSetAside(u64),
 }
 
 impl Display for Warning {
@@ -39,6 +50,21 @@ impl Display for Warning {
             Self::UnknownInPrompt(token) => {
                 write!(f, "the model takes `{token}` as the unknown word")
             }
+            Self::OtherTokenization { tokens, in_model } => {
+                let sides = ["the documents have", "the model's vocabulary has"];
+                let [has, lacks] = [*in_model, !in_model].map(|side| sides[usize::from(side)]);
+                write!(
+                    f,
+                    "the documents seem not to be tokenised as the training text was, which makes good \
+                     ones score badly: {has} {tokens}, and {lacks} next to none; give the model's own \
+                     tokenizer, or train with the tokenizer `text`"
+                )
+            }
+            Self::RecordsSetAside(1) => f.write_str("1 bad record was set aside"),
+            Self::RecordsSetAside(count) => write!(f, "{count} bad records were set aside"),
+            Self::TokenizerLeftOut => f.write_str(
+                "ARPA has no place for a subword tokenizer, so give that again when the model is opened",
+            ),
         }
     }
 }

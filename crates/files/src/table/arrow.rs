@@ -86,7 +86,7 @@ impl Batches {
 }
 
 /// The same instants without the name of their time zone, which would need a database of zones.
-fn in_utc(column: &ArrayRef) -> std::result::Result<ArrayRef, ArrowError> {
+pub fn in_utc(column: &ArrayRef) -> std::result::Result<ArrayRef, ArrowError> {
     let DataType::Timestamp(unit, Some(_)) = column.data_type() else { return Ok(column.clone()) };
     let utc = DataType::Timestamp(*unit, Some("+00:00".into()));
     Ok(make_array(column.to_data().into_builder().data_type(utc).build()?))

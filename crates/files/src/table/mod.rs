@@ -34,6 +34,8 @@ mod writer;
 #[cfg(feature = "xlsx")]
 mod xlsx;
 
+#[cfg(feature = "arrow")]
+pub use arrow::in_utc;
 pub use column::{Column, levels};
 pub use dialect::{DateOrder, DecimalMark, Delimiter, Dialect, ParseDialectError};
 pub use dictionary::Dictionary;
@@ -41,6 +43,8 @@ pub use measurements::MOST_LEVELS;
 pub use memory::{Table, Typing};
 pub use missing::{Missing, is_missing};
 pub use number::NotANumber;
+#[cfg(feature = "parquet")]
+pub use parquet::read_parquet;
 pub use reader::{Row, TableReader};
 pub use records::MAX_ROW_BYTES;
 pub use source::{AsTable, TableSource};

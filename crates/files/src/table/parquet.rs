@@ -6,40 +6,62 @@ use std::io::{Read, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::ChunkReader;
 
 use super::source::Opened;
 use super::{Dialect, arrow};
 use crate::{Error, Input, Result};
 
-/// The layout of Parquet stands at its end. So a plain `file` streams, but one that is piped or
-/// compressed is read whole from `input`.
 pub(super) fn open(
-    file: Option<File>,
-    mut input: Input,
-    path: &Path,
+    file: Option<&Path>,
+    input: Input,
+    name: &Path,
     dialect: Dialect,
 ) -> Result<Opened> {
+    let (schema, batches) = read_parquet(name, file, input, 1024)?;
+    Ok(arrow::open(&schema, batches, name, dialect))
+}
+
+/// The schema of the Parquet that `input` streams, and its rows in batches of up to `rows`.
+///
+/// The layout of Parquet stands at its end. So a plain `file` streams, but one that is piped or
+/// compressed is read whole from `input`. Errors call it `name`.
+pub fn read_parquet(
+    name: &Path,
+    file: Option<&Path>,
+    mut input: Input,
+    rows: usize,
+) -> Result<(SchemaRef, impl Iterator<Item = Result<RecordBatch>> + Send + use<>)> {
     let mut magic = [0; 4];
-    if let Some(mut file) = file
+    let (schema, mut batches) = if let Some(path) =
+        file.filter(|&path| path != "-" && path.is_file())
+        && let Ok(mut file) = File::open(path)
         && file.read_exact(&mut magic).and_then(|()| file.rewind()).is_ok()
         && magic == *b"PAR1"
     {
-        return read(file, path, dialect);
-    }
-    let mut bytes = Vec::new();
-    input.read_to_end(&mut bytes).map_err(|cause| Error::read(path, cause))?;
-    read(bytes::Bytes::from(bytes), path, dialect)
+        reader(file, name, rows)?
+    } else {
+        let mut bytes = Vec::new();
+        input.read_to_end(&mut bytes).map_err(|cause| Error::read(name, cause))?;
+        reader(bytes::Bytes::from(bytes), name, rows)?
+    };
+    let name = name.to_owned();
+    Ok((
+        schema,
+        std::iter::from_fn(move || guarded(&name, || batches.next().transpose()).transpose()),
+    ))
 }
 
-fn read(content: impl ChunkReader + 'static, path: &Path, dialect: Dialect) -> Result<Opened> {
-    let builder = guarded(path, || ParquetRecordBatchReaderBuilder::try_new(content))?;
-    let (schema, name) = (builder.schema().clone(), path.to_owned());
-    let mut reader = guarded(path, || builder.build())?;
-    let batches =
-        std::iter::from_fn(move || guarded(&name, || reader.next().transpose()).transpose());
-    Ok(arrow::open(&schema, batches, path, dialect))
+fn reader(
+    content: impl ChunkReader + 'static,
+    name: &Path,
+    rows: usize,
+) -> Result<(SchemaRef, ParquetRecordBatchReader)> {
+    let builder = guarded(name, || ParquetRecordBatchReaderBuilder::try_new(content))?;
+    Ok((builder.schema().clone(), guarded(name, || builder.with_batch_size(rows).build())?))
 }
 
 /// The decoder panics on some damaged files.

@@ -114,11 +114,9 @@ impl TableSource {
         let mut start = Vec::new();
         input.by_ref().take(512).read_until(b'\n', &mut start).map_err(failed)?;
         let input: Input = Box::new(Cursor::new(start.clone()).chain(input));
-        if start.starts_with(b"PAR1") && (start.get(4) == Some(&0x15) || start.contains(&0)) {
+        if crate::is_parquet(&start) {
             #[cfg(feature = "parquet")]
-            let file = is_file.then(|| std::fs::File::open(path).ok()).flatten();
-            #[cfg(feature = "parquet")]
-            return super::parquet::open(file, input, path, dialect);
+            return super::parquet::open(is_file.then_some(path), input, path, dialect);
             #[cfg(not(feature = "parquet"))]
             return Err(needs_feature(path, "parquet"));
         } else if start.starts_with(b"PK\x03\x04") {

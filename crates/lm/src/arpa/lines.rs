@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::text::{BYTE_ORDER_MARK, Block, Blocks, Cut};
+use crate::text::{BYTE_ORDER_MARK, Block, Blocks, Cut, Form};
 use crate::{Error, Result};
 
 pub(super) struct Lines<'a> {
@@ -73,7 +73,7 @@ impl<'a> Lines<'a> {
         let first_line = self.line + 1;
         self.line +=
             memchr::memchr_iter(b'\n', &bytes).count() as u64 + u64::from(!bytes.ends_with(b"\n"));
-        Ok(Some(Block { bytes, path: self.path, first_line, ends_line: true, is_json: false }))
+        Ok(Some(Block { bytes, path: self.path, first_line, ends_line: true, form: Form::Lines }))
     }
 
     /// Whether there are bytes left to hand out.

@@ -3,22 +3,22 @@
 mod entries;
 mod lines;
 mod read;
-mod rows;
-mod spilled;
 mod write;
 
 use std::path::Path;
 
-pub(crate) use read::read;
+pub(crate) use read::{ample_bytes, read};
 pub(crate) use write::write;
 
 use crate::info::Unseen;
 use crate::{Error, Result, Tokenizer};
 
 /// ARPA has no place for the tokenizer, and some readers allow no comment. So one other than the
-/// default is listed as a unigram that is never predicted, such as `<tokenizer:characters>`.
-fn tokenizer_word(tokenizer: Tokenizer) -> Option<String> {
-    (tokenizer != Tokenizer::default()).then(|| format!("<tokenizer:{tokenizer}>"))
+/// default is listed as a unigram that is never predicted, such as `<tokenizer:characters>`. A
+/// subword tokenizer is too large for that.
+pub(crate) fn tokenizer_word(tokenizer: Tokenizer) -> Option<String> {
+    let is_listed = !matches!(tokenizer, Tokenizer::Words | Tokenizer::Subwords(_));
+    is_listed.then(|| format!("<tokenizer:{tokenizer}>"))
 }
 
 /// Release 0.2.0 wrote these comments before `\data\`.
@@ -26,7 +26,7 @@ const TOKENIZER_COMMENT: &str = "# tokenizer: ";
 const NO_MARKERS_COMMENT: &str = "# sentence markers: none";
 
 /// ARPA's custom for a word that is never predicted.
-const NEVER: f32 = -99.0;
+pub(crate) const NEVER: f32 = -99.0;
 
 /// Whether the name asks for ARPA.
 pub(crate) fn is_named(path: &Path) -> bool {

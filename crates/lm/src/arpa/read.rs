@@ -6,15 +6,14 @@ use std::sync::Arc;
 
 use super::entries::Entries;
 use super::lines::Lines;
-use super::rows::{self, Orphans, Row, row};
-use super::spilled::Spilled;
 use super::{NEVER, NO_MARKERS_COMMENT, TOKENIZER_COMMENT, tokenizer_word};
+use crate::assemble::Spilled;
+use crate::assemble::rows::{self, Orphans, Row, row};
 use crate::error::excerpt;
 use crate::estimate::WeightedLevel;
-use crate::info::Unseen;
 use crate::parallel::in_order;
 use crate::storage::{Budget, Column};
-use crate::text::Block;
+use crate::text::{Block, Form};
 use crate::trie::{self, Edge, NONE, check_size};
 use crate::vocabulary::{END, Keys, Lexicon, START, UNKNOWN, Word};
 use crate::{
@@ -59,7 +58,7 @@ pub(crate) fn read(input: impl Read + Send, path: &Path, cap: &Arc<Budget>) -> R
 }
 
 /// Enough to read the model into memory.
-fn ample_bytes(info: &Info) -> u64 {
+pub(crate) fn ample_bytes(info: &Info) -> u64 {
     const NGRAM_BYTES: u64 = 32;
     let ngrams: u64 = info.ngrams.iter().sum();
     MIN_MEMORY as u64 + info.ngrams[0] * WORD_BYTES as u64 + ngrams * NGRAM_BYTES
@@ -74,26 +73,14 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn header(&mut self) -> Result<Info> {
-        let mut info = Info {
-            tokenizer: Tokenizer::default(),
-            sentence_markers: true,
-            smoothing: None,
-            parameters: Vec::new(),
-            ngrams: Vec::new(),
-            counted_unknown: None,
-            unseen: Unseen::BacksOff,
-        };
+        let mut info = Info::foreign(Vec::new());
         loop {
             let line = self.lines.next()?.ok_or_else(|| {
-                let problem = "this is no model: it is not in our binary format, and has no `\\data\\` line as ARPA has";
+                let problem = "this is no model: it is not in our binary format or in KenLM's, and has no `\\data\\` line as ARPA has";
                 Error::format(self.lines.path, problem)
             })?;
             if line.eq_ignore_ascii_case(b"\\data\\") {
                 break;
-            } else if line.starts_with(b"mmap lm http") {
-                let problem =
-                    "this is KenLM's binary format; give the ARPA file that it was built from";
-                return Err(Error::format(self.lines.path, problem));
             } else if let Some(name) = line.strip_prefix(TOKENIZER_COMMENT.as_bytes()) {
                 let tokenizer = String::from_utf8_lossy(name).parse();
                 info.tokenizer =
@@ -189,7 +176,7 @@ impl Reader<'_> {
         let path = self.lines.path;
         let own = |block: Block| Ok((block.bytes, block.first_line));
         self.section(1, info.ngrams[0], own, |(bytes, first_line)| {
-            let block = Block { bytes, path, first_line, ends_line: true, is_json: false };
+            let block = Block { bytes, path, first_line, ends_line: true, form: Form::Lines };
             let entries = Entries::parse(&block, 1)?;
             for (entry, &word) in entries.words.iter().enumerate() {
                 if let Some(ahead) = entries.words.get(entry + 16) {

@@ -8,6 +8,8 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
+use credence_files::Compression;
+
 use super::{NEVER, check_method, tokenizer_word};
 use crate::parallel::{in_order, pieces};
 use crate::vocabulary::Word;
@@ -16,27 +18,37 @@ use crate::{Error, Estimate, Result, Stage, trie};
 /// Lines are formatted this many at a time, few enough to be written from the cache.
 const LINES: usize = 1 << 13;
 
-pub(crate) fn write(model: &Estimate, output: &mut (dyn Write + Send), path: &Path) -> Result<()> {
+pub(crate) fn write(
+    model: &Estimate,
+    output: &mut (dyn Write + Send),
+    compression: Compression,
+    path: &Path,
+) -> Result<()> {
     let Estimate { info, layers, budget, observer, .. } = model;
     check_method(info.smoothing.as_deref().unwrap_or("this method"), info.unseen, info.order())?;
-    let mut put = |bytes: &[u8]| output.write_all(bytes).map_err(|cause| Error::write(path, cause));
+    let failed = |cause| Error::write(path, cause);
+    let pack = |text: Vec<u8>| compression.pack(text).map_err(failed);
+    let mut put = |packed: Vec<u8>| output.write_all(&packed).map_err(failed);
     let unpredicted = unpredicted(model);
-    put(header(model, unpredicted.len()).as_bytes())?;
+    put(pack(header(model, unpredicted.len()).into())?)?;
     let (mut done, total) = (0, info.ngrams.iter().sum::<u64>() as usize);
     for (depth, layer) in layers.iter().enumerate() {
-        put(format!("\n\\{}-grams:\n", depth + 1).as_bytes())?;
-        let put_lines = |lines: Lines| {
-            done += lines.count;
-            observer.step(Stage::Writing, done, total);
-            put(&lines.bytes[..lines.len])
-        };
-        let parts = pieces(0..layer.level.len(), LINES);
-        in_order(budget.threads(), parts, |ngrams| format(model, depth, ngrams), put_lines)?;
+        put(pack(format!("\n\\{}-grams:\n", depth + 1).into())?)?;
+        in_order(
+            budget.threads(),
+            pieces(0..layer.level.len(), LINES),
+            |ngrams| Ok((ngrams.len(), pack(format(model, depth, ngrams)?)?)),
+            |(lines, packed)| {
+                done += lines;
+                observer.step(Stage::Writing, done, total);
+                put(packed)
+            },
+        )?;
         if depth == 0 {
-            put(unpredicted.concat().as_bytes())?;
+            put(pack(unpredicted.concat().into())?)?;
         }
     }
-    put(b"\n\\end\\\n")
+    put(pack(b"\n\\end\\\n".into())?)
 }
 
 fn header(Estimate { info, .. }: &Estimate, more_unigrams: usize) -> String {
@@ -53,7 +65,7 @@ fn unpredicted(Estimate { info, .. }: &Estimate) -> Vec<String> {
     markers.chain(tokenizer_word(info.tokenizer)).map(|word| format!("{NEVER}\t{word}\n")).collect()
 }
 
-fn format(model: &Estimate, depth: usize, ngrams: Range<usize>) -> Result<Lines> {
+fn format(model: &Estimate, depth: usize, ngrams: Range<usize>) -> Result<Vec<u8>> {
     let Estimate { vocabulary, layers, .. } = model;
     let (layer, order) = (&layers[depth], depth + 1);
     let levels = layers[..order].iter().map(|layer| &*layer.level);
@@ -72,20 +84,20 @@ fn format(model: &Estimate, depth: usize, ngrams: Range<usize>) -> Result<Lines>
         let words = ngram.iter().map(|id| vocabulary.lexicon.word(id.0));
         lines.add(probs[index], words, backoffs.get(index).copied());
     }
-    Ok(lines)
+    lines.bytes.truncate(lines.len);
+    Ok(lines.bytes)
 }
 
 /// Formatted lines. Short pieces are copied 16 bytes at a time, over the spare end of the last.
 struct Lines {
     bytes: Vec<u8>,
     len: usize,
-    count: usize,
     numbers: Numbers,
 }
 
 impl Lines {
     fn new(count: usize) -> Self {
-        Self { bytes: vec![0; 48 * count], len: 0, count, numbers: Numbers::new() }
+        Self { bytes: vec![0; 48 * count], len: 0, numbers: Numbers::new() }
     }
 
     #[inline(always)]

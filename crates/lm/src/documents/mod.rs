@@ -1,20 +1,33 @@
 //! Scoring a stream of documents, to tell good text from bad.
 
-mod json;
+mod bounds;
+mod buckets;
+mod document;
+mod jobs;
+mod measures;
 mod percentiles;
+mod style;
+mod writer;
 
-use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
+pub use bounds::{Bounds, DEFAULT_KEEP};
+pub use buckets::{Bucket, Cutoffs, bucket_files};
+pub use document::{Document, Token};
+pub use jobs::{Filtered, Totals};
 pub use percentiles::Percentiles;
+pub(crate) use writer::Added;
+#[cfg(feature = "parquet")]
+pub(crate) use writer::Value;
 
 use crate::error::require;
-use crate::parallel::in_order;
-use crate::scoring::{Convention, markers};
-use crate::text::{Block, Cut, Piece, words};
-use crate::vocabulary::END;
-use crate::{Batch, Error, Evaluation, LanguageModel, Model, Result, Score, Text, Warning, WordId};
+use crate::parallel::{in_order, lock};
+use crate::scoring::Convention;
+use crate::text::{Block, Content, Cut};
+use crate::{Batch, Error, Evaluation, LanguageModel, Model, Result, Text, Warning};
+use style::Sample;
 
 /// Over how many unseen words [`Documents`] spreads the probability of `<unk>`, where that is the
 /// probability of all unknown words together.
@@ -38,81 +51,29 @@ pub const DEFAULT_UNSEEN_WORDS: u64 = 100_000;
 #[derive(Debug)]
 pub struct Documents<'a, M = Model> {
     model: &'a M,
+    against: Option<&'a M>,
     field: Option<String>,
     /// What the user has set.
     unseen_words: Option<u64>,
-}
-
-/// One line of the input, scored.
-pub struct Document<'a> {
-    /// The line as it was read, with its line end if it had one.
-    pub record: &'a [u8],
-    /// The text that was scored: the line, or the content of its field.
-    pub text: &'a [u8],
-    /// The line's number in its file, counted from 1.
-    pub line: u64,
-    /// The pooled scores. An empty document has no tokens.
-    pub evaluation: Evaluation,
-    batch: &'a Batch<'a>,
-    words: Range<usize>,
-    log10_unknown_share: f32,
-}
-
-/// One token of a [`Document`].
-#[derive(Debug, Clone, Copy)]
-pub struct Token<'a> {
-    /// The token as the text spells it, even if it is unknown.
-    pub text: &'a [u8],
-    /// Its part of the document's log10 probability. An unknown word has only its share of `<unk>`.
-    pub log10_prob: f32,
-    /// The model's own score.
-    pub score: Score,
-}
-
-impl Document<'_> {
-    /// Each token with its score, `</s>` among them. Here `<unk>` has its whole probability.
-    pub fn scores(&self) -> impl Iterator<Item = (WordId, Score)> {
-        self.batch.scored(self.words.clone())
-    }
-
-    /// Calls `each` with each token in turn, `</s>` among them, up to its first error.
-    pub fn for_each_token<E>(
-        &self,
-        mut each: impl FnMut(Token) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
-        let (mut scores, mut outcome) = (self.scores(), Ok(()));
-        let mut hand_over = |text: &[u8]| {
-            if let (Ok(()), Some((_, score))) = (&outcome, scores.next()) {
-                let share = if score.is_unknown() { self.log10_unknown_share } else { 0.0 };
-                outcome = each(Token { text, log10_prob: score.log10_prob() + share, score });
-            }
-        };
-        let (batch, mut in_sentence) = (self.batch, false);
-        let mut visit = |piece: Piece| {
-            let was_in_sentence =
-                std::mem::replace(&mut in_sentence, matches!(piece, Piece::Word(_)));
-            match piece {
-                Piece::Word(word) => hand_over(word.bytes()),
-                Piece::LineEnd if was_in_sentence && batch.has_markers() => hand_over(END),
-                Piece::LineEnd => {}
-            }
-        };
-        words(&batch.tokenizer.space_out(self.text, markers(batch.vocabulary)), &mut visit);
-        visit(Piece::LineEnd);
-        outcome
-    }
+    /// Some of the text so far, for [`warnings`](Self::warnings).
+    sample: Arc<Mutex<Sample>>,
 }
 
 impl<'a, M: LanguageModel> Documents<'a, M> {
-    /// Takes each line as a document or, in a file of [JSON Lines](Text), each record's field `text`.
+    /// Takes each line as a document or, in [JSON Lines and Parquet](Text), each record's field.
     pub fn new(model: &'a M) -> Self {
-        Self { model, field: None, unseen_words: None }
+        Self { model, against: None, field: None, unseen_words: None, sample: Arc::default() }
     }
 
-    /// Takes each line as a JSON object whose `field` holds the document. A blank line and
-    /// `null` are empty documents.
+    /// Reads each text as [`Text::field`] does.
     pub fn json_field(self, field: impl Into<String>) -> Self {
         Self { field: Some(field.into()), ..self }
+    }
+
+    /// Also scores each document with a model of general text, which gives it a
+    /// [cross-entropy difference](Evaluation::cross_entropy_difference).
+    pub fn against(self, general: &'a M) -> Self {
+        Self { against: Some(general), ..self }
     }
 
     /// Spreads the probability of `<unk>` over `count` words. With 1, scores are KenLM's.
@@ -124,23 +85,25 @@ impl<'a, M: LanguageModel> Documents<'a, M> {
 
     /// Over how many words the probability of `<unk>` is spread.
     pub fn unseen_word_count(&self) -> u64 {
-        let by_model = || if self.model.unknown_word().is_class { DEFAULT_UNSEEN_WORDS } else { 1 };
-        self.unseen_words.unwrap_or_else(by_model)
+        self.unseen_words_of(self.model)
     }
 
-    /// What the user should know about documents whose scores add up to `all`.
+    /// What the user should know about the documents so far, whose scores add up to `all`.
     pub fn warnings(&self, all: &Evaluation) -> Vec<Warning> {
-        let is_judged = self.unseen_words.is_none() && self.model.unknown_word().is_judged;
-        let warning = Warning::UnknownWordJudged { unseen_words: self.unseen_word_count() };
-        Vec::from_iter((is_judged && all.unknown_words() > 0).then_some(warning))
+        if all.unknown_words() == 0 {
+            return Vec::new();
+        }
+        let is_judged =
+            self.fixed_unseen_words(self.model).is_none() && self.model.unknown_word().is_judged;
+        let judged = is_judged
+            .then(|| Warning::UnknownWordJudged { unseen_words: self.unseen_word_count() });
+        judged.into_iter().chain(lock(&self.sample).compare(self.model, all)).collect()
     }
 
     /// Scores the text of one document.
     pub fn score(&self, document: impl AsRef<[u8]>) -> Evaluation {
-        let mut batch = Batch::new(self.model, document.as_ref().len() / 3);
-        batch.add_text(document.as_ref(), false);
-        batch.score(self.model);
-        batch.evaluate(0..batch.len(), self.convention())
+        let document = document.as_ref();
+        self.score_with(document.len(), |batch| batch.add_document(document)).1[0]
     }
 
     /// [Scores](Self::score) each of `documents`, in parallel.
@@ -151,133 +114,126 @@ impl<'a, M: LanguageModel> Documents<'a, M> {
             bytes = bytes % PART_BYTES + (document.as_ref().len() + 1).min(PART_BYTES);
             bytes >= PART_BYTES
         }));
-        let convention = self.convention();
         let scored = parts.into_par_iter().flat_map_iter(|part| {
-            let mut batch = Batch::new(self.model, PART_BYTES / 2);
-            for document in part {
-                batch.add_text(document.as_ref(), false);
-                batch.end_group();
-            }
-            batch.score(self.model);
-            Vec::from_iter(batch.groups().map(|words| batch.evaluate(words, convention)))
+            let fill =
+                |batch: &mut Batch| part.iter().for_each(|one| batch.add_document(one.as_ref()));
+            self.score_with(2 * PART_BYTES, fill).1
         });
         let all = scored.collect();
-        self.model.check_scores().map(|()| all)
+        lock(&self.sample).extend(documents.iter().map(AsRef::as_ref));
+        self.check_scores().map(|()| all)
     }
 
     /// Scores the documents of `text` in parallel and in constant memory, and hands them to
     /// `each` in their order.
     ///
-    /// A malformed record is an error with its line. All documents before it are handed over.
+    /// A bad record is an error with its line, unless it is [set aside](Text::set_aside). All documents
+    /// before it are handed over.
     pub fn for_each<E: From<Error> + Send>(
         &self,
         text: &Text,
         mut each: impl FnMut(Document) -> std::result::Result<(), E> + Send,
     ) -> std::result::Result<(), E> {
-        let log10_unknown_share = self.convention().log10_unknown_share as f32;
+        let text = &self.field.iter().fold(text.clone(), Text::field);
+        let log10_unknown_share = self.convention(self.model).log10_unknown_share as f32;
         in_order(
             rayon::current_num_threads(),
             text.blocks_of_any_form(Cut::Lines),
-            |block| {
-                let scored = self.score_block(block?);
-                Ok(self.model.check_scores().map(|()| scored)?)
-            },
-            |Scored { block, texts, batch, evaluations, malformed }| {
-                let records = block.lines().zip(batch.groups()).zip(evaluations).enumerate();
-                for (index, (((line, record), words), evaluation)) in records {
-                    let text = texts.get(index).map_or(record, Vec::as_slice);
-                    each(Document {
-                        record,
-                        text,
-                        line,
-                        evaluation,
-                        batch: &batch,
-                        words,
-                        log10_unknown_share,
-                    })?;
+            |block| Ok(self.score_block(text, block?)?),
+            |Scored { block, contents, batch, evaluations }| {
+                match &contents {
+                    Some(contents) => {
+                        lock(&self.sample).extend(contents.iter().flatten().map(Vec::as_slice))
+                    }
+                    None => lock(&self.sample).extend([&block.bytes[..]]),
                 }
-                malformed.map_or(Ok(()), |error| Err(error.into()))
+                let records = block.records().zip(batch.groups()).zip(evaluations).enumerate();
+                for (index, (((line, record), words), evaluation)) in records {
+                    match contents.as_ref().map_or(Ok(record), |all| all[index].as_deref()) {
+                        Err(problem) => text.reject(block.path, line, record, problem)?,
+                        Ok(text) => {
+                            let (block, batch) = (&block, &batch);
+                            each(Document {
+                                record,
+                                text,
+                                line,
+                                evaluation,
+                                block,
+                                batch,
+                                words,
+                                log10_unknown_share,
+                            })?;
+                        }
+                    }
+                }
+                Ok(())
             },
         )
     }
 
-    fn convention(&self) -> Convention {
+    /// The published recipes that a normalisation stands for give each unknown word all of `<unk>`.
+    fn fixed_unseen_words(&self, model: &M) -> Option<u64> {
+        self.unseen_words.or(model.tokenizer().normalization().map(|_| 1))
+    }
+
+    fn unseen_words_of(&self, model: &M) -> u64 {
+        let by_model = || if model.unknown_word().is_class { DEFAULT_UNSEEN_WORDS } else { 1 };
+        self.fixed_unseen_words(model).unwrap_or_else(by_model)
+    }
+
+    fn convention(&self, model: &M) -> Convention {
         Convention {
-            scores_first: self.model.vocabulary().start_marker().is_none(),
-            log10_unknown_share: -(self.unseen_word_count() as f64).log10(),
+            scores_first: model.vocabulary().start_marker().is_none(),
+            log10_unknown_share: -(self.unseen_words_of(model) as f64).log10(),
         }
     }
 
-    fn score_block<'b>(&'b self, block: Block<'b>) -> Scored<'b> {
-        let mut batch = Batch::new(self.model, block.bytes.len() / 3);
-        let (mut texts, mut malformed) = (Vec::new(), None);
-        if let Some(field) = self.field.as_deref().or(block.is_json.then_some("text")) {
-            for (line, record) in block.lines() {
-                match json::field(record, field) {
-                    Ok(text) => {
-                        batch.add_text(&text, false);
-                        batch.end_group();
-                        texts.push(text);
-                    }
-                    Err(problem) => {
-                        malformed = Some(Error::line(block.path, line, problem));
-                        break;
-                    }
-                }
+    fn check_scores(&self) -> Result<()> {
+        self.model.check_scores().and(self.against.map_or(Ok(()), M::check_scores))
+    }
+
+    fn score_block<'b>(&'b self, text: &Text, block: Block<'b>) -> Result<Scored<'b>> {
+        let contents = text.contents(&block)?;
+        let (batch, evaluations) = self.score_with(block.bytes.len(), |batch| match &contents {
+            Some(all) => {
+                all.iter().for_each(|one| batch.add_document(one.as_deref().unwrap_or_default()))
             }
-        } else {
-            batch.add_text(&block.bytes, true);
+            None => batch.add_text(&block.bytes, true),
+        });
+        self.check_scores().map(|()| Scored { block, contents, batch, evaluations })
+    }
+
+    /// Scores the documents, of about `bytes` in all, that `fill` puts into a batch.
+    fn score_with(&self, bytes: usize, fill: impl Fn(&mut Batch)) -> (Batch<'a>, Vec<Evaluation>) {
+        let score = |model: &'a M| {
+            let (mut batch, convention) = (Batch::new(model, bytes / 3), self.convention(model));
+            fill(&mut batch);
+            batch.score(model);
+            let evaluations =
+                Vec::from_iter(batch.groups().map(|words| batch.evaluate(words, convention)));
+            (batch, evaluations)
+        };
+        let (batch, mut evaluations) = score(self.model);
+        measures::measure(self.model, &batch, &mut evaluations);
+        for (own, general) in
+            evaluations.iter_mut().zip(self.against.into_iter().flat_map(|model| score(model).1))
+        {
+            own.log10_prob_against = Some(general.log10_prob());
         }
-        batch.score(self.model);
-        let convention = self.convention();
-        let evaluations = batch.groups().map(|words| batch.evaluate(words, convention)).collect();
-        Scored { block, texts, batch, evaluations, malformed }
+        (batch, evaluations)
     }
 }
 
 impl<M> Clone for Documents<'_, M> {
     fn clone(&self) -> Self {
-        Self { field: self.field.clone(), ..*self }
+        Self { field: self.field.clone(), sample: self.sample.clone(), ..*self }
     }
 }
 
 struct Scored<'a> {
     block: Block<'a>,
-    /// Empty unless the records are JSON.
-    texts: Vec<Vec<u8>>,
+    /// `None` for plain lines.
+    contents: Option<Vec<Content>>,
     batch: Batch<'a>,
     evaluations: Vec<Evaluation>,
-    malformed: Option<Error>,
-}
-
-/// Which documents a filter keeps. The bounds themselves are within.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Bounds {
-    min_perplexity: f64,
-    max_perplexity: f64,
-    max_unknown_share: f64,
-}
-
-impl Bounds {
-    /// Keeps perplexities from `min` to `max`, which may be infinite.
-    pub fn perplexity(min: f64, max: f64) -> Result<Self> {
-        require(min >= 0.0 && min <= max, || {
-            format!("the perplexity bounds are {min} and {max}; they must rise from 0 or more")
-        })?;
-        Ok(Self { min_perplexity: min, max_perplexity: max, max_unknown_share: 1.0 })
-    }
-
-    /// Also asks that at most `share` of the words, from 0 to 1, be unknown.
-    pub fn max_unknown_share(self, share: f64) -> Result<Self> {
-        require((0.0..=1.0).contains(&share), || {
-            format!("the share of unknown words is {share}; it must be from 0 to 1")
-        })?;
-        Ok(Self { max_unknown_share: share, ..self })
-    }
-
-    /// Whether to keep a document. An empty one is never kept.
-    pub fn admit(&self, document: &Evaluation) -> bool {
-        (self.min_perplexity..=self.max_perplexity).contains(&document.perplexity())
-            && document.unknown_share() <= self.max_unknown_share
-    }
 }

@@ -129,6 +129,7 @@ impl Estimate {
             parameters,
             ngrams: Vec::new(),
             counted_unknown: Some(counts.count(&[WordId::UNKNOWN])? > 0),
+            bits: None,
             unseen: method.unseen(),
         };
         let estimate =

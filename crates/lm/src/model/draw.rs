@@ -81,12 +81,12 @@ impl BackoffSampler<'_> {
     }
 
     /// The contexts of `state` that have words, the longest first. `None` for a method that does
-    /// not back off.
+    /// not back off, and for KenLM's files.
     fn levels(&self, state: State) -> Option<Vec<Level>> {
-        self.model.floor.is_none().then_some(())?;
+        (self.model.floor.is_none() && !self.model.is_kenlm()).then_some(())?;
         let mut families =
             vec![(Siblings { start: 0, len: self.model.vocabulary.len() as u32 }, 0.0)];
-        let contexts = self.model.contexts(&state).take(self.model.order() - 1);
+        let contexts = self.model.contexts(&state);
         families.extend(contexts.map(|context| (context.children, context.log10_backoff)));
         let (mut levels, mut log10_scale) = (Vec::new(), 0.0);
         for (depth, (family, log10_backoff)) in families.into_iter().enumerate().rev() {

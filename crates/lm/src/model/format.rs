@@ -8,11 +8,14 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::quantised::Widths;
 use super::table::Shape;
+use crate::info::Unseen;
 use crate::preamble::{MODEL_MAGIC, Preamble};
-use crate::{Error, Info, MAX_NGRAMS, MAX_ORDER, MAX_WORDS, Result};
+use crate::{Error, Info, MAX_BITS, MAX_NGRAMS, MAX_ORDER, MAX_WORDS, MIN_BITS, Result};
 
-const PREAMBLE: Preamble = Preamble { magic: MODEL_MAGIC, version: 1 };
+/// Version 2 adds quantised models.
+const PREAMBLE: Preamble = Preamble { magic: MODEL_MAGIC, version: 2 };
 /// Every section starts on a cache line.
 pub(super) const ALIGNMENT: usize = 64;
 
@@ -24,6 +27,9 @@ pub(super) struct Header {
     pub word_slots: u32,
     /// For each order, how many slots its table has: its n-grams and the gaps between them.
     pub slots: Vec<u32>,
+    /// In a quantised model, the form of each order's records.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub widths: Vec<Widths>,
 }
 
 /// Where everything lies in the file.
@@ -36,7 +42,7 @@ pub(super) struct Sections {
 
 impl Header {
     pub fn encode(&self) -> Vec<u8> {
-        PREAMBLE.encode(self)
+        Preamble { version: if self.widths.is_empty() { 1 } else { 2 }, ..PREAMBLE }.encode(self)
     }
 
     /// Reads the header of `file`, and checks that the file is as long as it says.
@@ -60,6 +66,10 @@ impl Header {
         Shape::new((depth > 0).then_some(self.words()), self.slots.get(depth + 1).copied())
     }
 
+    pub fn child_slots(&self, depth: usize) -> u32 {
+        self.slots.get(depth + 1).copied().unwrap_or(0)
+    }
+
     pub fn sections(&self, header_bytes: usize) -> Sections {
         let mut end = header_bytes;
         let mut take = |bytes: usize| {
@@ -70,7 +80,12 @@ impl Header {
         let vocabulary =
             [self.word_bytes as usize, 4 * (self.words() + 1), 4 * self.word_slots as usize]
                 .map(&mut take);
-        let table = |(depth, &slots): (usize, &u32)| take(self.shape(depth).table_bytes(slots));
+        let table = |(depth, &slots): (usize, &u32)| {
+            take(match self.widths.get(depth) {
+                Some(widths) => widths.parts(slots, self.child_slots(depth)).iter().sum(),
+                None => self.shape(depth).table_bytes(slots),
+            })
+        };
         let tables = self.slots.iter().enumerate().map(table).collect();
         Sections { vocabulary, tables, file_bytes: end + size_of::<u32>() }
     }
@@ -84,6 +99,11 @@ impl Header {
             && self.info.ngrams.iter().zip(&self.slots).all(fits)
             && (special_words..=MAX_WORDS).contains(&self.words())
             && self.word_slots as usize > self.words()
+            && self.widths.len() == self.info.bits.map_or(0, |_| self.slots.len())
+            && self.widths.iter().all(|widths| widths.is_sound())
+            && self.info.bits.is_none_or(|bits| {
+                (MIN_BITS..=MAX_BITS).contains(&bits) && self.info.unseen == Unseen::BacksOff
+            })
     }
 }
 

@@ -51,11 +51,13 @@ impl Model {
         const MARGIN: f32 = 1e-4;
         /// Toolkits give a word that is never predicted -99.
         const NEVER: f32 = -98.0;
-        let node = |id| self.tables[0].node(self.vocabulary.key(id)).unwrap_or_default();
-        let unknown = node(WordId::UNKNOWN);
-        let is_rarer = |id| (NEVER..unknown.log10_prob - MARGIN).contains(&node(id).log10_prob);
-        (self.order() > 1 && unknown.children.len > 0)
-            || (1..self.vocabulary.predictable() as u32).rev().map(WordId).any(is_rarer)
+        let rarer = NEVER..self.unigram_log10_prob(WordId::UNKNOWN) - MARGIN;
+        let is_rarer = |id| rarer.contains(&self.unigram_log10_prob(id));
+        let is_followed = match self.node(0, self.key(WordId::UNKNOWN)) {
+            Some(unknown) => self.order() > 1 && unknown.children.len > 0,
+            None => self.score(State::EMPTY, WordId::UNKNOWN).1 != State::EMPTY,
+        };
+        is_followed || (1..self.vocabulary.predictable() as u32).rev().map(WordId).any(is_rarer)
     }
 }
 
@@ -101,6 +103,11 @@ impl LanguageModel for Model {
             is_class: self.info.counted_unknown.unwrap_or_else(|| self.judge_unknown_word()),
             is_judged: self.info.counted_unknown.is_none(),
         })
+    }
+
+    #[inline]
+    fn log10_prob_without_context(&self, word: WordId) -> Option<f32> {
+        Some(self.unigram_log10_prob(word))
     }
 
     fn uses_context(&self) -> bool {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::format::{Header, Sections};
+use super::quantised::QuantisedLevel;
 use super::table::{Shape, Siblings, WINDOW};
 use crate::parallel::{in_order, pieces};
 use crate::storage::{Buffer, Column};
@@ -18,6 +19,8 @@ pub(crate) struct Layout<'a> {
     header: Header,
     /// For each order, the slot of each n-gram's first child, and the end of the last.
     first_children: Vec<Column<u32>>,
+    /// In place of those, if the model is quantised.
+    quantised: Vec<QuantisedLevel<'a>>,
 }
 
 impl<'a> Layout<'a> {
@@ -25,8 +28,13 @@ impl<'a> Layout<'a> {
     pub fn new(estimate: &'a Estimate) -> Result<Self> {
         let Estimate { info, vocabulary, layers, budget, .. } = estimate;
         let mut slots = vec![vocabulary.len() as u32];
-        let mut first_children = Vec::new();
-        for level in layers[1..].iter().map(|layer| &layer.level) {
+        let (mut first_children, mut quantised) = (Vec::new(), Vec::new());
+        if let Some(bits) = info.bits {
+            let level = |depth| QuantisedLevel::new(estimate, depth, bits);
+            quantised = (0..info.order()).map(level).collect::<Result<_>>()?;
+            slots = info.ngrams.iter().map(|&count| count as u32).collect();
+        }
+        for level in layers[slots.len()..].iter().map(|layer| &layer.level) {
             let mut starts = Column::new(budget, level.parents() + 1)?;
             let mut end = 0;
             in_order(
@@ -51,13 +59,18 @@ impl<'a> Layout<'a> {
         let lexicon = &vocabulary.lexicon;
         let (word_bytes, word_slots) =
             (lexicon.bytes.len() as u32, (lexicon.slots.len() / 4) as u32);
-        let header = Header { info: info.clone(), word_bytes, word_slots, slots };
-        Ok(Self { estimate, header, first_children })
+        let widths = quantised.iter().map(|level| level.widths).collect();
+        let header = Header { info: info.clone(), word_bytes, word_slots, slots, widths };
+        Ok(Self { estimate, header, first_children, quantised })
+    }
+
+    pub fn file_bytes(&self) -> usize {
+        self.sections().file_bytes
     }
 
     pub fn into_model(self) -> Result<Model> {
         let path = Path::new("the model in memory");
-        let mut file = Buffer::<u8>::zeroed(self.sections().file_bytes)?;
+        let mut file = Buffer::<u8>::zeroed(self.file_bytes())?;
         self.write(&mut &mut file[..], path)?;
         Model::from_binary(file.into_bytes(), path)
     }
@@ -82,7 +95,10 @@ impl<'a> Layout<'a> {
         }
         for (depth, section) in sections.tables.iter().enumerate() {
             file.pad_to(section.start)?;
-            self.write_table(depth, &mut file)?;
+            match self.quantised.get(depth) {
+                Some(level) => level.write(|bytes| file.write(bytes))?,
+                None => self.write_table(depth, &mut file)?,
+            }
             file.pad_to(section.end)?;
         }
         file.write(&file.checksum.clone().finalize().to_le_bytes())
@@ -125,7 +141,7 @@ impl<'a> Layout<'a> {
         )?;
 
         // Gaps fill the last block. The first of them says where the last n-gram's children end.
-        let end = self.header.slots.get(depth + 1).copied().unwrap_or(0);
+        let end = self.header.child_slots(depth);
         let gaps = (WINDOW - self.header.slots[depth] % WINDOW) as usize;
         let gap = &shape.encode(NONE, 0.0, 0.0, end)[..shape.stride()];
         add(Slots { tags: vec![GAP_TAG; gaps], records: gap.repeat(gaps) })

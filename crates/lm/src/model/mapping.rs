@@ -10,7 +10,7 @@ use bytes::Bytes;
 use memmap2::Mmap;
 
 use super::Model;
-use crate::preamble::MODEL_MAGIC;
+use crate::preamble::{KENLM_MAGIC, is_binary_model};
 use crate::storage::{Buffer, prefer_huge_pages};
 use crate::{Error, Result};
 
@@ -38,11 +38,13 @@ impl Model {
     /// `most_copied` bytes is read into memory, and a larger one is mapped.
     pub(crate) fn from_file(path: &Path, most_copied: u64) -> Result<Option<Self>> {
         let failed = |cause| Error::read(path, cause);
-        let (mut file, mut magic) = (File::open(path).map_err(failed)?, [0; MODEL_MAGIC.len()]);
+        let (mut file, mut magic) = (File::open(path).map_err(failed)?, [0; KENLM_MAGIC.len()]);
         let version = version(&file).map_err(failed)?;
-        if file.read_exact(&mut magic).is_err() || magic != *MODEL_MAGIC {
+        if file.read_exact(&mut magic).is_err() || !is_binary_model(&magic) {
             return Ok(None);
         }
+        // Ours are read whole for their checksum anyway, but KenLM's have none.
+        let most_copied = if magic == *KENLM_MAGIC { most_copied / 4 } else { most_copied };
         // SAFETY: the map is only read, and every index taken from it is checked. Our own writers
         // replace a file and never change one, and `check_unchanged` notices if others do.
         let map = (version.0 > most_copied).then(|| unsafe { Mmap::map(&file) }.ok());

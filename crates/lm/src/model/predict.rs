@@ -2,13 +2,20 @@
 
 use super::{Model, State};
 use crate::scoring::likeliest_first;
-use crate::{Warning, WordId};
+use crate::{Error, Result, Warning, WordId};
 
 impl Model {
+    /// Fails if the model [has no words](crate::Vocabulary::has_words) to predict or to list.
+    pub fn require_words(&self) -> Result<()> {
+        let problem = "it was built with `build_binary -v`, which leaves the words out, so it can only \
+                       score text";
+        self.vocabulary.has_words().then_some(()).ok_or_else(|| Error::format(&self.path, problem))
+    }
+
     /// A warning for each token of a prompt that is not in the vocabulary.
     pub fn prompt_warnings(&self, prompt: impl AsRef<[u8]>) -> Vec<Warning> {
         let tokens = self.info.tokenizer.tokenize(prompt).into_iter();
-        let unknown = tokens.filter(|token| self.word_id(token) == WordId::UNKNOWN);
+        let unknown = tokens.filter(|token| self.vocabulary.id(token) == WordId::UNKNOWN);
         unknown
             .map(|token| Warning::UnknownInPrompt(String::from_utf8_lossy(&token).into()))
             .collect()
@@ -17,20 +24,20 @@ impl Model {
     /// The log10 probability of each word after `state`, by id, for all words but `<s>`. It takes
     /// time in proportion to the vocabulary.
     pub fn next_log10_probs(&self, state: State) -> Vec<f32> {
-        let scramble = self.vocabulary.keys;
-        let unigram =
-            |id| self.tables[0].node(scramble.key(WordId(id))).unwrap_or_default().log10_prob;
-        let mut probs: Vec<f32> = (0..self.vocabulary.predictable() as u32).map(unigram).collect();
-        for (context, table) in self.contexts(&state).zip(&self.tables[1..]) {
+        let ids = (0..self.vocabulary.predictable() as u32).map(WordId);
+        if self.is_kenlm() {
+            return ids.map(|id| self.score(state, id).0.log10_prob).collect();
+        }
+        let mut probs = Vec::from_iter(ids.map(|id| self.unigram_log10_prob(id)));
+        for (depth, context) in (1..).zip(self.contexts(&state)) {
             if let Some(floor) = self.floor {
                 probs.fill(floor);
             }
             probs.iter_mut().for_each(|prob| *prob += context.log10_backoff);
-            let words = table
-                .children(context.children)
-                .filter(|&(key, _)| (key as usize) < self.vocabulary.len());
-            for (key, node) in words {
-                if let Some(prob) = probs.get_mut(scramble.id(key).0 as usize) {
+            let mut children = Vec::new();
+            self.add_children(depth, context.children, &mut children);
+            for (key, node) in children {
+                if let Some(prob) = probs.get_mut(self.vocabulary.keys.id(key).0 as usize) {
                     *prob = node.log10_prob;
                 }
             }

@@ -54,6 +54,26 @@ pub(super) struct Siblings {
     pub len: u32,
 }
 
+/// The n-grams of one order, in slots. Damage cannot lead a read outside the file.
+pub(super) trait StoredLevel {
+    /// The n-gram in `slot`, or `None` past the end.
+    fn node(&self, slot: u32) -> Option<Node>;
+
+    /// The slot and the node of the child with `key`, whose [fraction](crate::vocabulary::Keys) is given too.
+    fn find(&self, family: Siblings, key: u32, fraction: u32) -> Option<(u32, Node)>;
+
+    /// The key and the node of each child, gaps included. A gap's key is that of no word.
+    fn children(&self, family: Siblings) -> impl Iterator<Item = (u32, Node)>;
+
+    fn prefetch_record(&self, slot: u32);
+
+    /// Starts to fetch what [`find`](Self::find) reads first.
+    fn prefetch_search(&self, family: Siblings, fraction: u32);
+
+    /// Starts to fetch `family` if it is so small that any search of it begins near its start.
+    fn prefetch_small(&self, _family: Siblings) {}
+}
+
 #[derive(Clone)]
 pub(super) struct Table {
     pub blocks: Bytes,
@@ -141,6 +161,11 @@ impl Shape {
 }
 
 impl Node {
+    #[inline(always)]
+    pub fn new(log10_prob: f32, log10_backoff: f32, children: Siblings) -> Self {
+        Self { log10_prob, log10_backoff, children, high_key: 0 }
+    }
+
     /// Whether the n-gram bears on the word after it.
     #[inline(always)]
     pub fn is_context(self) -> bool {
@@ -172,28 +197,6 @@ impl Siblings {
 }
 
 impl Table {
-    /// The n-gram in `slot`. Like every read here, it is `None` past the end, so damage cannot
-    /// lead outside the file.
-    #[inline(always)]
-    pub fn node(&self, slot: u32) -> Option<Node> {
-        let shape = &self.shape;
-        let start = shape.record_at(slot);
-        let bytes: &[u8; PADDING] = self.blocks.get(start..start + PADDING)?.try_into().ok()?;
-        let word = |at: usize| u32::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 4]));
-        let link = |at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 8]));
-        // The masks change nothing, but show the compiler that the reads are in bounds.
-        let tags_between = select_unpredictable(slot % WINDOW == WINDOW - 1, shape.tags_bytes, 0);
-        let (link_at, stride) = (shape.link_at.min(8), (shape.stride & 15) + (tags_between & 32));
-        let child = |link: u64| (link >> shape.high_bits) as u32 & shape.child_mask;
-        let (start, end) = (child(link(link_at)), child(link(link_at + stride)));
-        Some(Node {
-            log10_prob: f32::from_bits(word(0)),
-            log10_backoff: f32::from_bits(word(4) & shape.backoff_mask),
-            children: Siblings { start, len: end.wrapping_sub(start) },
-            high_key: link(link_at) as u32 & shape.high_mask,
-        })
-    }
-
     /// One bit for each slot of the window whose tag is that of `key`.
     #[inline(always)]
     pub fn matches(&self, window: u32, family_len: u32, key: u32) -> u32 {
@@ -209,63 +212,12 @@ impl Table {
         equal >> (window % WINDOW) & ((1 << len) - 1)
     }
 
-    /// The slot and the node of the child with `key`.
-    #[inline(always)]
-    pub fn find(&self, family: Siblings, key: u32, fraction: u32) -> Option<(u32, Node)> {
-        if family.is_crowded() {
-            return self.bisect(family, key);
-        }
-        let window = family.window(fraction);
-        let mut matches = self.matches(window, family.len, key);
-        while matches != 0 {
-            let slot = window.wrapping_add(matches.trailing_zeros());
-            if let Some(node) = self.node(slot).filter(|node| node.confirms(key)) {
-                return Some((slot, node));
-            }
-            matches &= matches - 1;
-        }
-        None
-    }
-
-    /// The key and the node of each child, gaps included. A gap's key is that of no word.
-    pub fn children(&self, family: Siblings) -> impl Iterator<Item = (u32, Node)> {
-        let slots = family.start..family.start.saturating_add(family.len).min(self.slots);
-        slots.map_while(|slot| self.entry(slot))
-    }
-
     #[inline(always)]
     pub fn prefetch_tags(&self, window: u32, family_len: u32) {
         let last = window.wrapping_add(family_len.min(WINDOW));
         for start in [window, last].map(|slot| self.shape.block_at(slot)) {
             prefetch(&self.blocks, start);
             prefetch(&self.blocks, start + TAGS_BYTES - 1);
-        }
-    }
-
-    #[inline(always)]
-    pub fn prefetch_record(&self, slot: u32) {
-        let start = self.shape.record_at(slot);
-        prefetch(&self.blocks, start);
-        prefetch(&self.blocks, start + self.shape.stride + self.shape.link_at + 7);
-    }
-
-    /// Starts to fetch `family` if it is so small that any search of it begins near its start.
-    #[inline(always)]
-    pub fn prefetch_small(&self, family: Siblings) {
-        let slot = select_unpredictable(family.len <= 4 * WINDOW, family.start, 0);
-        prefetch(&self.blocks, self.shape.block_at(slot));
-        prefetch(&self.blocks, self.shape.record_at(slot));
-    }
-
-    /// Starts to fetch the tags and the records of a window.
-    #[inline(always)]
-    pub fn prefetch_window(&self, window: u32, family_len: u32) {
-        let start = self.shape.record_at(window);
-        let span =
-            self.shape.record_at(window.wrapping_add(family_len.min(WINDOW))).wrapping_sub(start);
-        prefetch(&self.blocks, self.shape.block_at(window));
-        for part in [0, span / 4, span / 2, span - span / 4] {
-            prefetch(&self.blocks, start.wrapping_add(part));
         }
     }
 
@@ -288,5 +240,75 @@ impl Table {
             }
         }
         None
+    }
+}
+
+impl StoredLevel for Table {
+    #[inline(always)]
+    fn node(&self, slot: u32) -> Option<Node> {
+        let shape = &self.shape;
+        let start = shape.record_at(slot);
+        let bytes: &[u8; PADDING] = self.blocks.get(start..start + PADDING)?.try_into().ok()?;
+        let word = |at: usize| u32::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 4]));
+        let link = |at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 8]));
+        // The masks change nothing, but show the compiler that the reads are in bounds.
+        let tags_between = select_unpredictable(slot % WINDOW == WINDOW - 1, shape.tags_bytes, 0);
+        let (link_at, stride) = (shape.link_at.min(8), (shape.stride & 15) + (tags_between & 32));
+        let child = |link: u64| (link >> shape.high_bits) as u32 & shape.child_mask;
+        let (start, end) = (child(link(link_at)), child(link(link_at + stride)));
+        Some(Node {
+            log10_prob: f32::from_bits(word(0)),
+            log10_backoff: f32::from_bits(word(4) & shape.backoff_mask),
+            children: Siblings { start, len: end.wrapping_sub(start) },
+            high_key: link(link_at) as u32 & shape.high_mask,
+        })
+    }
+
+    #[inline(always)]
+    fn find(&self, family: Siblings, key: u32, fraction: u32) -> Option<(u32, Node)> {
+        if family.is_crowded() {
+            return self.bisect(family, key);
+        }
+        let window = family.window(fraction);
+        let mut matches = self.matches(window, family.len, key);
+        while matches != 0 {
+            let slot = window.wrapping_add(matches.trailing_zeros());
+            if let Some(node) = self.node(slot).filter(|node| node.confirms(key)) {
+                return Some((slot, node));
+            }
+            matches &= matches - 1;
+        }
+        None
+    }
+
+    fn children(&self, family: Siblings) -> impl Iterator<Item = (u32, Node)> {
+        let slots = family.start..family.start.saturating_add(family.len).min(self.slots);
+        slots.map_while(|slot| self.entry(slot))
+    }
+
+    #[inline(always)]
+    fn prefetch_record(&self, slot: u32) {
+        let start = self.shape.record_at(slot);
+        prefetch(&self.blocks, start);
+        prefetch(&self.blocks, start + self.shape.stride + self.shape.link_at + 7);
+    }
+
+    #[inline(always)]
+    fn prefetch_small(&self, family: Siblings) {
+        let slot = select_unpredictable(family.len <= 4 * WINDOW, family.start, 0);
+        prefetch(&self.blocks, self.shape.block_at(slot));
+        prefetch(&self.blocks, self.shape.record_at(slot));
+    }
+
+    #[inline(always)]
+    fn prefetch_search(&self, family: Siblings, fraction: u32) {
+        let (window, family_len) = (family.window(fraction), family.len);
+        let start = self.shape.record_at(window);
+        let span =
+            self.shape.record_at(window.wrapping_add(family_len.min(WINDOW))).wrapping_sub(start);
+        prefetch(&self.blocks, self.shape.block_at(window));
+        for part in [0, span / 4, span / 2, span - span / 4] {
+            prefetch(&self.blocks, start.wrapping_add(part));
+        }
     }
 }

@@ -82,7 +82,7 @@ pub struct Batch<'a> {
     /// Word ids with the markers. The first of each sentence has [`FIRST`] set.
     pub(crate) words: Vec<u32>,
     /// One for each of `words`, once they are scored.
-    pub(super) scores: Vec<Score>,
+    pub(crate) scores: Vec<Score>,
     /// Sentences come in groups, such as documents.
     group_ends: Vec<usize>,
     in_sentence: bool,
@@ -98,11 +98,18 @@ impl<'a> Batch<'a> {
     }
 
     pub(crate) fn new(model: &'a impl LanguageModel, expected_words: usize) -> Self {
-        let words = Vec::with_capacity(expected_words);
+        Self::of(model.vocabulary(), model.tokenizer(), expected_words)
+    }
+
+    pub(crate) fn of(
+        vocabulary: &'a Vocabulary,
+        tokenizer: Tokenizer,
+        expected_words: usize,
+    ) -> Self {
         Self {
-            vocabulary: model.vocabulary(),
-            tokenizer: model.tokenizer(),
-            words,
+            vocabulary,
+            tokenizer,
+            words: Vec::with_capacity(expected_words),
             scores: Vec::new(),
             group_ends: Vec::new(),
             in_sentence: false,
@@ -112,12 +119,22 @@ impl<'a> Batch<'a> {
     /// Adds each line of `text` that has words as a sentence, and with `group_lines` each line as
     /// a group.
     pub(crate) fn add_text(&mut self, text: &[u8], group_lines: bool) {
+        self.add_spaced(&self.tokenizer.space_out(text, markers(self.vocabulary)), group_lines);
+        self.end_line(group_lines && text.last().is_some_and(|&last| last != b'\n'));
+    }
+
+    /// Adds the sentences of one document, as a group.
+    pub(crate) fn add_document(&mut self, text: &[u8]) {
+        self.add_spaced(&self.tokenizer.space_out_document(text, markers(self.vocabulary)), false);
+        self.end_line(true);
+    }
+
+    fn add_spaced(&mut self, spaced: &[u8], group_lines: bool) {
         const WAITING: usize = 128;
-        let spaced = self.tokenizer.space_out(text, markers(self.vocabulary));
         // Words wait with their places, to be looked up together.
         let (mut waiting, mut places, mut count) = ([Word::new(b""); WAITING], [0; WAITING], 0);
         words(
-            &spaced,
+            spaced,
             #[inline(always)]
             |piece| match piece {
                 Piece::Word(word) => {
@@ -133,7 +150,6 @@ impl<'a> Batch<'a> {
             },
         );
         self.fill_in(&waiting[..count], &places);
-        self.end_line(group_lines && text.last().is_some_and(|&last| last != b'\n'));
     }
 
     pub(crate) fn end_group(&mut self) {
@@ -170,10 +186,7 @@ impl<'a> Batch<'a> {
     /// Puts the ids of `words` at their `places`.
     #[inline(never)]
     fn fill_in(&mut self, words: &[Word], places: &[usize]) {
-        let vocabulary = self.vocabulary;
-        vocabulary.lexicon.find_all(words, |index, number| {
-            self.words[places[index]] |= vocabulary.known(WordId(number.unwrap_or(0))).0;
-        });
+        self.vocabulary.find_all(words, |index, id| self.words[places[index]] |= id.0);
     }
 
     /// Adds one sentence, even if it has no words.

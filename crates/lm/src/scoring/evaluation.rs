@@ -19,6 +19,10 @@ pub struct Evaluation {
     impossible: u64,
     /// The sums for known and for unknown tokens.
     log10_probs: [f64; 2],
+    /// Only [`Documents`](crate::Documents) measures these.
+    pub(crate) repeats: u64,
+    pub(crate) log10_context_gain: f64,
+    pub(crate) log10_prob_against: Option<f64>,
 }
 
 impl Evaluation {
@@ -71,6 +75,25 @@ impl Evaluation {
     pub fn perplexity_of_known(&self) -> f64 {
         (-self.log10_probs[0] * LOG2_10 / (self.tokens - self.unknown) as f64).exp2()
     }
+
+    /// The share of a [document](crate::Documents)'s tokens that end a trigram that it has had within the last
+    /// few hundred tokens. Text that repeats itself can have a low perplexity, and this gives it away.
+    pub fn repetition(&self) -> f64 {
+        self.repeats as f64 / self.tokens as f64
+    }
+
+    /// How many bits a token of a [document](crate::Documents) takes fewer than it would under the model's
+    /// unigrams alone. That shows whether the words are in a natural order, however rare they are.
+    pub fn context_gain(&self) -> f64 {
+        self.log10_context_gain * LOG2_10 / self.tokens as f64
+    }
+
+    /// The cross-entropy less that under the [second model](crate::Documents::against), in bits for each of the
+    /// first model's tokens (Moore and Lewis, 2010). It is negative where the first model fits better.
+    pub fn cross_entropy_difference(&self) -> Option<f64> {
+        let difference = self.log10_prob_against? - self.log10_prob();
+        Some(difference * LOG2_10 / self.tokens as f64)
+    }
 }
 
 impl AddAssign for Evaluation {
@@ -82,13 +105,17 @@ impl AddAssign for Evaluation {
         self.impossible += other.impossible;
         self.log10_probs[0] += other.log10_probs[0];
         self.log10_probs[1] += other.log10_probs[1];
+        self.repeats += other.repeats;
+        self.log10_context_gain += other.log10_context_gain;
+        if let Some(against) = other.log10_prob_against {
+            *self.log10_prob_against.get_or_insert(0.0) += against;
+        }
     }
 }
 
 impl Evaluation {
     pub(super) fn of(model: &impl LanguageModel, text: &Text) -> Result<Self> {
-        let scores_first = model.vocabulary().start_marker().is_none() && !model.uses_context();
-        let convention = Convention { scores_first, log10_unknown_share: 0.0 };
+        let convention = Convention::of_literature(model);
         let mut total = Evaluation::default();
         in_order(
             rayon::current_num_threads(),
@@ -117,6 +144,13 @@ pub(crate) struct Convention {
     pub scores_first: bool,
     /// An unknown word's share of the probability of `<unk>`.
     pub log10_unknown_share: f64,
+}
+
+impl Convention {
+    pub fn of_literature(model: &impl LanguageModel) -> Self {
+        let scores_first = model.vocabulary().start_marker().is_none() && !model.uses_context();
+        Self { scores_first, log10_unknown_share: 0.0 }
+    }
 }
 
 impl Batch<'_> {

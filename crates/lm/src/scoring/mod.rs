@@ -101,6 +101,12 @@ pub trait LanguageModel: Sync + Sized {
         UnknownWord { is_class: false, is_judged: false }
     }
 
+    /// The log10 probability of `word` as a unigram, if the model has one. A document's
+    /// [context gain](Evaluation::context_gain) needs it.
+    fn log10_prob_without_context(&self, _word: WordId) -> Option<f32> {
+        None
+    }
+
     /// Whether scores depend on the words before. Without sentence markers, such a model takes a
     /// line's first word for context only when it is [evaluated](Self::evaluate).
     fn uses_context(&self) -> bool {

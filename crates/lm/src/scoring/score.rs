@@ -11,6 +11,7 @@ pub struct Score {
 impl Score {
     /// A score from a [model of your own](crate::LanguageModel). One that has no n-grams gives 0 for
     /// their length.
+    #[inline]
     pub fn new(log10_prob: f32, ngram_length: u8, is_unknown: bool) -> Self {
         Self { log10_prob, ngram_length, unknown: is_unknown }
     }

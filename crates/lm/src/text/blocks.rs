@@ -1,10 +1,11 @@
 //! Cutting text into blocks that threads can work on apart.
 
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::path::Path;
 
 use super::{BYTE_ORDER_MARK, Source, Text};
-use crate::preamble::{MODEL_MAGIC, PART_MAGIC};
+use crate::parquet::{self, Rows};
+use crate::preamble::{PART_MAGIC, is_binary_model};
 use crate::progress::Observer;
 use crate::{Error, Progress, Result, Stage};
 
@@ -22,8 +23,16 @@ pub(crate) struct Block<'a> {
     pub first_line: u64,
     /// False if the last line goes on in the next block.
     pub ends_line: bool,
-    /// Whether its file holds JSON Lines.
-    pub is_json: bool,
+    pub form: Form,
+}
+
+/// What a block's file holds.
+#[derive(Clone)]
+pub(crate) enum Form {
+    Lines,
+    Json,
+    /// The block is these rows, and has no bytes.
+    Parquet(Rows),
 }
 
 impl Block<'_> {
@@ -91,7 +100,7 @@ impl<'a> Blocks<'a> {
         }
         let first_line = self.line;
         self.line += memchr::memchr_iter(b'\n', &bytes).count() as u64;
-        Ok(Block { bytes, path: self.path, first_line, ends_line, is_json: false })
+        Ok(Block { bytes, path: self.path, first_line, ends_line, form: Form::Lines })
     }
 
     /// The last place after `start` where words may be cut apart.
@@ -111,7 +120,7 @@ fn foreign_form(start: &[u8]) -> Option<&'static str> {
     if credence_files::is_archive(start) {
         return Some("it is an archive, or is packed twice; unpack it, or pipe its text in");
     }
-    if start.starts_with(MODEL_MAGIC) {
+    if is_binary_model(start) {
         return Some("this is a binary model, not text");
     }
     if start.starts_with(PART_MAGIC) {
@@ -138,33 +147,52 @@ impl<'a> Iterator for Blocks<'a> {
     }
 }
 
+type SomeBlocks<'a> = Box<dyn Iterator<Item = Result<Block<'a>>> + Send + 'a>;
+
 impl Text<'_> {
-    /// The blocks of each file in turn, which must hold plain lines.
+    /// The plain lines of each file in turn, which for records are those of their documents.
     pub(crate) fn blocks(&self, cut: Cut) -> impl Iterator<Item = Result<Block<'_>>> + Send {
-        self.blocks_of_any_form(cut).map(|block| match block? {
-            Block { is_json: true, path, .. } => Err(Error::JsonLines { path: path.into() }),
-            plain => Ok(plain),
-        })
+        self.blocks_of_any_form(cut).map(|block| self.as_lines(block?))
     }
 
-    /// The same, where some may hold JSON Lines.
+    /// The same, with records as they are.
     pub(crate) fn blocks_of_any_form(
         &self,
         cut: Cut,
     ) -> impl Iterator<Item = Result<Block<'_>>> + Send {
         let blocks = self.sources.iter().flat_map(move |source| {
-            let (blocks, failure) = match source.open(cut) {
-                Ok(blocks) => (Some(blocks), None),
-                Err(error) => (None, Some(Err(error))),
-            };
-            let mut form = self.is_plain.then_some(false);
-            blocks.into_iter().flatten().chain(failure).map(move |block| {
-                let block = self.stop.check().and(block)?;
-                let is_json = *form.get_or_insert_with(|| holds_json(block.path, &block.bytes));
-                Ok(Block { is_json, ..block })
-            })
+            self.open(source, cut).unwrap_or_else(|error| Box::new([Err(error)].into_iter()))
         });
+        let blocks = blocks.map(|block| self.stop.check().and(block));
         blocks.inspect(reporter(self.observer.clone(), self.size()))
+    }
+
+    fn open<'b>(&self, source: &'b Source, cut: Cut) -> Result<SomeBlocks<'b>> {
+        let (path, mut start) = (source.name(), Vec::new());
+        let input: Box<dyn Read + Send> = match source {
+            Source::Bytes(bytes) => Box::new(*bytes),
+            Source::File(file) => {
+                let mut input = credence_files::open(file)?;
+                let peeked = input.by_ref().take(1 << 12).read_to_end(&mut start);
+                peeked.map_err(|cause| Error::read(path, cause))?;
+                let input = Box::new(Cursor::new(start.clone()).chain(input));
+                if credence_files::is_parquet(&start) {
+                    return Ok(Box::new(parquet::read(file, input)?.scan(1, move |row, rows| {
+                        Some(rows.map(|rows| {
+                            let first_line = std::mem::replace(row, *row + rows.len() as u64);
+                            let (bytes, form) = (Vec::new(), Form::Parquet(rows));
+                            Block { bytes, path, first_line, ends_line: true, form }
+                        }))
+                    })));
+                }
+                input
+            }
+        };
+        if !self.are_records.unwrap_or_else(|| holds_json(path, &start)) {
+            return Ok(Box::new(Blocks::new(input, path, cut)));
+        }
+        let blocks = Blocks::new(input, path, Cut::Lines);
+        Ok(Box::new(blocks.map(|block| Ok(Block { form: Form::Json, ..block? }))))
     }
 }
 
@@ -183,19 +211,13 @@ fn holds_json(path: &Path, start: &[u8]) -> bool {
         || ["jsonl", "ndjson", "json"].iter().any(|json| ending.eq_ignore_ascii_case(json))
 }
 
-impl Source<'_> {
-    fn open(&self, cut: Cut) -> Result<Blocks<'_>> {
-        Ok(match self {
-            Self::File(path) => Blocks::new(credence_files::open(path)?, self.name(), cut),
-            Self::Bytes(bytes) => Blocks::new(*bytes, self.name(), cut),
-        })
-    }
-}
-
 fn reporter(observer: Observer, total: Option<u64>) -> impl FnMut(&Result<Block>) {
     let mut done = 0;
     move |block| {
-        done += block.as_ref().map_or(0, |block| block.bytes.len() as u64);
+        done += block.as_ref().map_or(0, |block| match &block.form {
+            Form::Parquet(rows) => rows.size_in_bytes(),
+            _ => block.bytes.len(),
+        }) as u64;
         let total = total.filter(|&total| done <= total);
         observer.report(Progress { stage: Stage::Reading, done, total });
     }

@@ -1,10 +1,15 @@
-//! Text as the library takes it in: files or bytes, one sentence a line.
+//! Text as the library takes it in: files or bytes, with one sentence a line or one document a record.
 
+mod any_script;
 mod basic_english;
 mod blocks;
+pub(crate) mod json;
 mod markers;
+mod normalization;
+mod records;
 mod scripts;
 mod split;
+mod subwords;
 mod tokenizer;
 
 use std::path::{Path, PathBuf};
@@ -12,11 +17,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use blocks::MAX_LINE_BYTES;
-pub(crate) use blocks::{Block, Blocks, Cut};
+pub(crate) use blocks::{Block, Blocks, Cut, Form};
 pub(crate) use markers::Markers;
+pub use normalization::Normalization;
+pub use records::BadRecords;
+pub(crate) use records::Content;
 pub(crate) use scripts::Segmentation;
 pub(crate) use split::{BYTE_ORDER_MARK, Piece, is_word, split};
-pub use tokenizer::Tokenizer;
+pub use subwords::Subwords;
+pub use tokenizer::{MAX_TOKENIZER_BYTES, Tokenizer};
 pub(crate) use tokenizer::{SPACE_TOKEN, words};
 
 use crate::progress::Observer;
@@ -29,14 +38,17 @@ use crate::{Error, Progress, Result};
 /// byte-order mark, CRLF and a missing final newline make no difference.
 ///
 /// A file holds JSON Lines if it starts as a JSON object does, or is named `.jsonl`, `.ndjson` or
-/// `.json`. [`Documents`](crate::Documents) reads those, and all else fails with [`Error::JsonLines`].
+/// `.json`. Each record of that, and with the feature `parquet` each row of a Parquet file, holds a
+/// document in its [field](Self::field) `text`. Training and evaluation read the lines of the documents.
 #[derive(Debug, Clone)]
 pub struct Text<'a> {
     sources: Vec<Source<'a>>,
     observer: Observer,
     stop: Stop,
-    /// Whether no source is taken for JSON.
-    is_plain: bool,
+    /// Whether lines are JSON, if the user has said.
+    are_records: Option<bool>,
+    field: Option<String>,
+    bad_records: Option<BadRecords>,
 }
 
 #[derive(Debug, Clone)]
@@ -59,7 +71,14 @@ impl<'a> Text<'a> {
     /// Several files, one after the other. No line runs from one into the next.
     pub fn files(paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
         let sources = paths.into_iter().map(|path| Source::File(path.as_ref().into())).collect();
-        Self { sources, observer: Observer::default(), stop: Stop::default(), is_plain: false }
+        Self {
+            sources,
+            observer: Observer::default(),
+            stop: Stop::default(),
+            are_records: None,
+            field: None,
+            bad_records: None,
+        }
     }
 
     /// Calls `callback` as the text is read.
@@ -69,7 +88,23 @@ impl<'a> Text<'a> {
 
     /// Takes the lines for plain text, even if they look like JSON.
     pub fn plain_lines(self) -> Self {
-        Self { is_plain: true, ..self }
+        Self { are_records: Some(false), ..self }
+    }
+
+    /// Takes the documents from this field, and so takes any file but Parquet for JSON Lines. Dots lead into
+    /// nested objects, as in `page.body`. A blank line and `null` are empty documents.
+    pub fn field(self, name: impl Into<String>) -> Self {
+        Self { are_records: Some(true), ..self.field_if_any(name) }
+    }
+
+    /// Like [`field`](Self::field), but a file that does not look like JSON Lines still holds plain lines.
+    pub fn field_if_any(self, name: impl Into<String>) -> Self {
+        Self { field: Some(name.into()), ..self }
+    }
+
+    /// Puts bad records into `pile` and goes on. Otherwise the first is an [`Error::BadRecord`].
+    pub fn set_aside(self, pile: &BadRecords) -> Self {
+        Self { bad_records: Some(pile.clone()), ..self }
     }
 
     /// Makes reading fail with [`Error::Cancelled`] soon after another
@@ -91,6 +126,14 @@ impl<'a> Text<'a> {
     pub(crate) fn also_observed_by(self, other: &Observer) -> Self {
         let observers = [self.observer.clone(), other.clone()];
         self.on_progress(move |progress| observers.iter().for_each(|one| one.report(progress)))
+    }
+
+    /// The text for a pass before the main one, or `None` if it cannot be read twice.
+    pub(crate) fn for_first_pass(&self) -> Option<Self> {
+        let bad_records = self.bad_records.as_ref().map(|_| BadRecords::default());
+        let is_stream =
+            |path: &Path| path == "-" || path.metadata().is_ok_and(|file| !file.is_file());
+        (!self.paths().any(is_stream)).then(|| Self { bad_records, ..self.clone() })
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {

@@ -42,3 +42,20 @@ fn is_phrase(word: &[u8]) -> bool {
     };
     word.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).map(weight).sum::<u32>() > 30
 }
+
+/// Whether `letter` belongs to a script that puts no spaces between words: Chinese, Japanese, Yi, and those of
+/// Southeast Asia. Tibetan is not among them, since it has a mark between syllables.
+pub(super) fn is_unspaced(letter: char) -> bool {
+    matches!(
+        letter,
+        '\u{e00}'..='\u{eff}'
+            | '\u{1000}'..='\u{109f}'
+            | '\u{1780}'..='\u{17ff}'
+            | '\u{1950}'..='\u{1b7f}'
+            | '\u{3000}'..='\u{312f}'
+            | '\u{31f0}'..='\u{a4cf}'
+            | '\u{a980}'..='\u{a9ff}'
+            | '\u{f900}'..='\u{faff}'
+            | '\u{20000}'..='\u{3ffff}'
+    )
+}

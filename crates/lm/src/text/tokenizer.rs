@@ -2,22 +2,28 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::io::Read;
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BYTE_ORDER_MARK, Markers, Piece, basic_english, split};
+use super::{
+    BYTE_ORDER_MARK, Markers, Normalization, Piece, Subwords, any_script, basic_english, split,
+};
 use crate::vocabulary::{UNKNOWN, Word};
 use crate::{Error, Result, Vocabulary, WordId};
 
 /// How a line becomes tokens.
 ///
-/// Each of them drops `<s>` and `</s>`, also where they touch a word, since the model adds its own
+/// Each built-in one drops `<s>` and `</s>`, also where they touch a word, since the model adds its own
 /// markers. Each keeps `<unk>` whole, as the unknown word. Bytes that are not UTF-8 stay as they are.
 ///
 /// ```
 /// let tokens = lm::Tokenizer::BasicEnglish.tokenize("It's \"late\"!");
 /// assert_eq!(tokens.join(&b' '), b"it ' s late !");
+/// let tokens = lm::Tokenizer::Text.tokenize("“Größe” 42: 東京");
+/// assert_eq!(tokens.join(&b' '), "\" grösse \" 00 : 東 京".as_bytes());
 /// ```
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,28 +37,74 @@ pub enum Tokenizer {
     BasicEnglish,
     /// One token for each Unicode character or stray byte, and `<sp>` between words.
     Characters,
+    /// For raw text in any script. It applies NFKC, folds case, turns digits into `0` and typographic quotes
+    /// and dashes into ASCII, and splits at Unicode's white space. Each punctuation mark is a token, and so is
+    /// each character of a script that has no spaces.
+    Text,
+    /// The pieces of a SentencePiece model or a `tokenizer.json`.
+    Subwords(Subwords),
 }
+
+/// The size of the largest file that can be a tokenizer.
+pub const MAX_TOKENIZER_BYTES: u64 = 100_000_000;
 
 /// What [`Tokenizer::Characters`] puts between words. No character can be mistaken for it.
 pub(crate) const SPACE_TOKEN: &[u8] = b"<sp>";
 
 impl Tokenizer {
-    /// Every tokenizer.
-    pub const ALL: [Self; 3] = [Self::Words, Self::BasicEnglish, Self::Characters];
+    /// Every built-in tokenizer.
+    pub const ALL: [Self; 4] = [Self::Words, Self::BasicEnglish, Self::Characters, Self::Text];
 
-    /// The name that [`FromStr`] reads and [`Display`](fmt::Display) writes.
+    /// Reads a SentencePiece model or a `tokenizer.json`, which may be compressed. A binary model that is
+    /// trained with it holds a copy.
+    pub fn from_file(path: impl AsRef<Path>, normalization: Option<Normalization>) -> Result<Self> {
+        let (path, mut file) = (path.as_ref(), Vec::new());
+        let read = credence_files::open(path)?.take(MAX_TOKENIZER_BYTES + 1).read_to_end(&mut file);
+        if read.map_err(|cause| Error::read(path, cause))? as u64 > MAX_TOKENIZER_BYTES {
+            return Err(Error::format(path, "it is past the limit of 100 MB for a tokenizer"));
+        }
+        let subwords = Subwords::new(file, normalization);
+        subwords.map(Self::Subwords).map_err(|problem| Error::format(path, problem))
+    }
+
+    /// What a user's two settings ask for: the built-in tokenizer called `choice`, or else the one in
+    /// [that file](Self::from_file). A normalisation needs a file.
+    pub fn chosen(
+        choice: Option<&Path>,
+        normalization: Option<Normalization>,
+    ) -> Result<Option<Self>> {
+        let is_file = |path: &Path| path.exists() || path.to_string_lossy().contains(['.', '/']);
+        match choice.map(|path| (path, path.to_string_lossy().parse())) {
+            Some((path, Err(_))) if is_file(path) => Self::from_file(path, normalization).map(Some),
+            Some((_, Err(error))) => Err(error),
+            _ if normalization.is_some() => Err(Error::Setting(
+                "a normalisation needs a SentencePiece model or a tokenizer.json as the tokenizer"
+                    .into(),
+            )),
+            named => named.map(|(_, parsed)| parsed).transpose(),
+        }
+    }
+
+    /// What is done to text before a subword tokenizer splits it.
+    pub fn normalization(self) -> Option<Normalization> {
+        if let Self::Subwords(subwords) = self { subwords.normalization() } else { None }
+    }
+
+    /// The name that [`FromStr`] reads, or else `sentencepiece` or `tokenizer.json`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Words => "words",
             Self::BasicEnglish => "basic_english",
             Self::Characters => "characters",
+            Self::Text => "text",
+            Self::Subwords(subwords) => subwords.name(),
         }
     }
 
     /// The tokens of `text`.
     pub fn tokenize(self, text: impl AsRef<[u8]>) -> Vec<Vec<u8>> {
         let mut tokens = Vec::new();
-        self.scan(text.as_ref(), |piece| {
+        words(&self.space_out_document(text.as_ref(), Markers::Dropped), |piece| {
             if let Piece::Word(word) = piece {
                 tokens.push(word.bytes().to_vec());
             }
@@ -63,10 +115,12 @@ impl Tokenizer {
     /// Text that reads back as `tokens`.
     pub fn join<'a>(self, tokens: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
         let tokens = tokens.into_iter();
-        if self != Self::Characters {
-            return tokens.collect::<Vec<_>>().join(&b' ');
+        let spelt = |token: &'a [u8]| if token == SPACE_TOKEN { b" " } else { token };
+        match self {
+            Self::Characters => tokens.flat_map(spelt).copied().collect(),
+            Self::Subwords(subwords) => subwords.join(tokens),
+            _ => tokens.collect::<Vec<_>>().join(&b' '),
         }
-        tokens.flat_map(|token| if token == SPACE_TOKEN { b" " } else { token }).copied().collect()
     }
 
     pub(crate) fn word_ids(
@@ -76,7 +130,7 @@ impl Tokenizer {
         markers: Markers,
     ) -> Vec<WordId> {
         let mut ids = Vec::new();
-        words(&self.space_out(text, markers), |piece| {
+        words(&self.space_out_document(text, markers), |piece| {
             if let Piece::Word(word) = piece {
                 ids.push(vocabulary.find(word));
             }
@@ -96,6 +150,20 @@ impl Tokenizer {
             Self::Words => markers.apply(text.into()),
             Self::BasicEnglish => markers.apply(basic_english::normalize(text).into()),
             Self::Characters => spell_out(&Markers::Dropped.apply(text.into())).into(),
+            Self::Text => any_script::normalize(&Markers::Dropped.apply(text.into())).into(),
+            Self::Subwords(subwords) => {
+                Markers::Dropped.apply(subwords.space_out(text, false).into())
+            }
+        }
+    }
+
+    /// The same for one document, whose lines a [`Normalization`] joins.
+    pub(crate) fn space_out_document(self, text: &[u8], markers: Markers) -> Cow<'_, [u8]> {
+        match self {
+            Self::Subwords(subwords) => {
+                Markers::Dropped.apply(subwords.space_out(text, true).into())
+            }
+            _ => self.space_out(text, markers),
         }
     }
 }
@@ -152,7 +220,10 @@ fn spell_out(text: &[u8]) -> Vec<u8> {
 
 impl fmt::Display for Tokenizer {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
+        match self {
+            Self::Subwords(subwords) => subwords.fmt(f),
+            _ => f.write_str(self.name()),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The words that a model knows, and their ids.
 
+pub(crate) mod hashed;
 mod keys;
 mod lexicon;
 mod word;
@@ -39,6 +40,8 @@ pub struct Vocabulary {
     pub(crate) lexicon: Lexicon<Bytes>,
     pub(crate) keys: Keys,
     markers: bool,
+    /// Whether the lexicon holds [placeholders](hashed::placeholder) in place of words.
+    is_hashed: bool,
 }
 
 impl Vocabulary {
@@ -96,6 +99,12 @@ impl Vocabulary {
         self.markers.then(|| WordId(self.len() as u32 - 2))
     }
 
+    /// Whether the words can be listed. KenLM's `build_binary -v` keeps only their hashes, which then
+    /// stand in for them, in hexadecimal. Words are still looked up as usual.
+    pub fn has_words(&self) -> bool {
+        !self.is_hashed
+    }
+
     /// How many words can come next: all but `<s>`. Their ids are those below this number.
     pub fn predictable(&self) -> usize {
         self.len() - usize::from(self.markers)
@@ -103,12 +112,37 @@ impl Vocabulary {
 
     /// `lexicon` starts with `<unk>` and, with `markers`, ends in `</s>` and `<s>`.
     pub(crate) fn new(lexicon: Lexicon<Bytes>, markers: bool) -> Self {
-        Self { keys: Keys::new(lexicon.len()), lexicon, markers }
+        Self { keys: Keys::new(lexicon.len()), lexicon, markers, is_hashed: false }
+    }
+
+    pub(crate) fn of_hashes(lexicon: Lexicon<Bytes>) -> Self {
+        Self { is_hashed: true, ..Self::new(lexicon, true) }
     }
 
     #[inline(always)]
     pub(crate) fn find(&self, word: Word) -> WordId {
+        if self.is_hashed {
+            return self.find_hashed(word);
+        }
         WordId(self.lexicon.find(word).unwrap_or(0))
+    }
+
+    /// Calls `each` with the index and the id of each of `words`.
+    #[inline]
+    pub(crate) fn find_all(&self, words: &[Word], mut each: impl FnMut(usize, WordId)) {
+        if self.is_hashed {
+            return (0..).zip(words).for_each(|(index, &word)| each(index, self.find_hashed(word)));
+        }
+        self.lexicon
+            .find_all(words, |index, number| each(index, self.known(WordId(number.unwrap_or(0)))));
+    }
+
+    #[inline(never)]
+    fn find_hashed(&self, word: Word) -> WordId {
+        let entry = hashed::entry(word.bytes());
+        WordId(
+            self.lexicon.find(entry.as_ref().map_or(word, |entry| Word::new(entry))).unwrap_or(0),
+        )
     }
 
     /// The key of `id`, or of `<unk>` if that is out of range.

@@ -55,10 +55,10 @@ fn any_changed_byte_and_any_cut_is_found() {
         );
     }
     check_error(opened(&bytes[..bytes.len() - 1]), "model is damaged: it has");
-    check_error(opened([&bytes[..8], &[2], &bytes[9..]].concat()), "the format version is 2");
+    check_error(opened([&bytes[..8], &[3], &bytes[9..]].concat()), "the format version is 3");
     check_error(
         opened("mmap lm http://kheafield.com/code format version 5\n\0"),
-        "KenLM's binary format",
+        "shorter than its header says",
     );
 }
 

@@ -149,8 +149,9 @@ fn json_lines_are_recognised_by_their_content() {
         };
         assert_eq!(texts(Text::file(path)), ["", "a \" NaN", ""]);
         assert_eq!(texts(Text::file(path).plain_lines()).concat(), records);
-        assert!(matches!(Trainer::new(2).fit_file(path), Err(lm::Error::JsonLines { .. })));
-        assert!(matches!(model.evaluate_file(path), Err(lm::Error::JsonLines { .. })));
+        let (trainer, plain) = (Trainer::new(2), Text::new("a \" NaN"));
+        assert_eq!(trainer.fit_file(path).unwrap().info(), trainer.fit(&plain).unwrap().info());
+        assert_eq!(model.evaluate_file(path).unwrap(), model.evaluate(&plain).unwrap());
     });
 }
 

@@ -5,15 +5,21 @@ mod binary;
 mod counts;
 mod documents;
 mod embedding;
+mod filter;
+mod kenlm;
+mod mixing;
 mod parts;
 mod plain;
 mod real_data;
 mod scale;
 mod scoring;
+mod shrinking;
 mod smoothing;
+#[cfg(feature = "subwords")]
+mod subwords;
 mod text;
 
-use lm::{Model, Text, Trainer};
+use lm::{Converter, Model, State, Text, Trainer};
 use proptest::test_runner::{Config, RngSeed};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -63,6 +69,38 @@ fn with_file<R>(bytes: impl AsRef<[u8]>, body: impl FnOnce(&std::path::Path) -> 
 
 fn opened(bytes: impl AsRef<[u8]>) -> lm::Result<Model> {
     with_file(bytes, |path| Model::load(path))
+}
+
+/// `model` after `converter` has written it under `name`, and the size of that file.
+fn converted(model: &Model, converter: Converter, name: &str) -> lm::Result<(Model, u64)> {
+    with_file(saved(model, "m"), |path| {
+        let target = path.with_file_name(name);
+        converter.convert(path, &target)?;
+        Ok((Model::load(&target)?, target.metadata().unwrap().len()))
+    })
+}
+
+/// Each state that `model` passes through in `text`.
+fn states(model: &Model, text: &str) -> Vec<State> {
+    let sentence = |line| {
+        model.word_ids(line).into_iter().scan(model.sentence_start(), |state, word| {
+            Some(std::mem::replace(state, model.score(*state, word).1))
+        })
+    };
+    text.lines().flat_map(sentence).collect()
+}
+
+/// After each context of `text`, the probabilities of all words add up to 1.
+#[track_caller]
+fn check_sums(model: &Model, text: &str) {
+    for state in states(model, text) {
+        let sum: f64 = model.next_log10_probs(state).iter().map(|&p| 10f64.powf(p.into())).sum();
+        assert!((sum - 1.0).abs() < 1e-4, "the probabilities add up to {sum}");
+    }
+}
+
+fn perplexity(model: &Model, text: &str) -> f64 {
+    model.evaluate(&Text::new(text)).unwrap().perplexity()
 }
 
 #[track_caller]

@@ -13,6 +13,13 @@ pub fn check_batches(model: &Model, text: &str) {
     let ids: Vec<_> = lines.iter().map(|line| model.word_ids(line)).collect();
     assert!(model.score_ids(&ids).iter().eq(&expected));
     assert!(model.score_sentences(&lines).iter().eq(&expected));
+    let beam = Vec::from_iter(crate::states(model, text).into_iter().zip(ids.concat()));
+    assert!(
+        model
+            .score_beam(&beam)
+            .into_iter()
+            .eq(beam.iter().map(|&(state, word)| model.score(state, word)))
+    );
 }
 
 proptest! {

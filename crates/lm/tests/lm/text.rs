@@ -216,3 +216,33 @@ fn a_model_is_not_saved_over_its_text() {
         assert_eq!(std::fs::read(path).unwrap(), b"a b");
     });
 }
+
+#[test]
+fn raw_text_in_any_script_is_folded_and_split() {
+    for (text, expected) in [
+        ("It’s “ＷＩＤＥ”—ﬁne, cafe\u{301}!", "it|'|s|\"|wide|\"|-|fine|,|café|!"),
+        ("co\u{ad}op\u{a0}3.5km ٤٢ <s>x <unk>", "coop|0|.|0km|00|x|<unk>"),
+        ("ΟΔΟΣ οδος STRASSE Straße", "οδοσ|οδοσ|strasse|strasse"),
+        ("東京ｶﾞスtower。", "東|京|ガ|ス|tower|。"),
+        ("ที่นี่ हिन्दी 한국어 བོད་སྐད", "ที่|นี่|हिन्दी|한국어|བོད|་|སྐད"),
+    ] {
+        check(Tokenizer::Text, text.as_bytes(), expected.as_bytes());
+    }
+    check(Tokenizer::Text, b"Caf\xe9, x", b"caf\xe9|,|x");
+}
+
+#[test]
+fn a_decoder_gets_the_scores_of_the_tokenized_sentence() {
+    let model =
+        fit(&Trainer::new(3).tokenizer(Tokenizer::Text), "the tide isn't high\nat 12 it turns");
+    assert_eq!(model.word_id("The"), model.word_id("the"));
+    assert_eq!(model.word_id("47"), model.word_id("00"));
+    let (mut sum, mut state) = (0.0, model.sentence_start());
+    for word in ["The", "Tide", "isn’t", "low"] {
+        let (log10_prob, next) = model.score_text(state, word);
+        (sum, state) = (sum + log10_prob, next);
+    }
+    sum += model.score(state, model.word_id("</s>")).0.log10_prob();
+    let whole = lm::Documents::new(&model).score("The Tide isn’t low").log10_prob();
+    assert!((f64::from(sum) - whole).abs() < 1e-5);
+}

@@ -1,4 +1,4 @@
-//! Putting ARPA entries, which come in any order, into the levels of a trie.
+//! Putting n-grams, which come in any order, into the levels of a trie.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,17 +12,17 @@ use crate::storage::Budget;
 use crate::trie::{Edge, NONE, find_children};
 
 /// An n-gram's parent and key, and the bits of its log10 probability and backoff.
-pub(super) type Row = [u32; 4];
+pub(crate) type Row = [u32; 4];
 
 /// The n-grams whose context is not in the file. ARPA allows that, and a trie does not.
 #[derive(Default)]
-pub(super) struct Orphans {
+pub(crate) struct Orphans {
     /// The keys of each, end to end.
     pub keys: Vec<u32>,
     pub weights: Vec<[f32; 2]>,
 }
 
-pub(super) fn row([parent, key]: Edge, weights: [f32; 2]) -> Row {
+pub(crate) fn row([parent, key]: Edge, weights: [f32; 2]) -> Row {
     [parent, key, weights[0].to_bits(), weights[1].to_bits()]
 }
 
@@ -31,7 +31,7 @@ fn rank(row: &Row) -> u64 {
 }
 
 /// Sorts `rows`, and returns an edge that is there twice, if there is one.
-pub(super) fn sort(rows: &mut [Row]) -> Option<Edge> {
+pub(crate) fn sort(rows: &mut [Row]) -> Option<Edge> {
     if rows.is_sorted_by(|a, b| rank(a) < rank(b)) {
         return None;
     }
@@ -40,7 +40,7 @@ pub(super) fn sort(rows: &mut [Row]) -> Option<Edge> {
 }
 
 /// The layer of sorted `rows` under as many `parents`.
-pub(super) fn layer(
+pub(crate) fn layer(
     rows: &[Row],
     parents: usize,
     is_top: bool,
@@ -52,7 +52,7 @@ pub(super) fn layer(
 }
 
 /// Adds the next `parents` to `layer`, with the sorted `rows` that are their children.
-pub(super) fn append(
+pub(crate) fn append(
     layer: &mut WeightedLevelBuilder,
     rows: &[Row],
     parents: Range<usize>,
@@ -84,7 +84,7 @@ pub(super) fn append(
 
 /// The index in the last of `layers` of each n-gram's context, or [`NONE`]. The n-grams are one
 /// word longer than that layer's, and their `keys` lie end to end.
-pub(super) fn contexts(layers: &[WeightedLevel], keys: &[u32]) -> Result<Vec<u32>> {
+pub(crate) fn contexts(layers: &[WeightedLevel], keys: &[u32]) -> Result<Vec<u32>> {
     let ngrams = keys.chunks_exact(layers.len() + 1);
     let mut indices: Vec<u32> = ngrams.clone().map(|keys| keys[0]).collect();
     for (depth, layer) in layers.iter().enumerate().skip(1) {
@@ -98,7 +98,8 @@ pub(super) fn contexts(layers: &[WeightedLevel], keys: &[u32]) -> Result<Vec<u32
     Ok(indices)
 }
 
-fn find(layer: &WeightedLevel, edges: &[Edge]) -> Result<Vec<u32>> {
+/// The index in `layer` of each edge's child, or [`NONE`].
+pub(crate) fn find(layer: &WeightedLevel, edges: &[Edge]) -> Result<Vec<u32>> {
     let level = &layer.level;
     let (starts, keys) =
         (level.starts.load(0..level.parents() + 1)?, level.keys.load(0..level.len())?);

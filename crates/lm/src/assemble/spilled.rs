@@ -15,7 +15,7 @@ use crate::trie::Edge;
 use crate::{Error, Result};
 
 /// The entries of one section, in the order of the file.
-pub(super) struct Spilled {
+pub(crate) struct Spilled {
     order: usize,
     /// `order` for each entry.
     keys: Column<u32>,
