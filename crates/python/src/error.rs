@@ -101,7 +101,9 @@ impl From<lm::Error> for Error {
             E::Overwritten { .. } | E::Spill { .. } => Self(PyOSError::new_err(error.to_string())),
             E::Memory { .. } => Self(PyMemoryError::new_err(error.to_string())),
             E::Cancelled => Self(PyKeyboardInterrupt::new_err(())),
-            E::Unsegmented { .. } => value_error(format!("{error} (tokenizer=\"characters\")")),
+            E::Unsegmented { .. } => {
+                value_error(format!("{error} (tokenizer=\"text\", or tokenizer=\"characters\")"))
+            }
             _ => value_error(error),
         }
     }

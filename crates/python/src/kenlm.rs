@@ -132,7 +132,7 @@ impl FullScoreReturn {
     }
 }
 
-/// Opens an ARPA model or one of Credence's binary models. Text is split at white space, and
+/// Opens an ARPA model, or a binary model of KenLM's or of Credence's. Text is split at white space, and
 /// logarithms have base 10.
 #[pyclass(frozen, subclass, module = "credence.kenlm")]
 struct Model {

@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 
+use crate::With;
 use crate::error::{Result, value_error};
 use crate::work::Job;
 
@@ -69,7 +70,28 @@ pub enum Corpus {
     Lines(Mmap),
 }
 
+/// How the records of files are read.
+pub struct Reading {
+    pub field: Option<String>,
+    pub bad_records: Option<PathBuf>,
+}
+
 impl Corpus {
+    /// Runs `work` on the text, and then finishes the file of bad records.
+    pub fn read<T>(
+        &self,
+        job: &Arc<Job>,
+        Reading { field, bad_records }: Reading,
+        work: impl FnOnce(&lm::Text) -> lm::Result<T>,
+    ) -> Result<T> {
+        let pile = bad_records.map(lm::BadRecords::create).transpose()?;
+        let done = work(
+            &self.text(job).with(field, lm::Text::field).with(pile.as_ref(), lm::Text::set_aside),
+        )?;
+        job.warn(pile.map(|pile| pile.commit()).transpose()?.flatten());
+        Ok(done)
+    }
+
     /// From a path, a list of `pathlib.Path`s, or an iterable of lines.
     pub fn of(text: &Bound<PyAny>) -> Result<Self> {
         if let Ok(path) = text.extract() {

@@ -97,7 +97,7 @@ def test_kenlms_interface(tides: lm.Model, tmp_path: Path, monkeypatch: pytest.M
 
 def test_kenlms_own_scores(shared: Path) -> None:
     text = (shared / "kenlm/kenlm-scores.jsonl").read_text()
-    cases = [case for case in map(json.loads, text.splitlines()) if case["model"].endswith(".arpa")]
+    cases = list(map(json.loads, text.splitlines()))
     assert len(cases) > 50
     for case in cases:
         model, line = kenlm.Model(shared / "kenlm" / case["model"]), case["text"]
@@ -108,3 +108,47 @@ def test_kenlms_own_scores(shared: Path) -> None:
             assert ours[0] == approx(theirs[0], 1e-6) and ours[2] == theirs[2], case
             # KenLM counts the n-grams that it adds to a file that lacks some suffixes.
             assert ours[1] == theirs[1] or case["model"] == "holes3.arpa", case
+
+
+def test_a_file_of_kenlms_takes_a_tokenizer_and_pickles_by_its_path() -> None:
+    path = Path(__file__).parents[2] / "lm/tests/lm/kenlm/probing.bin"
+    model = pickle.loads(pickle.dumps(lm.Model.load(path, tokenizer="text")))
+    assert model.tokenize("The FERRY!") == ["the", "ferry", "!"]
+    assert model.score("The FERRY") == approx(kenlm.Model(path).score("the ferry"))
+    state = model.state_after("the")
+    words = ["Ferry", "tide", "zebra"]
+    each = [model.score_word(state, word) for word in words]
+    assert model.score_beam([(state, word) for word in words]) == each
+    assert model.score_text(state, "FERRY") == each[0]
+
+
+def test_filters_on_lists_and_on_parquet(tides: lm.Model, lines: list[str], tmp_path: Path) -> None:
+    texts = [lines[0], "turns the near the", "the tide " * 9, None]
+    keep = lm.Filter(tides, like=lines)
+    assert keep.keeps(texts).tolist() == [True, False, False, False] and keep.keeps(lines[0])
+    assert lm.Filter(tides, like=lines, max_perplexity=9).bounds["max_perplexity"] == 9
+    when = pd.Timestamp("2024-05-01", tz="Europe/Paris")
+    crawl = pd.DataFrame({"text": texts, "when": when, "site": pd.Categorical(list("abab"))})
+    crawl.to_parquet(tmp_path / "crawl.parquet")
+    paths = [tmp_path / name for name in ("crawl.parquet", "kept.parquet", "rest.jsonl")]
+    assert keep.filter_files(paths[0], paths[1], rejected=paths[2]) == (1, 3)
+    pd.testing.assert_frame_equal(pd.read_parquet(paths[1]), crawl[:1], check_categorical=False)
+    assert pd.read_json(paths[2], lines=True)["site"].tolist() == list("bab")
+    tides.annotate(paths[0], paths[1], buckets=True)
+    scores = tides.score_documents(crawl["text"], buckets=True)
+    added = pd.read_parquet(paths[1])
+    assert added["perplexity"].to_numpy() == approx(scores["perplexity"].to_numpy(), nan_ok=True)
+    assert added["bucket"].tolist() == scores["bucket"].tolist()
+    assert lm.train(paths[0], 1, smoothing="witten-bell", field="site").words()[1:3] == ["a", "b"]
+
+
+def test_mixing_and_shrinking(tides: lm.Model, lines: list[str], tmp_path: Path) -> None:
+    other = lm.train(["a zebra waits"], 2, smoothing="witten-bell")
+    mixed, weights = lm.mix([tides, other], tune_on=[*lines[:9], "a zebra"])
+    assert weights[0] > 0.9 and "zebra" in mixed
+    differences = tides.score_documents([lines[0], "a zebra"], against=other)
+    assert np.sign(differences["cross_entropy_difference"]).tolist() == [-1, 1]
+    mixed.save(tmp_path / "mixed.lm")
+    lm.convert(tmp_path / "mixed.lm", tmp_path / "small.lm", bits=4, max_size=7000)
+    assert (tmp_path / "small.lm").stat().st_size <= 7000
+    assert lm.Model.load(tmp_path / "small.lm").words() == mixed.words()

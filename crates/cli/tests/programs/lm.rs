@@ -249,14 +249,16 @@ fn failures_give_1_and_wrong_usage_2() {
 fn json_is_not_taken_for_plain_lines() {
     let folder = Folder::new();
     folder.write("docs.jsonl.gz", "{\"text\": \"the tide\"}\n");
+    folder.write("docs.txt", "the tide\n");
     for args in [
-        "train docs.jsonl.gz --order 2 -o x.lm",
-        "train train.txt --tune docs.jsonl.gz --order 2 -o x.lm",
-        "train train.txt --vocabulary docs.jsonl.gz --order 2 -o x.lm",
-        "count docs.jsonl.gz --order 2 -o x.part",
-        "eval m.lm train.txt docs.jsonl.gz",
+        "train DOCS --order 2 -o x.lm",
+        "train train.txt --tune DOCS --order 2 -o x.lm",
+        "count DOCS --order 2 -o x.part",
+        "eval m.lm train.txt DOCS",
     ] {
-        folder.fails(args, 2, "docs.jsonl.gz holds JSON");
+        let [json, plain] =
+            ["docs.jsonl.gz", "docs.txt"].map(|name| folder.ok(&args.replace("DOCS", name), ""));
+        assert_eq!(json, plain);
     }
     let record = "{\"text\": \"the tide\", \"score\": NaN}";
     assert_eq!(folder.ok("score m.lm", record), folder.ok("score m.lm", "the tide"));
@@ -284,4 +286,107 @@ fn a_closed_pipe_fails_a_filter_only_if_it_cuts_a_file_short() {
         let output = command.current_dir(&folder.0).stdout(closed).output().unwrap();
         assert_eq!(output.status.code(), Some(code), "{more:?}");
     }
+}
+
+const CRAWL: &str = r#"{"id":7,"page":{"body":"the tide turns at noon"},"tags":["a"]}
+{"id":8,"page":{"body":"zebras and quartz"},"tags":[]}
+{"id":9,"page":{"body":"the wind is high"},"tags":null}
+"#;
+
+#[test]
+fn records_keep_all_their_fields_through_parquet() {
+    let (folder, options) = (Folder::new(), "--field page.body");
+    folder.ok(&format!("filter m.lm {options} --max-perplexity 1e9 -o all.parquet"), CRAWL);
+    folder.ok(&format!("filter m.lm all.parquet {options} --max-unknown 0 -o kept.parquet --rejected rest.jsonl"), "");
+    let back =
+        |name: &str| folder.ok(&format!("filter m.lm {name} {options} --max-perplexity 1e9"), "");
+    assert_eq!(back("all.parquet"), CRAWL);
+    assert!(back("kept.parquet").lines().eq(CRAWL.lines().step_by(2)));
+    assert_eq!(back("rest.jsonl").trim_end(), CRAWL.lines().nth(1).unwrap());
+    folder.ok(&format!("filter m.lm all.parquet {options} --max-perplexity 0 -o none.parquet"), "");
+    assert_eq!(back("none.parquet"), "");
+    for command in ["eval m.lm", "score m.lm --id id --measures"] {
+        let on = |name: &str| folder.json(&format!("{command} {name} {options}"), CRAWL);
+        assert_eq!(on("all.parquet"), on("-"));
+    }
+    folder.fails("score m.lm all.parquet --field page.bdy", 1, "did you mean `page.body`?");
+    folder.fails("score m.lm all.parquet --field id", 1, "holds Int64, and not text");
+}
+
+#[test]
+fn scores_are_added_to_the_records_and_sort_them_into_buckets() {
+    let (folder, score) = (Folder::new(), "score m.lm --field page.body");
+    folder.write("crawl.jsonl", CRAWL);
+    let rows = folder.json(&format!("{score} crawl.jsonl --id id --buckets"), "");
+    let column = |key: &str| Value::from_iter(rows.iter().map(|row| row[key].clone()));
+    assert_eq!(
+        (column("id"), column("bucket")),
+        (json!([7, 8, 9]), json!(["head", "tail", "middle"]))
+    );
+    for ending in ["jsonl", "parquet"] {
+        folder.ok(&format!("{score} crawl.jsonl --annotate --buckets -o {{bucket}}.{ending}"), "");
+        folder.fails(
+            &format!("{score} tail.{ending} --annotate"),
+            1,
+            "has a field `perplexity` already",
+        );
+        let again =
+            folder.json(&format!("{score} tail.{ending} --annotate --prefix new_"), "").remove(0);
+        assert_eq!((&again["id"], &again["bucket"]), (&json!(8), &json!("tail")));
+        assert!(
+            again["perplexity"] == rows[1]["perplexity"]
+                && again["new_perplexity"] == again["perplexity"]
+        );
+    }
+    folder.fails(&format!("{score} --buckets"), 2, "cannot be read twice");
+    assert_eq!(
+        folder.json("score m.lm --annotate --cutoffs 0,1e9", "the \"tide\"\r\n")[0]["text"],
+        "the \"tide\""
+    );
+}
+
+#[test]
+fn bad_records_stop_the_run_unless_they_are_set_aside() {
+    let folder = Folder::new();
+    folder.write(
+        "crawl.jsonl",
+        "{\"text\": \"the tide\"}\n{\"text\": 3}\n{\"text\": \"the wind\"}\n",
+    );
+    for args in [
+        "train crawl.jsonl --order 2",
+        "score m.lm crawl.jsonl --buckets",
+        "filter m.lm crawl.jsonl --max 99",
+    ] {
+        folder.fails(&format!("{args} -o out"), 1, "(--bad-records FILE");
+        assert!(!folder.0.path().join("out").exists());
+        folder.fails(
+            &format!("{args} -o /dev/null --bad-records bad"),
+            0,
+            "1 bad record was set aside",
+        );
+        assert_eq!(folder.read("bad"), b"{\"text\": 3}\n");
+        folder.fails(&format!("{args} -o out --bad-records crawl.jsonl"), 2, "crawl.jsonl");
+    }
+}
+
+#[test]
+fn a_second_model_selects_and_mixes() {
+    let folder = Folder::new();
+    folder.ok("train - --order 2 -o web.lm", "buy cheap boats now\nthe boats are cheap\n");
+    assert_eq!(
+        folder.ok("filter m.lm --against web.lm", "cheap boats\nthe tide turns\n"),
+        "the tide turns\n"
+    );
+    let mixed = folder
+        .json("mix m.lm web.lm --tune - -o mixed.arpa", "the tide turns\nthe wind is cheap")
+        .remove(0);
+    assert!(mixed["weights"][0].as_f64() > mixed["weights"][1].as_f64());
+    assert_eq!(
+        folder.json("eval mixed.arpa -", "the tide turns\nthe wind is cheap")[0]["perplexity"],
+        mixed["perplexity"]
+    );
+    folder.ok("convert mixed.arpa --bits 6 --tokenizer text -o small.lm", "");
+    let info = folder.json("info small.lm", "").remove(0);
+    assert_eq!((&info["bits"], &info["tokenizer"]), (&json!(6), &json!("text")));
+    folder.fails("convert m.lm -o en.arpa.bin", 2, "named as KenLM's binary files are");
 }

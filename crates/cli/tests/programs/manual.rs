@@ -18,7 +18,9 @@ fn prob() {
 
 #[test]
 fn lm() {
-    for page in ["docs/lm.md", "docs/lm-from-kenlm.md", "crates/lm/README.md"] {
+    for page in
+        ["docs/lm.md", "docs/lm-filtering.md", "docs/lm-from-kenlm.md", "crates/lm/README.md"]
+    {
         check(page, Shell::after(&[TEXTS]));
     }
 }

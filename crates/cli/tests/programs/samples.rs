@@ -17,8 +17,13 @@ prob sample asia.bif -n 50 | awk '{ print (NR == 1 ? "name" : NR) "," $0 }' > pa
 
 pub const TEXTS: &str = r#"
 for n in $(seq 40); do echo "The battle of $n was fought in $((n % 7)) days"; done > train.txt
-head -5 train.txt | tee test.txt text | sed 's/.*/{"text": "&"}/' | tee crawl.jsonl > docs.jsonl
+head -12 train.txt | tee test.txt text | sed 's/.*/{"url": "u", "text": "&"}/' | tee crawl.jsonl good.jsonl > docs.jsonl
 gzip -k crawl.jsonl
+cp docs.jsonl articles.jsonl; cp test.txt notes.txt
+for name in web medical; do lm train train.txt --order 2 -o $name.lm; done
+lm filter web.lm crawl.jsonl --max-perplexity 1e9 -o crawl.parquet
+cp web.lm en.arpa.bin
+printf '\n\t\n\005<unk>\030\002\n\003\n\001a' > en.sp.model
 for n in 1 2; do gzip < train.txt > shard-$n.gz; done
 mkdir scratch
 "#;

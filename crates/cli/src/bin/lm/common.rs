@@ -1,50 +1,121 @@
 //! What the commands share: the model argument, progress, and how results are printed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
-use credence_cli::arguments::usage;
+use credence_cli::arguments::{check_inputs, check_outputs, usage};
 use credence_cli::progress::{self, ProgressBar};
-use lm::{Model, Progress, Stage, Text};
+use lm::{BadRecords, Model, Normalization, Progress, Stage, Text, Tokenizer};
 
 pub use credence_cli::{json_number as number, print_facts};
 
 /// The model that a command works with.
 #[derive(clap::Args)]
 pub struct ModelFile {
-    /// The model: ARPA or binary
+    /// The model: ARPA, or a binary file of ours or of KenLM's
     #[arg(value_name = "MODEL")]
     pub path: PathBuf,
 
+    #[command(flatten)]
+    pub opening: Opening,
+}
+
+/// How models are opened.
+#[derive(clap::Args)]
+pub struct Opening {
     /// Skip the checksum of a binary model, so that a very large one opens at once
     #[arg(long)]
     no_verify: bool,
+
+    #[command(flatten)]
+    pub splitting: Splitting,
 }
 
 impl ModelFile {
     pub fn open(&self) -> Result<Model> {
-        let _bar = progress::spinner("opening the model");
-        // A mapped model opens soonest, and processes share its memory.
-        let model = Model::load_unverified(&self.path)?;
-        if !self.no_verify {
-            model.verify()?;
-        }
-        Ok(model)
+        self.opening.open(&self.path)
     }
 }
 
-/// The `--plain` option.
+impl Opening {
+    pub fn open(&self, path: &Path) -> Result<Model> {
+        let (_bar, tokenizer) =
+            (progress::spinner("opening the model"), self.splitting.tokenizer()?);
+        // A mapped model opens soonest, and processes share its memory.
+        let model = Model::load_unverified(path)?;
+        if !self.no_verify {
+            model.verify()?;
+        }
+        Ok(tokenizer.into_iter().fold(model, Model::with_tokenizer))
+    }
+}
+
+/// The options that choose a tokenizer.
+#[derive(clap::Args)]
+pub struct Splitting {
+    /// text (for raw text), words, basic_english, characters, or the file of a SentencePiece model or a
+    /// tokenizer.json [default: the model's own, and words for a new model]
+    #[arg(long, value_name = "NAME|FILE", help_heading = "Text")]
+    pub tokenizer: Option<PathBuf>,
+
+    /// Before a tokenizer from a file, normalise the text as ccnet or datatrove does
+    #[arg(long, value_name = "PRESET", help_heading = "Text")]
+    normalize: Option<Normalization>,
+}
+
+impl Splitting {
+    pub fn tokenizer(&self) -> Result<Option<Tokenizer>> {
+        Ok(Tokenizer::chosen(self.tokenizer.as_deref(), self.normalize)?)
+    }
+}
+
+/// The options that say how text is read.
 #[derive(clap::Args)]
 pub struct Form {
+    /// The field of JSON Lines or Parquet that holds each document; dots lead into nested objects
+    /// [default: text]
+    #[arg(long, value_name = "NAME", conflicts_with = "plain", help_heading = "Text")]
+    field: Option<String>,
+
     /// Take the lines for plain text, even if they look like JSON
-    #[arg(long)]
+    #[arg(long, help_heading = "Text")]
     plain: bool,
+
+    /// Copy malformed records to this file and go on, in place of stopping at the first
+    #[arg(long, value_name = "FILE", help_heading = "Text")]
+    pub bad_records: Option<PathBuf>,
 }
 
 impl Form {
-    pub fn text<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) -> Text<'static> {
-        if self.plain { Text::files(paths).plain_lines() } else { Text::files(paths) }
+    /// Runs `work` on the text of `paths`, and then finishes the file of bad records.
+    pub fn read<T>(
+        &self,
+        paths: &[PathBuf],
+        work: impl FnOnce(Text<'static>) -> Result<T>,
+    ) -> Result<T> {
+        let pile = self.bad_records.as_ref().map(BadRecords::create).transpose()?;
+        let text = self.field.iter().fold(self.other_text(paths), Text::field);
+        let done = work(pile.iter().fold(text, Text::set_aside))?;
+        pile.map(|pile| pile.commit()).transpose()?.flatten().iter().for_each(credence_cli::warn);
+        Ok(done)
+    }
+
+    /// A text beside the main one, such as a sample. It may hold plain lines, though that has a field.
+    pub fn other_text<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) -> Text<'static> {
+        let text = self.field.iter().fold(Text::files(paths), Text::field_if_any);
+        if self.plain { text.plain_lines() } else { text }
+    }
+
+    /// Refuses `outputs`, or a file of bad records, that would destroy one of `inputs` or each other.
+    pub fn check<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+        outputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<()> {
+        let inputs = Vec::from_iter(inputs);
+        check_inputs(inputs.iter().copied())?;
+        check_outputs(&Vec::from_iter(outputs.into_iter().chain(&self.bad_records)), &inputs)
     }
 }
 
@@ -80,8 +151,12 @@ pub fn progress_bars() -> impl Fn(Progress) + Send + Sync + 'static {
 pub fn name_the_option(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref() {
         Some(lm::Error::Setting(problem)) => usage(problem),
-        Some(lm::Error::JsonLines { .. }) => usage(format_args!("{error} (--plain)")),
-        Some(lm::Error::Unsegmented { .. }) => anyhow::anyhow!("{error} (--tokenizer characters)"),
+        Some(lm::Error::BadRecord { .. }) => {
+            anyhow::anyhow!("{error} (--bad-records FILE sets such records aside)")
+        }
+        Some(lm::Error::Unsegmented { .. }) => {
+            anyhow::anyhow!("{error} (--tokenizer text, or --tokenizer characters)")
+        }
         _ => error,
     }
 }

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use credence_cli::arguments::{check_inputs, check_output};
-use lm::{Part, Tokenizer, Trainer};
+use lm::{Part, Trainer};
 use serde_json::json;
 
-use super::common::{Form, print_facts, progress_bars};
+use super::common::{Form, Splitting, print_facts, progress_bars};
 
 /// Counts one shard of a text, for `lm train --counts` to merge
 ///
@@ -37,9 +36,8 @@ pub struct Args {
 /// How text is counted.
 #[derive(clap::Args)]
 pub struct Counting {
-    /// words, basic_english or characters [default: words]
-    #[arg(long, value_name = "NAME", help_heading = "Text")]
-    tokenizer: Option<Tokenizer>,
+    #[command(flatten)]
+    pub splitting: Splitting,
 
     /// Do not put <s> and </s> around each line
     #[arg(long, help_heading = "Text")]
@@ -58,10 +56,10 @@ pub struct Counting {
 }
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
-    check_inputs(&args.text)?;
-    check_output(&args.output, &args.text)?;
-    let text = args.counting.form.text(&args.text);
-    let part = args.counting.trainer(args.order, None).count_part(&text, &args.output)?;
+    let counting = &args.counting;
+    counting.form.check(args.text.iter().chain(&counting.splitting.tokenizer), [&args.output])?;
+    let count = |text| Ok(counting.trainer(args.order, None)?.count_part(&text, &args.output)?);
+    let part = counting.form.read(&args.text, count)?;
     let (sentences, words) = (part.sentences(), part.words());
     if json {
         Ok(credence_cli::print(json!({"sentences": sentences, "words": words}))?)
@@ -72,12 +70,12 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
 
 impl Counting {
     /// A trainer with these options. Those that are not given are as in `part`, if there is one.
-    pub fn trainer(&self, order: usize, part: Option<&Part>) -> Trainer<'static> {
-        let tokenizer = self.tokenizer.or(part.map(Part::tokenizer));
+    pub fn trainer(&self, order: usize, part: Option<&Part>) -> Result<Trainer<'static>> {
+        let tokenizer = self.splitting.tokenizer()?.or(part.map(Part::tokenizer));
         let trainer = (tokenizer.into_iter().fold(Trainer::new(order), Trainer::tokenizer))
             .sentence_markers(!self.no_markers && part.is_none_or(Part::sentence_markers))
             .memory(self.memory.as_u64().try_into().unwrap_or(usize::MAX))
             .on_progress(progress_bars());
-        self.temp_dir.iter().fold(trainer, Trainer::temp_dir)
+        Ok(self.temp_dir.iter().fold(trainer, Trainer::temp_dir))
     }
 }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::arguments::check_inputs;
 use credence_cli::{json_number, print_facts};
 use serde_json::json;
 
@@ -19,7 +18,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelFile,
 
-    /// The text, one sentence a line
+    /// The text: one sentence a line, JSON Lines or Parquet
     #[arg(required = true)]
     text: Vec<PathBuf>,
 
@@ -28,9 +27,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
-    check_inputs(args.text.iter().chain([&args.model.path]))?;
-    let report =
-        args.model.open()?.evaluate(&args.form.text(&args.text).on_progress(progress_bars()))?;
+    args.form.check(args.text.iter().chain([&args.model.path]), [])?;
+    let model = args.model.open()?;
+    let report = args
+        .form
+        .read(&args.text, |text| Ok(model.evaluate(&text.on_progress(progress_bars()))?))?;
     if json {
         return Ok(credence_cli::print(json!({
             "sentences": report.sentences(),

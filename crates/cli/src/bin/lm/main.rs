@@ -7,8 +7,10 @@ mod documents;
 mod eval;
 mod filter;
 mod info;
+mod mix;
 mod predict;
 mod score;
+mod scores;
 mod train;
 
 use std::ffi::OsString;
@@ -19,8 +21,8 @@ use credence_cli::Threads;
 
 /// Trains n-gram language models, and scores, filters and generates text with them.
 ///
-/// Text has one sentence a line. Files may be compressed with gzip, zstd, xz or bzip2, and `-` is standard
-/// input or output. A model is ARPA or our binary format.
+/// Text has one sentence a line, or is JSON Lines or Parquet. Files may be compressed with gzip, zstd, xz or bzip2, and `-` is standard
+/// input or output. A model is ARPA, or a binary file of ours or of KenLM's.
 #[derive(Parser)]
 #[command(name = "lm", version)]
 #[command(
@@ -48,6 +50,7 @@ enum Command {
     Next(predict::NextArgs),
     Generate(predict::GenerateArgs),
     Convert(convert::Args),
+    Mix(mix::Args),
     Info(info::Args),
 }
 
@@ -70,7 +73,8 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             Command::Filter(args) => filter::run(&args, json),
             Command::Next(args) => predict::next(&args, json),
             Command::Generate(args) => predict::generate(&args, json),
-            Command::Convert(args) => convert::run(&args),
+            Command::Convert(args) => convert::run(&args, json),
+            Command::Mix(args) => mix::run(&args, json),
             Command::Info(args) => info::run(&args, json),
         }
         .map_err(common::name_the_option)

@@ -63,6 +63,7 @@ pub struct GenerateArgs {
 
 pub fn next(args: &NextArgs, json: bool) -> Result<()> {
     let model = args.model.open()?;
+    model.require_words()?;
     let (_, state) = prompt(&model, &args.words);
     let words = model.top_next(state, args.top).into_iter().map(|(id, log10_prob)| {
         let word = String::from_utf8_lossy(model.vocabulary().word(id)).into_owned();
@@ -81,6 +82,7 @@ pub fn next(args: &NextArgs, json: bool) -> Result<()> {
 
 pub fn generate(args: &GenerateArgs, json: bool) -> Result<()> {
     let model = args.model.open()?;
+    model.require_words()?;
     let mut sampler = Sampler::new(&model).temperature(args.temperature)?;
     if let Some(k) = args.top_k {
         sampler = sampler.top_k(k)?;

@@ -1,23 +1,27 @@
 //! `lm score`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use credence_cli::arguments::{check_output, usage};
+use credence_cli::arguments::usage;
 use credence_cli::{json_number, print_facts, table};
-use credence_files::{Output, TableWriter};
-use lm::{Document, Percentiles, Token};
+use credence_files::Output;
+use lm::{Cutoffs, Documents, Percentiles, Totals, bucket_files};
 use serde_json::{Value, json};
 
 use super::common::readable;
-use super::documents::{Input, Totals};
+use super::documents::Input;
+use super::scores::{Columns, ScoreWriter};
 
-/// Scores each document: each line, or each record of JSON Lines
+/// Scores each document: each line, or each record of JSON Lines or Parquet
 ///
-/// It prints CSV, with one row for each line of the input. An empty document has no perplexity.
+/// It prints CSV, with one row for each document. An empty document has no perplexity.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lm score wiki.lm sentences.txt\n  \
-    lm score wiki.lm crawl.jsonl.zst --field text --percentiles")]
+    lm score wiki.lm crawl.jsonl.zst --id url\n  \
+    lm score en.arpa.bin crawl.parquet --tokenizer en.sp.model --normalize ccnet --annotate --buckets \
+    -o 'crawl-{bucket}.parquet'")]
 pub struct Args {
     #[command(flatten)]
     input: Input,
@@ -28,108 +32,102 @@ pub struct Args {
     words: bool,
 
     /// Print only these percentiles of the perplexities, for choosing a filter's bounds
-    #[arg(long, value_name = "P,P,...", value_delimiter = ',', num_args = 0..=1, conflicts_with = "words")]
+    #[arg(long, value_name = "P,P,...", value_delimiter = ',', num_args = 0..=1)]
     #[arg(default_missing_value = "1,5,10,25,50,75,90,95,99")]
+    #[arg(conflicts_with_all = ["words", "id", "measures", "annotate", "buckets", "cutoffs", "output", "against"])]
     percentiles: Option<Vec<f64>>,
+
+    /// Add this field of each record to its row, as `id`
+    #[arg(long, value_name = "FIELD")]
+    id: Option<String>,
+
+    /// Add the repetition and the context gain, which `lm filter` can bound
+    #[arg(long, conflicts_with = "words")]
+    measures: bool,
+
+    /// Add the bucket: head, middle or tail, cut at the 30th and 60th percentiles of the input
+    #[arg(long, conflicts_with = "words")]
+    buckets: bool,
+
+    /// The same, cut at these two perplexities
+    #[arg(long, value_name = "X,Y", value_delimiter = ',', conflicts_with = "words")]
+    cutoffs: Vec<f64>,
+
+    /// In place of rows, write the records with the field `perplexity` added, and `bucket` and
+    /// `cross_entropy_difference` where they are asked for
+    #[arg(long, conflicts_with_all = ["words", "id", "measures"])]
+    annotate: bool,
+
+    /// Start the names of the added fields with this
+    #[arg(long, value_name = "TEXT", requires = "annotate")]
+    prefix: Option<String>,
+
+    /// Where the results go. With --annotate, `{bucket}` in the name gives each bucket a file, and .parquet
+    /// gives that format
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
 }
 
 pub fn run(args: &Args, json: bool) -> Result<()> {
+    let outputs = bucket_files(&args.output);
+    args.input
+        .form
+        .check(args.input.paths(), outputs.iter().filter(|_| args.percentiles.is_none()))?;
     if let Some(percents) = &args.percentiles {
         return percentiles(&args.input, percents, json);
+    } else if outputs.len() > 1 && !args.annotate {
+        return Err(usage("a file for each bucket needs --annotate"));
     }
-    check_output("-".as_ref(), args.input.paths())?;
-    let model = args.input.open_model()?;
-    let with_bar = !io::stdout().is_terminal();
-    // The results before a malformed record are still printed.
-    if json {
-        let mut out = Output::create("-")?;
-        let scored = args.input.for_each(&model, with_bar, |document| {
-            Ok(write_json(&mut out, &document, args.words)?)
-        });
-        out.commit()?;
-        return scored.map(drop);
-    }
-    let columns = match args.words {
-        true => "line token log10_prob ngram_length unknown",
-        false => "line perplexity log10_prob tokens unknown unknown_share",
+    let given = match args.cutoffs[..] {
+        [] => None,
+        [middle, tail] => Some(Cutoffs::new(middle, tail)?),
+        _ => return Err(usage("--cutoffs takes two perplexities, as in 340,730")),
     };
-    let mut table = TableWriter::create("-", columns.split(' '))?;
-    let scored = args
-        .input
-        .for_each(&model, with_bar, |document| Ok(write_rows(&mut table, &document, args.words)?));
-    table.commit()?;
-    scored.map(drop)
-}
-
-fn write_rows(
-    table: &mut TableWriter,
-    document: &Document,
-    with_words: bool,
-) -> credence_files::Result<()> {
-    let count = |table: &mut TableWriter, count: u64| table.text(itoa::Buffer::new().format(count));
-    if !with_words {
-        let pooled = &document.evaluation;
-        count(table, document.line);
-        // In the model's own precision, where that has the range.
-        match pooled.perplexity() as f32 {
-            f32::INFINITY => table.number(pooled.perplexity()),
-            short => table.number(short),
+    let with_bar = !(Output::is_stream(&args.output) && io::stdout().is_terminal());
+    let work = |documents: &Documents, text: &lm::Text| {
+        let mut cutoffs = given;
+        if args.buckets && given.is_none() {
+            let [middle, tail] = cutoffs.insert(documents.cutoffs(text)?).perplexities();
+            credence_cli::note(format_args!("the buckets are cut at --cutoffs {middle},{tail}"));
         }
-        table.number(pooled.log10_prob() as f32);
-        count(table, pooled.tokens());
-        count(table, pooled.unknown_words());
-        table.number(pooled.unknown_share() as f32);
-        return table.end_row();
-    }
-    document.for_each_token(|Token { text, log10_prob, score }| {
-        count(table, document.line);
-        table.text(&String::from_utf8_lossy(text));
-        table.number(log10_prob);
-        count(table, score.ngram_length() as u64);
-        count(table, score.is_unknown().into());
-        table.end_row()
-    })
-}
-
-fn write_json(out: &mut impl Write, document: &Document, with_words: bool) -> io::Result<()> {
-    let pooled = &document.evaluation;
-    let fields = [
-        ("{\"line\":", document.line.into()),
-        (",\"tokens\":", pooled.tokens().into()),
-        (",\"unknown\":", pooled.unknown_words().into()),
-        (",\"unknown_share\":", json_number(pooled.unknown_share())),
-        (",\"log10_prob\":", json_number(pooled.log10_prob())),
-        (",\"perplexity\":", json_number(pooled.perplexity())),
-    ];
-    // Building an object for each line would take longer than scoring it.
-    for (key, value) in fields {
-        out.write_all(key.as_bytes())?;
-        serde_json::to_writer(&mut *out, &value)?;
-    }
-    if with_words {
-        out.write_all(b",\"words\":[")?;
-        let mut separator = "";
-        document.for_each_token(|Token { text, log10_prob, score }| {
-            write!(out, "{}{{\"token\":", std::mem::replace(&mut separator, ","))?;
-            serde_json::to_writer(&mut *out, &String::from_utf8_lossy(text))?;
-            let (log10_prob, length) = (json_number(log10_prob.into()), score.ngram_length());
-            write!(out, ",\"log10_prob\":{log10_prob},\"ngram_length\":{length}")?;
-            write!(out, ",\"unknown\":{}}}", score.is_unknown())
-        })?;
-        out.write_all(b"]")?;
-    }
-    out.write_all(b"}\n")
+        if args.annotate {
+            return Ok(documents.annotate(
+                text,
+                &args.output,
+                args.prefix.as_deref().unwrap_or(""),
+                cutoffs,
+            )?);
+        }
+        let (words, id, measures) = (args.words, args.id.as_deref(), args.measures);
+        let columns =
+            Columns { words, id, measures, difference: args.input.against.is_some(), cutoffs };
+        let (mut writer, mut totals) =
+            (ScoreWriter::create(&args.output, columns, json)?, Totals::default());
+        let scored = documents.for_each(text, |document| {
+            totals.add(document.evaluation);
+            writer.write(&document)
+        });
+        // A stream still gets the results before a bad record.
+        if scored.is_ok() || Output::is_stream(&args.output) {
+            writer.commit()?;
+        }
+        scored.map(|()| totals)
+    };
+    args.input.run(with_bar, work).map(drop)
 }
 
 fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
     if let Some(percent) = percents.iter().find(|percent| !(0.0..=100.0).contains(*percent)) {
         return Err(usage(format!("the percentile {percent} is not from 0 to 100")));
     }
-    let (mut perplexities, mut documents) = (Percentiles::default(), 0);
-    let Totals { all, unseen_words } = input.for_each(&input.open_model()?, true, |document| {
-        perplexities.add(document.evaluation.perplexity());
-        documents += 1;
-        Ok(())
+    let (mut perplexities, mut totals) = (Percentiles::default(), Totals::default());
+    let (Totals { documents, all, .. }, unseen_words) = input.run(true, |documents, text| {
+        documents.for_each(text, |document| {
+            perplexities.add(document.evaluation.perplexity());
+            totals.add(document.evaluation);
+            anyhow::Ok(())
+        })?;
+        Ok(totals)
     })?;
     ensure!(perplexities.count() > 0, "the input is empty: no document has words to score");
     let empty = documents - perplexities.count();

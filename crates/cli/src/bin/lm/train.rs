@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::arguments::{check_inputs, check_output, usage};
+use credence_cli::arguments::usage;
 use lm::{Part, Smoothing, Trainer};
 
 use super::count::Counting;
 
-/// Trains a model on text with one sentence a line
+/// Trains a model on text with one sentence a line, or on the documents of JSON Lines or Parquet
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  lm train train.txt --order 5 -o wiki.lm\n  \
+    lm train articles.jsonl --order 5 --tokenizer text -o wiki.lm\n  \
     lm train shard-*.zst --order 4 --prune 0,0,1 --memory 2G -o web.arpa.gz\n  \
     lm train --counts *.part -o web.lm")]
 pub struct Args {
@@ -73,9 +74,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, json: bool) -> Result<()> {
-    let inputs = || args.text.iter().chain(&args.counts).chain(&args.vocabulary).chain(&args.tune);
-    check_inputs(inputs())?;
-    check_output(&args.output, inputs())?;
+    let inputs = args.text.iter().chain(&args.counts).chain(&args.vocabulary).chain(&args.tune);
+    args.counting.form.check(inputs.chain(&args.counting.splitting.tokenizer), [&args.output])?;
     let mut seen = HashSet::new();
     let is_repeated = |path: &&PathBuf| path.canonicalize().is_ok_and(|place| !seen.insert(place));
     if let Some(path) = args.counts.iter().find(is_repeated) {
@@ -86,13 +86,18 @@ pub fn run(args: Args, json: bool) -> Result<()> {
         let parts = args.counts.iter().map(Part::open).collect::<lm::Result<Vec<_>>>()?;
         let trainer = args.trainer(parts.first())?;
         let estimate = if parts.is_empty() {
-            trainer.fit_and_save(&args.counting.form.text(&args.text), &args.output)?
+            args.counting
+                .form
+                .read(&args.text, |text| Ok(trainer.fit_and_save(&text, &args.output)?))?
         } else {
             trainer.merge_and_save(&parts, &args.output)?
         };
         (estimate.info().clone(), estimate.warnings())
     };
-    warnings.iter().for_each(credence_cli::note);
+    warnings
+        .into_iter()
+        .chain(info.tokenizer.saving_warning(&args.output))
+        .for_each(credence_cli::note);
     super::info::print(&info, None, json)
 }
 
@@ -109,7 +114,7 @@ impl Args {
             }
         };
         let order = self.order.or(part.map(Part::order)).unwrap_or_default();
-        let mut trainer = (self.counting.trainer(order, part))
+        let mut trainer = (self.counting.trainer(order, part)?)
             .min_count(self.min_count.unwrap_or(0))
             .smoothing(smoothing)
             .prune(self.prune.iter().copied());
@@ -117,13 +122,13 @@ impl Args {
             trainer = trainer.vocabulary_size(size);
         }
         if let Some(list) = &self.vocabulary {
-            trainer = trainer.vocabulary(self.counting.form.text([list]).words()?);
+            trainer = trainer.vocabulary(self.counting.form.other_text([list]).words()?);
         }
         if let Some(discount) = self.discount {
             trainer = trainer.discount(discount);
         }
         if let Some(held_out) = &self.tune {
-            trainer = trainer.tune_on(self.counting.form.text([held_out]));
+            trainer = trainer.tune_on(self.counting.form.other_text([held_out]));
         }
         Ok(trainer)
     }

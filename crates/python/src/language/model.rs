@@ -1,90 +1,27 @@
-//! `credence.lm`.
+//! `credence.lm.Model`.
 
 use std::path::PathBuf;
 
-use lm::{Documents, Evaluation, Sampler, Smoothing, Trainer, WordId};
+use lm::{Cutoffs, Evaluation, Sampler, WordId};
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict, PyString};
+use pyo3::types::PyDict;
 
-use crate::error::{Result, value_error, warn};
-use crate::frame::{self, Values};
-use crate::table::{Names, parsed};
-use crate::text::{Corpus, Document, bytes_of, reporter};
+use super::chosen;
+use super::documents::Scorer;
+use crate::error::{Result, warn};
+use crate::text::{Corpus, Reading, bytes_of};
 use crate::work::run;
 use crate::{With, generator, pickle};
 
-/// N-gram language models: training, scoring and sampling.
-#[pymodule(name = "lm", module = "credence")]
-pub mod module {
-    #[pymodule_export]
-    use super::{Model, State, train};
-}
-
-/// Trains a model of n-grams up to `order`.
-///
-/// `text` is a file, a list of `pathlib.Path`s, or any iterable of sentences. The defaults are
-/// KenLM's, and the options are those of `lm train`. `weight` is the parameter of lidstone or
-/// jelinek-mercer smoothing. With `output`, the model is written there under the cap of `memory`
-/// bytes, and then opened.
-#[pyfunction]
-#[pyo3(signature = (
-    text, order, *, tokenizer=None, sentence_markers=None, smoothing=None, weight=None, discount=None,
-    tune_on=None, prune=None, min_count=None, vocabulary_size=None, vocabulary=None, memory=None,
-    temp_dir=None, output=None
-))]
-fn train(
-    text: &Bound<PyAny>,
-    order: usize,
-    tokenizer: Option<&str>,
-    sentence_markers: Option<bool>,
-    smoothing: Option<&str>,
-    weight: Option<f64>,
-    discount: Option<f64>,
-    tune_on: Option<&Bound<PyAny>>,
-    prune: Option<Vec<u64>>,
-    min_count: Option<u64>,
-    vocabulary_size: Option<usize>,
-    vocabulary: Option<Names>,
-    memory: Option<usize>,
-    temp_dir: Option<PathBuf>,
-    output: Option<PathBuf>,
-) -> Result<Model> {
-    let smoothing = match (parsed(smoothing)?, weight) {
-        (method, None) => method,
-        (Some(Smoothing::Lidstone(_)), Some(weight)) => Some(Smoothing::Lidstone(weight)),
-        (Some(Smoothing::JelinekMercer(_)), Some(weight)) => Some(Smoothing::JelinekMercer(weight)),
-        _ => return Err(value_error("a weight needs the smoothing lidstone or jelinek-mercer")),
-    };
-    let trainer = Trainer::new(order)
-        .with(parsed(tokenizer)?, Trainer::tokenizer)
-        .with(sentence_markers, Trainer::sentence_markers)
-        .with(smoothing, Trainer::smoothing)
-        .with(discount, Trainer::discount)
-        .with(prune, Trainer::prune)
-        .with(min_count, Trainer::min_count)
-        .with(vocabulary_size, Trainer::vocabulary_size)
-        .with(vocabulary.map(|words| words.0), Trainer::vocabulary)
-        .with(memory, Trainer::memory)
-        .with(temp_dir, Trainer::temp_dir);
-    let (corpus, held_out) = (Corpus::of(text)?, tune_on.map(Corpus::of).transpose()?);
-    run(text.py(), "reading", move |job| {
-        let trainer = trainer.stop_flag(job.stop.clone()).on_progress(reporter(job));
-        let trainer = trainer.with(held_out.as_ref().map(|all| all.text(job)), Trainer::tune_on);
-        let estimate = match &output {
-            Some(path) => trainer.fit_and_save(&corpus.text(job), path)?,
-            None => trainer.estimate(&trainer.count(&corpus.text(job))?)?,
-        };
-        job.warn(estimate.warnings());
-        Ok(Model(output.map_or_else(|| estimate.to_model(), lm::Model::load)?))
-    })
-}
-
 /// An n-gram model. Threads and forked processes can share one. Logarithms have base 10.
 #[pyclass(frozen, module = "credence.lm")]
-pub struct Model(lm::Model);
+pub struct Model(pub lm::Model, pub Option<Origin>);
+
+/// The path, the tokenizer and the normalisation with which one of KenLM's files was opened.
+type Origin = (PathBuf, Option<PathBuf>, Option<String>);
 
 /// All that a model needs to know of the words so far. Equal states score alike from then on, so a
 /// decoder can merge them. `State()` is the empty context.
@@ -110,16 +47,35 @@ impl State {
 
 #[pymethods]
 impl Model {
-    /// Opens an ARPA or binary model, which may be compressed.
+    /// Opens ARPA, or a binary model of ours or of KenLM's. It may be compressed.
+    ///
+    /// A model from another toolkit needs its `tokenizer`: a name, or the file of a SentencePiece model or a
+    /// tokenizer.json. `normalize` is "ccnet" or "datatrove", for the models of those pipelines.
     #[staticmethod]
-    fn load(py: Python, path: PathBuf) -> Result<Self> {
-        run(py, "opening the model", |_| Ok(Self(lm::Model::load(path)?)))
+    #[pyo3(signature = (path, tokenizer=None, normalize=None))]
+    fn load(
+        py: Python,
+        path: PathBuf,
+        tokenizer: Option<PathBuf>,
+        normalize: Option<String>,
+    ) -> Result<Self> {
+        run(py, "opening the model", move |_| {
+            let chosen = chosen(tokenizer.clone(), normalize.as_deref())?;
+            let model = lm::Model::load(&path)?.with(chosen, lm::Model::with_tokenizer);
+            let tokenizer = tokenizer.map(|path| path.canonicalize().unwrap_or(path));
+            let origin =
+                model.is_kenlm().then_some((std::path::absolute(path)?, tokenizer, normalize));
+            Ok(Self(model, origin))
+        })
     }
 
     /// Writes ARPA if the name ends in .arpa, before any .gz or .zst, and otherwise the binary format.
     fn save(&self, py: Python, path: PathBuf) -> Result<()> {
         let model = self.0.clone();
-        run(py, "saving", move |_| Ok(model.save(path)?))
+        run(py, "saving", move |job| {
+            job.warn(model.info().tokenizer.saving_warning(&path));
+            Ok(model.save(path)?)
+        })
     }
 
     /// The length of the longest n-grams.
@@ -141,8 +97,15 @@ impl Model {
     }
 
     /// Every word, with <unk> first and the sentence markers last.
-    fn words(&self) -> Vec<String> {
-        self.0.vocabulary().iter().map(|(id, _)| self.word(id)).collect()
+    fn words(&self) -> Result<Vec<String>> {
+        self.0.require_words()?;
+        Ok(self.0.vocabulary().iter().map(|(id, _)| self.word(id)).collect())
+    }
+
+    /// The tokens that the model's tokenizer makes of `text`.
+    fn tokenize(&self, text: &Bound<PyAny>) -> Result<Vec<String>> {
+        let tokens = self.0.info().tokenizer.tokenize(bytes_of(text)?);
+        Ok(tokens.iter().map(|token| String::from_utf8_lossy(token).into()).collect())
     }
 
     /// The perplexity of one document, or an array of those of an iterable of documents.
@@ -155,7 +118,7 @@ impl Model {
         texts: &Bound<'py, PyAny>,
         unseen_words: Option<u64>,
     ) -> Result<Bound<'py, PyAny>> {
-        self.figure(texts, unseen_words, Evaluation::perplexity)
+        Scorer::new(self, None, unseen_words).figure(texts, Evaluation::perplexity)
     }
 
     /// Like `perplexity`, for the log10 probability.
@@ -165,33 +128,51 @@ impl Model {
         texts: &Bound<'py, PyAny>,
         unseen_words: Option<u64>,
     ) -> Result<Bound<'py, PyAny>> {
-        self.figure(texts, unseen_words, Evaluation::log10_prob)
+        Scorer::new(self, None, unseen_words).figure(texts, Evaluation::log10_prob)
     }
 
-    /// A frame with each document's log10_prob, perplexity, tokens and unknown words.
-    #[pyo3(signature = (texts, *, unseen_words=None))]
+    /// A frame with each document's log10_prob, perplexity, tokens, unknown words, repetition and context_gain.
+    ///
+    /// A second model to score `against` adds the cross_entropy_difference. `buckets` adds head, middle or tail,
+    /// cut at the 30th and 60th percentiles, and `cutoffs` does so at two given perplexities.
+    #[pyo3(signature = (texts, *, against=None, buckets=false, cutoffs=None, unseen_words=None))]
     fn score_documents<'py>(
         &self,
         texts: &Bound<'py, PyAny>,
+        against: Option<&Self>,
+        buckets: bool,
+        cutoffs: Option<[f64; 2]>,
         unseen_words: Option<u64>,
     ) -> Result<Bound<'py, PyAny>> {
-        let all = self.evaluations(texts, unseen_words)?;
-        let numbers = |of: fn(&Evaluation) -> f64| Values::Numbers(all.iter().map(of).collect());
-        let counts = |of: fn(&Evaluation) -> u64| {
-            Values::Counts(all.iter().map(|one| of(one) as i64).collect())
-        };
-        let columns = [
-            ("log10_prob", numbers(Evaluation::log10_prob)),
-            ("perplexity", numbers(Evaluation::perplexity)),
-            ("tokens", counts(Evaluation::tokens)),
-            ("unknown", counts(Evaluation::unknown_words)),
-        ];
-        Ok(frame::build(
-            columns.map(|(name, values)| (name.into(), values)).into(),
-            texts,
-            0,
-            true,
-        )?)
+        Scorer::new(self, against, unseen_words).frame(texts, buckets, given(cutoffs)?)
+    }
+
+    /// Copies the records of `files` to `output` with their perplexities added, as `lm score --annotate` does.
+    ///
+    /// The options are those of `score_documents`. `{bucket}` in the name gives each bucket a file.
+    #[pyo3(signature = (
+        files, output, *, against=None, buckets=false, cutoffs=None, prefix="", field=None, bad_records=None,
+        unseen_words=None
+    ))]
+    fn annotate(
+        &self,
+        files: &Bound<PyAny>,
+        output: PathBuf,
+        against: Option<&Self>,
+        buckets: bool,
+        cutoffs: Option<[f64; 2]>,
+        prefix: &str,
+        field: Option<String>,
+        bad_records: Option<PathBuf>,
+        unseen_words: Option<u64>,
+    ) -> Result<()> {
+        let (prefix, cutoffs, reading) =
+            (prefix.to_owned(), given(cutoffs)?, Reading { field, bad_records });
+        Scorer::new(self, against, unseen_words).on_files(files, reading, move |documents, text| {
+            let own =
+                (buckets && cutoffs.is_none()).then(|| documents.cutoffs(text)).transpose()?;
+            Ok(((), documents.annotate(text, &output, &prefix, cutoffs.or(own))?))
+        })
     }
 
     /// Each token of one sentence, </s> too, with its log10 probability, the length of the n-gram
@@ -209,9 +190,17 @@ impl Model {
 
     /// The figures of `lm eval` for a whole text, which is given as for `train`. As in the
     /// literature, an unknown word gets the whole probability of <unk>.
-    fn evaluate<'py>(&self, text: &Bound<'py, PyAny>) -> Result<Bound<'py, PyDict>> {
+    #[pyo3(signature = (text, *, field=None, bad_records=None))]
+    fn evaluate<'py>(
+        &self,
+        text: &Bound<'py, PyAny>,
+        field: Option<String>,
+        bad_records: Option<PathBuf>,
+    ) -> Result<Bound<'py, PyDict>> {
         let (model, corpus, figures) = (self.0.clone(), Corpus::of(text)?, PyDict::new(text.py()));
-        let found = run(text.py(), "reading", move |job| Ok(model.evaluate(&corpus.text(job))?))?;
+        let found = run(text.py(), "reading", move |job| {
+            corpus.read(job, Reading { field, bad_records }, |text| model.evaluate(text))
+        })?;
         figures.set_item("sentences", found.sentences())?;
         figures.set_item("tokens", found.tokens())?;
         figures.set_item("unknown", found.unknown_words())?;
@@ -236,9 +225,28 @@ impl Model {
         Ok((score.log10_prob(), State(next)))
     }
 
+    /// Like `score_word`, for all the tokens of `text`. It suits a word that the tokenizer may split.
+    fn score_text(&self, state: &State, text: &Bound<PyAny>) -> Result<(f32, State)> {
+        let (log10_prob, next) = self.0.score_text(state.0, bytes_of(text)?);
+        Ok(self.0.check_unchanged().map(|()| (log10_prob, State(next)))?)
+    }
+
+    /// What `score_word` gives for each pair of a state and a token, in less time.
+    fn score_beam(
+        &self,
+        hypotheses: Vec<(PyRef<State>, Bound<PyAny>)>,
+    ) -> Result<Vec<(f32, State)>> {
+        let ids =
+            hypotheses.iter().map(|(state, word)| Ok((state.0, self.0.word_id(bytes_of(word)?))));
+        let scored = self.0.score_beam(&ids.collect::<Result<Vec<_>>>()?);
+        self.0.check_unchanged()?;
+        Ok(scored.into_iter().map(|(score, next)| (score.log10_prob(), State(next))).collect())
+    }
+
     /// The `top` likeliest words after a prompt or a state, with their probabilities.
     #[pyo3(signature = (prompt, top=10))]
     fn next_words(&self, prompt: &Bound<PyAny>, top: usize) -> Result<Vec<(String, f64)>> {
+        self.0.require_words()?;
         let state = self.state_of(prompt)?;
         let best = prompt.py().detach(|| self.0.top_next(state, top));
         let best = best.into_iter().map(|(id, log10)| (self.word(id), 10f64.powf(log10.into())));
@@ -268,6 +276,7 @@ impl Model {
     ) -> Result<Vec<String>> {
         let (model, prompt) = (self.0.clone(), prompt.to_owned());
         run(py, "drawing", move |job| {
+            model.require_words()?;
             let sampler = Sampler::new(&model).temperature(temperature)?;
             let sampler = top_k.into_iter().try_fold(sampler, Sampler::top_k)?;
             job.warn(model.prompt_warnings(&prompt));
@@ -295,14 +304,19 @@ impl Model {
         format!("<credence.lm.Model of order {order}, with {ngrams} n-grams>")
     }
 
-    fn __reduce__<'py>(this: &Bound<'py, Self>) -> Result<pickle::Reduced<'py>> {
-        let model = this.get().0.clone();
-        pickle::reduce(this, move |path| Ok(model.save(path)?))
+    /// One of KenLM's files is pickled by its path, as KenLM does it.
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> Result<Bound<'py, PyAny>> {
+        let (Self(model, origin), py) = (this.get(), this.py());
+        if let Some(origin) = origin.clone() {
+            return Ok((this.getattr("load")?, origin).into_bound_py_any(py)?);
+        }
+        let model = model.clone();
+        Ok(pickle::reduce(this, move |path| Ok(model.save(path)?))?.into_bound_py_any(py)?)
     }
 
     #[staticmethod]
     fn _from_bytes(py: Python, bytes: PyBackedBytes) -> Result<Self> {
-        pickle::restore(py, bytes, |path| Ok(Self(lm::Model::load(path)?)))
+        pickle::restore(py, bytes, |path| Ok(Self(lm::Model::load(path)?, None)))
     }
 }
 
@@ -318,62 +332,8 @@ impl Model {
         warn(prompt.py(), self.0.prompt_warnings(bytes_of(prompt)?))?;
         Ok(self.0.state_after(bytes_of(prompt)?))
     }
-
-    fn figure<'py>(
-        &self,
-        texts: &Bound<'py, PyAny>,
-        unseen_words: Option<u64>,
-        of: fn(&Evaluation) -> f64,
-    ) -> Result<Bound<'py, PyAny>> {
-        let py = texts.py();
-        if !is_one(texts) {
-            let all = Vec::from_iter(self.evaluations(texts, unseen_words)?.iter().map(of));
-            return Ok(all.into_pyarray(py).into_any());
-        }
-        let (scorer, text) = (documents(&self.0, unseen_words)?, bytes_of(texts)?);
-        let found = py.detach(|| scorer.score(text));
-        self.0.check_unchanged()?;
-        warn(py, scorer.warnings(&found))?;
-        Ok(of(&found).into_bound_py_any(py)?)
-    }
-
-    /// It takes some documents at a time, so that a generator's need not all be in memory.
-    fn evaluations(&self, texts: &Bound<PyAny>, unseen: Option<u64>) -> Result<Vec<Evaluation>> {
-        const BLOCK_BYTES: usize = 1 << 26;
-        if is_one(texts) {
-            return Err(value_error("one string is not a list of documents; put it into a list"));
-        }
-        let items = texts.py().import("credence._frames")?.call_method1("documents", (texts,))?;
-        let (mut items, mut all) = (items.try_iter()?, Vec::new());
-        loop {
-            let (mut block, mut bytes) = (Vec::new(), 0);
-            while bytes < BLOCK_BYTES
-                && let Some(item) = items.next()
-            {
-                let document: Document = item?.extract()?;
-                bytes += document.as_ref().len() + 64;
-                block.push(document);
-            }
-            let model = self.0.clone();
-            // The block comes back, since its strings are freed most cheaply with the GIL held.
-            let (found, _block) = run(texts.py(), "scoring", move |_| {
-                Ok((documents(&model, unseen)?.score_all(&block)?, block))
-            })?;
-            all.extend(found);
-            if bytes < BLOCK_BYTES {
-                let scorer = documents(&self.0, unseen)?;
-                let unknown = all.iter().find(|one| one.unknown_words() > 0);
-                warn(texts.py(), unknown.into_iter().flat_map(|one| scorer.warnings(one)))?;
-                return Ok(all);
-            }
-        }
-    }
 }
 
-fn is_one(texts: &Bound<PyAny>) -> bool {
-    texts.is_instance_of::<PyString>() || texts.is_instance_of::<PyBytes>()
-}
-
-fn documents(model: &lm::Model, unseen_words: Option<u64>) -> lm::Result<Documents<'_>> {
-    unseen_words.into_iter().try_fold(Documents::new(model), Documents::unseen_words)
+fn given(cutoffs: Option<[f64; 2]>) -> lm::Result<Option<Cutoffs>> {
+    cutoffs.map(|[middle, tail]| Cutoffs::new(middle, tail)).transpose()
 }
