@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use lm::{Converter, Documents, Model, Sampler, Smoothing, Text, Tokenizer, Trainer};
+use lm::{Converter, Documents, Mixer, Model, Sampler, Smoothing, Text, Tokenizer, Trainer};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -74,7 +74,7 @@ fn files(criterion: &mut Criterion) {
     let folder = tempfile::tempdir().unwrap();
     let mut group = criterion.benchmark_group("lm/files");
     group.sample_size(10).throughput(Throughput::Elements(estimate.info().ngrams.iter().sum()));
-    for format in ["arpa", "arpa.gz", "arpa.zst", "binary"] {
+    for format in ["arpa", "arpa.gz", "arpa.zst", "lm"] {
         let path = folder.path().join(format!("model.{format}"));
         estimate.save(&path).unwrap();
         group.bench_function(BenchmarkId::new("save", format), |bencher| {
@@ -84,13 +84,23 @@ fn files(criterion: &mut Criterion) {
             bencher.iter(|| Model::load(&path).unwrap())
         });
     }
-    let [arpa, binary] = ["model.arpa", "model.binary"].map(|name| folder.path().join(name));
+    let [arpa, binary] = ["model.arpa", "model.lm"].map(|name| folder.path().join(name));
     for (name, memory) in CAPS {
         let converter = Converter::new().memory(memory);
         group.bench_function(BenchmarkId::new("convert to binary", name), |bencher| {
             bencher.iter(|| converter.convert(&arpa, &binary).unwrap())
         });
     }
+    let (small, model) = (folder.path().join("small.lm"), Model::load(&binary).unwrap());
+    let pruning = Converter::new().max_size(model.size_in_bytes() as u64 / 5);
+    for (name, converter) in [("quantise", Converter::new().bits(8)), ("prune by entropy", pruning)]
+    {
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| converter.convert(&binary, &small).unwrap())
+        });
+    }
+    let models = [model, Trainer::new(3).fit(&Text::new(&prose().1)).unwrap()];
+    group.bench_function("mix", |bencher| bencher.iter(|| Mixer::new(&models).mix().unwrap()));
     group.bench_function("convert to ARPA", |bencher| {
         bencher.iter(|| Converter::new().convert(&binary, &arpa).unwrap())
     });

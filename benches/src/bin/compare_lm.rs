@@ -31,9 +31,13 @@ fn score(model: &str, text: &str) -> Result<()> {
     let single_sum = one_at_a_time(&model, &sentences)?;
     println!("single: {}", start.elapsed().as_secs_f64());
 
+    let start = Instant::now();
+    let beam_sum = in_beams(&model, &sentences)?;
+    println!("beams: {}", start.elapsed().as_secs_f64());
+
     ensure!(
-        (batch_sum / single_sum - 1.0).abs() < 1e-9,
-        "batches give {batch_sum}, and single words {single_sum}"
+        [single_sum, beam_sum].iter().all(|sum| (batch_sum / sum - 1.0).abs() < 1e-9),
+        "batches give {batch_sum}, single words {single_sum}, and beams {beam_sum}"
     );
     println!("perplexity: {}", 10f64.powf(-batch_sum / tokens as f64));
     Ok(())
@@ -66,6 +70,30 @@ fn one_at_a_time(model: &Model, sentences: &[Vec<WordId>]) -> Result<f64> {
         }
     }
     Ok(sum)
+}
+
+/// Takes 64 sentences a word further at each step, and starts the next where one ends.
+fn in_beams(model: &Model, sentences: &[Vec<WordId>]) -> Result<f64> {
+    let end = model.vocabulary().end_marker().context("the model has no markers")?;
+    let (mut waiting, start, mut sum) = (sentences.iter(), model.sentence_start(), 0.0);
+    let (mut rests, mut beam) = (Vec::new(), Vec::new());
+    loop {
+        for sentence in waiting.by_ref().take(64 - beam.len()) {
+            let mut words = sentence.iter().copied().chain([end]);
+            beam.push((start, words.next().unwrap_or(end)));
+            rests.push(words);
+        }
+        if beam.is_empty() {
+            return Ok(sum);
+        }
+        for (at, (score, state)) in model.score_beam(&beam).into_iter().enumerate().rev() {
+            sum += f64::from(score.log10_prob());
+            match rests[at].next() {
+                Some(word) => beam[at] = (state, word),
+                None => _ = (beam.swap_remove(at), rests.swap_remove(at)),
+            }
+        }
+    }
 }
 
 /// Checks that two ARPA files have the same n-grams, and prints how far their weights differ.

@@ -1,16 +1,17 @@
 //! `lm` beside KenLM.
 
+mod bench;
 mod corpus;
 mod kenlm;
 
+use std::fmt::{self, Display};
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Args, median, print_table};
+use super::{Args, median, print_table, script};
+use bench::{Bench, Outcome};
 use corpus::Corpus;
 
 /// The fastest setting of `lmplz` that we found. Its default, 80% of the memory, is far slower.
@@ -32,7 +33,10 @@ pub fn run(args: &Args) -> Result<()> {
         bench.corpus = corpus.name();
         let cases = match corpus {
             Corpus::Large => vec![Case::Capped],
-            _ => Case::ALL.to_vec(),
+            Corpus::Gcide => {
+                Case::ALL.into_iter().filter(|case| !matches!(case, Case::Ccnet)).collect()
+            }
+            Corpus::WikiText => Case::ALL.to_vec(),
         };
         let wanted =
             |case: &Case| format!("{} {}", corpus.name(), case.name()).contains(&args.only);
@@ -62,11 +66,15 @@ enum Case {
     ArpaToBinary,
     /// Of the test text, or of the training text, whose n-grams are all found.
     Scoring(&'static str),
+    /// With KenLM's own files, and with both sides' models at 8 bits.
+    Layouts,
+    Compressed,
+    Ccnet,
     Answers,
 }
 
 impl Case {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 12] = [
         Self::TextToArpa(2),
         Self::TextToArpa(3),
         Self::TextToArpa(5),
@@ -75,6 +83,9 @@ impl Case {
         Self::ArpaToBinary,
         Self::Scoring("test"),
         Self::Scoring("train"),
+        Self::Layouts,
+        Self::Compressed,
+        Self::Ccnet,
         Self::Answers,
     ];
 
@@ -85,28 +96,18 @@ impl Case {
             Self::Capped => "text to ARPA under 256 MB".into(),
             Self::ArpaToBinary => "ARPA to binary".into(),
             Self::Scoring(text) => format!("scoring {text}"),
+            Self::Layouts => "layouts".into(),
+            Self::Compressed => "compressed ARPA".into(),
+            Self::Ccnet => "CCNet's recipe".into(),
             Self::Answers => "answers and sizes".into(),
         }
     }
 }
 
-struct Bench<'a> {
-    args: &'a Args,
-    /// The folders of KenLM's programs and of ours.
-    programs: [PathBuf; 3],
-    /// Where `train.txt` and `test.txt` are, and where the programs run.
-    folder: PathBuf,
-    corpus: &'static str,
-    times: Vec<Vec<String>>,
-    facts: Vec<Vec<String>>,
-}
-
-/// What running some commands took, and what they printed.
-#[derive(Default)]
-struct Outcome {
-    seconds: f64,
-    peak_kib: f64,
-    printed: String,
+impl Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.name())
+    }
 }
 
 impl Bench<'_> {
@@ -133,16 +134,19 @@ impl Bench<'_> {
                 )
             }
             Case::Scoring(text) => self.scoring(text),
+            Case::Layouts => self.layouts(),
+            Case::Compressed => self.compressed(),
+            Case::Ccnet => self.ccnet(),
             Case::Answers => self.answers(),
         }
     }
 
     /// Times two whole commands, with loading and saving.
-    fn race(&mut self, case: Case, theirs: &str, ours: &str) -> Result<()> {
+    fn race(&mut self, case: impl Display, theirs: &str, ours: &str) -> Result<()> {
         let [theirs, ours] = self.alternate([theirs, ours])?;
         let seconds = [&theirs, &ours].map(|runs| median(runs.iter().map(|run| run.seconds)));
         self.add_row(
-            &case.name(),
+            &case.to_string(),
             seconds.map(|seconds| format!("{seconds:.3} s")),
             seconds[0] / seconds[1],
             [&theirs, &ours],
@@ -187,10 +191,107 @@ impl Bench<'_> {
                 [their_seconds, inner(&our_ids, "single:")?],
                 [&their_ids, &our_ids],
             ),
+            (
+                "ids in beams of 64",
+                [their_seconds, inner(&our_ids, "beams:")?],
+                [&their_ids, &our_ids],
+            ),
         ];
         for (name, seconds, runs) in rows {
             let rates = seconds.map(|seconds| format!("{:.1} M/s", tokens / seconds / 1e6));
             self.add_row(&format!("scoring {text} {name}"), rates, seconds[0] / seconds[1], runs);
+        }
+        Ok(())
+    }
+
+    fn layouts(&mut self) -> Result<()> {
+        self.make_models()?;
+        self.execute(
+            "build_binary -S 1G -T . trie their.arpa trie.bin && lm convert our.lm --bits 8 -o q8.lm && \
+             build_binary -S 1G -T . -q 8 -a 255 trie their.arpa q8.bin && sync",
+        )?;
+        for (name, theirs, ours) in [
+            ("KenLM's probing file", "their.bin", "their.bin"),
+            ("KenLM's trie", "trie.bin", "trie.bin"),
+            ("KenLM's trie at 8 bits", "q8.bin", "q8.bin"),
+            ("each side's own at 8 bits", "q8.bin", "q8.lm"),
+        ] {
+            let query = format!("query -v summary {theirs} < test.txt");
+            let eval = format!("lm eval {ours} test.txt --threads 1");
+            self.race(format!("scoring test text, {name}"), &query, &eval)?;
+            let expected = self.execute(&query)?.figure("Perplexity including OOVs:")?;
+            let found = self.execute(&eval)?.figure("perplexity:")?;
+            let tolerance = if theirs == ours { 1e-6 } else { 0.02 };
+            ensure!(
+                (found / expected - 1.0).abs() < tolerance,
+                "our perplexity is {found}, and KenLM's {expected}"
+            );
+            let [theirs, ours] = [(theirs, expected), (ours, found)].map(|(file, perplexity)| {
+                fs::metadata(self.folder.join(file))
+                    .map(|file| format!("{perplexity:.4}, {} bytes", file.len()))
+            });
+            self.facts.push(vec![
+                self.corpus.into(),
+                format!("test perplexity, {name}"),
+                theirs?,
+                ours?,
+            ]);
+        }
+        self.remove(&["trie.bin", "q8.bin", "q8.lm"]);
+        Ok(())
+    }
+
+    /// The peer here is the compressor alone, on the finished ARPA file.
+    fn compressed(&mut self) -> Result<()> {
+        self.make_models()?;
+        self.execute("lm convert our.lm -o our.arpa")?;
+        for (ending, compressor) in [("gz", "pigz -p 2"), ("zst", "zstd -T2")] {
+            let output = format!("out.arpa.{ending}");
+            let alone = format!("{compressor} < our.arpa > {output} && sync {output}");
+            let ours = format!("lm convert our.lm -o {output} --threads 2");
+            self.race(format!("binary to .arpa.{ending}, against {compressor}"), &alone, &ours)?;
+        }
+        Ok(())
+    }
+
+    /// Scores ten copies of the raw documents, with a model of the training text's pieces.
+    fn ccnet(&mut self) -> Result<()> {
+        let peers = ["kenlm==0.3.0", "sentencepiece==0.2.3"];
+        let modules =
+            crate::python::install_modules("ccnet-peers", &peers, "about 2 MB; KenLM is compiled")?;
+        let read = |name| credence_files::read(self.args.data.join("documents").join(name));
+        let record = |line| format!("{}\n", serde_json::json!({"text": line}));
+        let articles: String =
+            str::from_utf8(&read("wikipedia.txt.gz")?)?.lines().map(record).collect();
+        let documents = [articles.into_bytes(), read("labelled.jsonl.gz")?].concat();
+        fs::write(self.folder.join("docs.jsonl"), documents.repeat(10))?;
+        fs::write(self.folder.join("sp.model"), read("wikitext-2.sp.model.gz")?)?;
+        let recipe = "--tokenizer sp.model --normalize ccnet";
+        self.execute(&format!("lm train train.txt --order 5 {recipe} -o sp.arpa && build_binary sp.arpa sp.bin && sync"))?;
+        let (modules, script) = (modules.display(), script("ccnet.py"));
+        let theirs = format!(
+            "PYTHONPATH='{modules}' python3 '{}' sp.bin sp.model < docs.jsonl > theirs",
+            script.display()
+        );
+        self.race(
+            Case::Ccnet,
+            &theirs,
+            &format!("lm score sp.bin docs.jsonl {recipe} --threads 1 > ours"),
+        )?;
+        let [theirs, ours] =
+            ["theirs", "ours"].map(|name| fs::read_to_string(self.folder.join(name)));
+        let (theirs, ours) = (theirs?, ours?);
+        ensure!(
+            ours.lines().count() == theirs.lines().count() + 1,
+            "the sides score other documents"
+        );
+        for (expected, row) in theirs.lines().zip(ours.lines().skip(1)) {
+            let found: f64 = row.split(',').nth(1).unwrap_or_default().parse()?;
+            // KenLM adds in 32 bits.
+            ensure!(
+                (found / expected.parse::<f64>()? - 1.0).abs() < 1e-4,
+                "CCNet has {expected} for {row}"
+            );
         }
         Ok(())
     }
@@ -244,74 +345,5 @@ impl Bench<'_> {
             File::open(self.folder.join("their.arpa"))?.sync_all()?;
         }
         Ok(())
-    }
-
-    /// Runs each of `commands` in turn, as often as asked.
-    fn alternate<const N: usize>(&self, commands: [&str; N]) -> Result<[Vec<Outcome>; N]> {
-        let mut outcomes = [(); N].map(|()| Vec::new());
-        for _ in 0..self.args.repeats {
-            for (outcomes, command) in outcomes.iter_mut().zip(commands) {
-                outcomes.push(self.execute(command)?);
-                // So that nobody pays for writing out or deleting the other's file.
-                self.remove(&["out.arpa", "out.bin"]);
-            }
-        }
-        Ok(outcomes)
-    }
-
-    /// Runs a line of shell under GNU time, which reports the peak memory.
-    fn execute(&self, line: &str) -> Result<Outcome> {
-        let system = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(
-            self.programs.iter().cloned().chain(std::env::split_paths(&system)),
-        )?;
-        let mut command = Command::new("time");
-        command
-            .args(["-f", "peak: %M", "sh", "-c", line])
-            .env("PATH", path)
-            .current_dir(&self.folder);
-        let start = Instant::now();
-        let output = command
-            .stdin(Stdio::null())
-            .output()
-            .context("GNU time is missing (on Debian, `apt-get install time`)")?;
-        let seconds = start.elapsed().as_secs_f64();
-        let printed =
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        ensure!(output.status.success(), "`{line}` failed:\n{printed}");
-        let outcome = Outcome { seconds, peak_kib: 0.0, printed };
-        Ok(Outcome { peak_kib: outcome.figure("peak:")?, ..outcome })
-    }
-
-    fn remove(&self, names: &[impl AsRef<Path>]) {
-        // Most cases make only some of these.
-        names.iter().for_each(|name| drop(fs::remove_file(self.folder.join(name))));
-    }
-
-    fn add_row(&mut self, case: &str, figures: [String; 2], ratio: f64, runs: [&Vec<Outcome>; 2]) {
-        let peak = |runs: &Vec<Outcome>| {
-            format!("{:.0} MiB", runs.iter().map(|run| run.peak_kib).fold(0.0, f64::max) / 1024.0)
-        };
-        let ([theirs, ours], [their_peak, our_peak]) = (figures, runs.map(peak));
-        self.times.push(vec![
-            self.corpus.into(),
-            case.into(),
-            theirs,
-            ours,
-            format!("{ratio:.1}"),
-            their_peak,
-            our_peak,
-        ]);
-    }
-}
-
-impl Outcome {
-    /// The number after the first `label`.
-    fn figure(&self, label: &str) -> Result<f64> {
-        let number = self
-            .printed
-            .split_once(label)
-            .and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
-        number.with_context(|| format!("there is no number after `{label}` in:\n{}", self.printed))
     }
 }
