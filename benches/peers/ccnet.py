@@ -14,7 +14,9 @@ import sentencepiece
 ASCII_FOR = {
     **dict.fromkeys("«»“”„《》「」", '"'),
     **dict(zip("´’–━►、，。∶：；！？％～（）〈〉【】", "''---,,.::;!?%~()<>[]", strict=True)),
-    **{"—": " - ", "…": "...", "．": ". "},
+    "—": " - ",
+    "…": "...",
+    "．": ". ",
 }
 DIGIT, CONTROL = re.compile(r"\d"), re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

@@ -99,10 +99,10 @@ pub(crate) struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn create(path: &'a Path) -> Result<Self> {
         let name = credence_files::without_compression(path).to_string_lossy().to_lowercase();
-        let ending = [".arpa.bin", ".binary", ".klm", ".trie", ".probing"]
-            .into_iter()
-            .find(|end| name.ends_with(end));
-        require(ending.is_none(), || {
+        let stem = name.strip_suffix(".bin").unwrap_or(&name);
+        let is_kenlms = name.ends_with(".arpa.bin")
+            || [".binary", ".klm", ".trie", ".probing"].iter().any(|end| stem.ends_with(end));
+        require(!is_kenlms, || {
             format!(
                 "{} is named as KenLM's binary files are, which we read but do not write; end the name in \
                  .lm for our format, or in .arpa for KenLM and its `build_binary`",

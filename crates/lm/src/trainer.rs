@@ -165,7 +165,7 @@ impl<'a> Trainer<'a> {
 
     /// Trains a model on `text` and [saves](Model::save) it, all under the memory cap.
     pub fn fit_and_save(&self, text: &Text, path: impl AsRef<Path>) -> Result<Estimate> {
-        protect(text.paths(), path.as_ref())?;
+        text.protect_from(path.as_ref())?;
         self.save_from(|| self.count(text), path.as_ref())
     }
 
@@ -180,7 +180,7 @@ impl<'a> Trainer<'a> {
     /// [`merge`](Self::merge), and a shard may be empty.
     pub fn count_part(&self, shard: &Text, path: impl AsRef<Path>) -> Result<Part> {
         let (plan, budget) = self.start()?;
-        protect(shard.paths(), path.as_ref())?;
+        shard.protect_from(path.as_ref())?;
         let plan = Plan { limits: WordLimits::default(), ..plan };
         let output = credence_files::Output::create(&path)?;
         let counts =
@@ -230,7 +230,7 @@ impl<'a> Trainer<'a> {
     }
 
     fn save_from(&self, count: impl FnOnce() -> Result<Counts>, path: &Path) -> Result<Estimate> {
-        protect(self.recipe.held_out.iter().flat_map(Text::paths), path)?;
+        self.recipe.held_out.iter().try_for_each(|text| text.protect_from(path))?;
         if arpa::is_named(path) {
             let method = self.recipe.method;
             arpa::check_method(method.name(), method.unseen(), self.plan.order)?;

@@ -152,3 +152,13 @@ def test_mixing_and_shrinking(tides: lm.Model, lines: list[str], tmp_path: Path)
     lm.convert(tmp_path / "mixed.lm", tmp_path / "small.lm", bits=4, max_size=7000)
     assert (tmp_path / "small.lm").stat().st_size <= 7000
     assert lm.Model.load(tmp_path / "small.lm").words() == mixed.words()
+
+
+def test_parquet_keeps_its_types(tides: lm.Model, tmp_path: Path) -> None:
+    crawl = pd.DataFrame({"text": ["the tide"] * 2, "id": pd.array([2**60 + 1, None], "Int64")})
+    crawl["until"] = np.array(["9999-12-31", "2024-01-31"], "datetime64[us]")
+    source, target = tmp_path / "crawl.parquet", tmp_path / "kept.parquet"
+    for rows in (crawl, crawl[:0]):
+        rows.to_parquet(source, use_deprecated_int96_timestamps=True)
+        lm.Filter(tides, max_unknown=0).filter_files(source, target)
+        pd.testing.assert_frame_equal(pd.read_parquet(target), rows)

@@ -390,3 +390,21 @@ fn a_second_model_selects_and_mixes() {
     assert_eq!((&info["bits"], &info["tokenizer"]), (&json!(6), &json!("text")));
     folder.fails("convert m.lm -o en.arpa.bin", 2, "named as KenLM's binary files are");
 }
+
+#[test]
+fn huge_ids_and_empty_objects_survive_parquet() {
+    let folder = Folder::new();
+    let records = r#"{"id":18446744073709551615,"text":"the 18446744073709551615","meta":{}}
+{"id":9007199254740993,"text":"tide","meta":{}}"#;
+    folder.ok("filter m.lm --max 1e9 -o all.parquet", records);
+    let back = folder.json("score m.lm all.parquet --annotate", "");
+    assert_eq!(
+        json!([back[0]["id"], back[1]["id"], back[0]["text"]]),
+        json!(["18446744073709551615", "9007199254740993", "the 18446744073709551615"])
+    );
+    let huge = "123456789012345678901234";
+    assert_eq!(
+        folder.json("score m.lm --id id", &format!(r#"{{"id":{huge},"text":"a"}}"#))[0]["id"],
+        huge
+    );
+}

@@ -5,10 +5,14 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use arrow_schema::{DataType, SchemaBuilder, SchemaRef, TimeUnit};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
+};
 use parquet::file::reader::ChunkReader;
 
 use super::source::Opened;
@@ -60,8 +64,32 @@ fn reader(
     name: &Path,
     rows: usize,
 ) -> Result<(SchemaRef, ParquetRecordBatchReader)> {
-    let builder = guarded(name, || ParquetRecordBatchReaderBuilder::try_new(content))?;
+    let found = guarded(name, || {
+        let found = ArrowReaderMetadata::load(&content, ArrowReaderOptions::new())?;
+        let Some(schema) = with_int96_in_microseconds(&found) else { return Ok(found) };
+        ArrowReaderMetadata::try_new(
+            found.metadata().clone(),
+            ArrowReaderOptions::new().with_schema(schema),
+        )
+    })?;
+    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(content, found);
     Ok((builder.schema().clone(), guarded(name, || builder.with_batch_size(rows).build())?))
+}
+
+/// Spark's times would be read in nanoseconds, in which the year 9999 wraps round. `None` if there are none.
+fn with_int96_in_microseconds(found: &ArrowReaderMetadata) -> Option<SchemaRef> {
+    let (mut schema, stored) =
+        (SchemaBuilder::from(&**found.schema()), found.parquet_schema().root_schema());
+    for (index, column) in stored.get_fields().iter().enumerate() {
+        if column.is_primitive()
+            && column.get_physical_type() == parquet::basic::Type::INT96
+            && let DataType::Timestamp(_, zone) = schema.field(index).data_type().clone()
+        {
+            let field = Arc::make_mut(schema.field_mut(index));
+            field.set_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone));
+        }
+    }
+    Some(Arc::new(schema.finish())).filter(|schema| schema != found.schema())
 }
 
 /// The decoder panics on some damaged files.

@@ -9,11 +9,11 @@ use rayon::prelude::*;
 use super::{Order, exp10, normalize};
 use crate::arpa::NEVER;
 use crate::assemble::rows::{self, Row, row};
-use crate::error::{protect, require};
+use crate::error::require;
 use crate::estimate::WeightedLevel;
 use crate::info::Unseen;
 use crate::parallel::pieces;
-use crate::scoring::{Convention, FIRST};
+use crate::scoring::{Convention, FIRST, tokenization};
 use crate::stop::Stop;
 use crate::storage::Budget;
 use crate::stored::Target;
@@ -92,7 +92,7 @@ impl<'a> Mixer<'a> {
 
     /// [Mixes](Self::mix) the models, and [saves](Model::save) the result.
     pub fn mix_and_save(&self, path: impl AsRef<Path>) -> Result<Mixture> {
-        protect(self.held_out.iter().flat_map(Text::paths), path.as_ref())?;
+        self.held_out.iter().try_for_each(|text| text.protect_from(path.as_ref()))?;
         let (target, mixture) = (Target::create(path.as_ref())?, self.mix()?);
         mixture.model.write(target, Budget::unlimited(self.stop.clone())).map(|()| mixture)
     }
@@ -148,10 +148,6 @@ impl<'a> Mixer<'a> {
     fn check(&self) -> Result<()> {
         let count = self.models.len();
         require(count >= 2, || format!("mixing needs at least two models, and has {count}"))?;
-        let split = |model: &Model| {
-            let markers = if model.info().sentence_markers { "markers" } else { "no markers" };
-            format!("the tokenizer {} and {markers}", model.info().tokenizer)
-        };
         for model in self.models {
             let (name, first) = (model.path.display(), &self.models[0]);
             require(model.info().unseen == Unseen::BacksOff, || {
@@ -159,8 +155,8 @@ impl<'a> Mixer<'a> {
                     "{name} does not back off, so it cannot be mixed; train it with another method"
                 )
             })?;
-            require(split(model) == split(first), || {
-                let (own, other) = (split(model), split(first));
+            require(tokenization(model) == tokenization(first), || {
+                let (own, other) = (tokenization(model), tokenization(first));
                 format!("{name} has {own}, but the first model has {other}; train them alike")
             })?;
             model.require_words()?;

@@ -63,8 +63,9 @@ impl Bounds {
         let usual = ranked(&Evaluation::repetition, last_kept);
         let max_repetition = usual + 0.2 * (1.0 - usual);
         // Higher is worse in each. They are measured from their median, in units of its distance to the ninth decile.
-        let measures: [fn(&Evaluation) -> f64; 3] = [
+        let measures: [fn(&Evaluation) -> f64; 4] = [
             Evaluation::bits_per_token,
+            |one| -one.bits_per_token(),
             |one| -one.context_gain(),
             |one| one.cross_entropy_difference().unwrap_or(f64::NAN),
         ];
@@ -85,8 +86,9 @@ impl Bounds {
         };
         // The margin keeps rounding from putting the last document outside.
         let limit = ranked(&distance, last_kept) + 1e-6;
-        let [bits, loss, difference] = scales.map(|(median, unit)| median + limit * unit);
+        let [bits, ease, loss, difference] = scales.map(|(median, unit)| median + limit * unit);
         Ok(Self {
+            min_perplexity: Some((-ease).min(bits).exp2()),
             max_perplexity: Some(bits.exp2()),
             max_repetition: Some(max_repetition),
             min_context_gain: Some(-loss),

@@ -39,7 +39,12 @@ impl Document<'_> {
     pub fn field(&self, name: &str) -> Result<serde_json::Value> {
         let found = match &self.block.form {
             Form::Lines => Err(format!("a plain line has no field `{name}`")),
-            Form::Json => json::value(self.record, name),
+            Form::Json => match json::value(self.record, name) {
+                Ok(Some(serde_json::Value::Number(number))) if number.is_f64() => {
+                    json::value(&json::with_huge_integers_quoted(self.record), name)
+                }
+                found => found,
+            },
             Form::Parquet(rows) => {
                 rows.json(self.row(), Some(name)).and_then(|row| json::value(&row, name))
             }

@@ -83,9 +83,9 @@ impl<M: LanguageModel> Documents<'_, M> {
         kept: &Path,
         rejected: Option<&Path>,
     ) -> Result<Filtered> {
-        rejected.into_iter().chain([kept]).try_for_each(|output| protect(text.paths(), output))?;
         rejected.into_iter().try_for_each(|rejected| protect([kept], rejected))?;
-        let (mut piles, mut done) = (Piles::create([Some(kept), rejected])?, Filtered::default());
+        let (mut piles, mut done) =
+            (Piles::create(text, [Some(kept), rejected], &[])?, Filtered::default());
         self.for_each(text, |document| {
             let is_kept = bounds.admit(&document.evaluation);
             *(if is_kept { &mut done.kept } else { &mut done.rejected }) += 1;
@@ -126,24 +126,32 @@ impl<M: LanguageModel> Documents<'_, M> {
                 output.display()
             )
         })?;
-        outputs.iter().try_for_each(|output| protect(text.paths(), output))?;
-        let mut piles = Piles::create(outputs.iter().map(|path| Some(&**path)))?;
         let names = ["perplexity", "cross_entropy_difference", "bucket"]
             .map(|name| format!("{prefix}{name}"));
-        let mut totals = Totals::default();
-        self.for_each(text, |document| {
-            let scores = document.evaluation;
-            let bucket = cutoffs.map(|cutoffs| cutoffs.bucket(scores.perplexity()));
+        let bucket =
+            |scores: &Evaluation| cutoffs.map(|cutoffs| cutoffs.bucket(scores.perplexity()));
+        let added = |scores: &Evaluation| {
+            let difference = scores.cross_entropy_difference().unwrap_or(f64::NAN);
             let values = [
                 Some(Value::Number(scores.perplexity())),
-                scores.cross_entropy_difference().map(Value::Number),
-                bucket.map(|bucket| Value::Label(bucket.name())),
+                self.against.map(|_| Value::Number(difference)),
+                bucket(scores).map(|bucket| Value::Label(bucket.name())),
             ];
-            let added =
-                names.iter().zip(values).filter_map(|(name, value)| Some((&name[..], value?)));
-            totals.add(scores);
-            let pile = bucket.filter(|_| outputs.len() > 1).map_or(0, |bucket| bucket as usize);
-            piles.add(pile, &document, &Vec::from_iter(added))
+            Vec::from_iter(
+                names.iter().zip(values).filter_map(|(name, value)| Some((&name[..], value?))),
+            )
+        };
+        let paths = outputs.iter().map(|path| Some(&**path));
+        let (mut piles, mut totals) =
+            (Piles::create(text, paths, &added(&Evaluation::default()))?, Totals::default());
+        self.for_each(text, |document| {
+            totals.add(document.evaluation);
+            let pile = bucket(&document.evaluation).filter(|_| outputs.len() > 1);
+            piles.add(
+                pile.map_or(0, |bucket| bucket as usize),
+                &document,
+                &added(&document.evaluation),
+            )
         })?;
         piles.commit().map(|()| totals)
     }

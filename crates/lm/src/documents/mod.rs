@@ -24,7 +24,7 @@ pub(crate) use writer::Value;
 
 use crate::error::require;
 use crate::parallel::{in_order, lock};
-use crate::scoring::Convention;
+use crate::scoring::{Convention, tokenization};
 use crate::text::{Block, Content, Cut};
 use crate::{Batch, Error, Evaluation, LanguageModel, Model, Result, Text, Warning};
 use style::Sample;
@@ -71,9 +71,14 @@ impl<'a, M: LanguageModel> Documents<'a, M> {
     }
 
     /// Also scores each document with a model of general text, which gives it a
-    /// [cross-entropy difference](Evaluation::cross_entropy_difference).
-    pub fn against(self, general: &'a M) -> Self {
-        Self { against: Some(general), ..self }
+    /// [cross-entropy difference](Evaluation::cross_entropy_difference). The two must share their tokenizer and
+    /// their sentence markers.
+    pub fn against(self, general: &'a M) -> Result<Self> {
+        let [own, other] = [self.model, general].map(tokenization);
+        require(own == other, || {
+            format!("the first model has {own}, but the second has {other}; train them alike")
+        })?;
+        Ok(Self { against: Some(general), ..self })
     }
 
     /// Spreads the probability of `<unk>` over `count` words. With 1, scores are KenLM's.
@@ -206,19 +211,18 @@ impl<'a, M: LanguageModel> Documents<'a, M> {
     /// Scores the documents, of about `bytes` in all, that `fill` puts into a batch.
     fn score_with(&self, bytes: usize, fill: impl Fn(&mut Batch)) -> (Batch<'a>, Vec<Evaluation>) {
         let score = |model: &'a M| {
-            let (mut batch, convention) = (Batch::new(model, bytes / 3), self.convention(model));
+            let mut batch = Batch::new(model, bytes / 3);
             fill(&mut batch);
             batch.score(model);
-            let evaluations =
-                Vec::from_iter(batch.groups().map(|words| batch.evaluate(words, convention)));
-            (batch, evaluations)
+            batch
         };
-        let (batch, mut evaluations) = score(self.model);
+        let (batch, convention) = (score(self.model), self.convention(self.model));
+        let mut evaluations =
+            Vec::from_iter(batch.groups().map(|words| batch.evaluate(words, convention)));
         measures::measure(self.model, &batch, &mut evaluations);
-        for (own, general) in
-            evaluations.iter_mut().zip(self.against.into_iter().flat_map(|model| score(model).1))
-        {
-            own.log10_prob_against = Some(general.log10_prob());
+        if let Some(general) = self.against {
+            let share = self.convention(general).log10_unknown_share;
+            measures::compare(&batch, &score(general), share, &mut evaluations);
         }
         (batch, evaluations)
     }

@@ -8,8 +8,9 @@ use credence_files::Output;
 use serde::de::IgnoredAny;
 
 use super::Document;
-use crate::text::{Form, json};
-use crate::{Error, Result, parquet};
+use crate::error::require;
+use crate::text::{Block, Cut, Form, json};
+use crate::{Error, Result, Text, parquet};
 
 /// A field to add to a record.
 pub(crate) type Added<'a> = (&'a str, Value);
@@ -47,22 +48,34 @@ enum Pile {
 }
 
 impl Piles {
-    /// A name that ends in `.parquet` gets that format, and any other gets lines.
-    pub fn create<'a>(paths: impl IntoIterator<Item = Option<&'a Path>>) -> Result<Self> {
+    /// The files for the documents of `text`, with fields such as `added`. A name that ends in `.parquet` gets that
+    /// format, and any other gets lines.
+    pub fn create<'a>(
+        text: &Text,
+        paths: impl IntoIterator<Item = Option<&'a Path>>,
+        added: &[Added],
+    ) -> Result<Self> {
         let is_parquet =
             |path: &Path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("parquet"));
         let pile = |path: Option<&Path>| {
-            Ok(match path {
-                None => Pile::Nowhere,
-                Some(path) if is_parquet(path) => {
-                    Pile::Parquet(parquet::Writer::create(path)?.into())
-                }
-                Some(path) => Pile::Lines {
-                    output: Output::create(path)?.into(),
-                    path: path.into(),
-                    line_is_open: false,
-                },
-            })
+            let Some(path) = path else { return Ok(Pile::Nowhere) };
+            text.protect_from(path)?;
+            if !is_parquet(path) {
+                require(!is_parquet(&credence_files::without_compression(path)), || {
+                    format!("Parquet compresses itself; end {} in .parquet", path.display())
+                })?;
+                let output = Output::create(path)?.into();
+                return Ok(Pile::Lines { output, path: path.into(), line_is_open: false });
+            }
+            // Even an input with no rows hands on its columns.
+            let mut writer = parquet::Writer::create(path)?;
+            if let Some(text) = text.for_first_pass()
+                && let Some(Ok(Block { form: Form::Parquet(rows), .. })) =
+                    text.blocks_of_any_form(Cut::Lines).next()
+            {
+                writer.add_row(&rows, None, added)?;
+            }
+            Ok(Pile::Parquet(writer.into()))
         };
         paths.into_iter().map(pile).collect::<Result<_>>().map(Self)
     }
@@ -80,7 +93,8 @@ impl Piles {
                     writer.add_row(rows, (index == chosen).then_some(document.row()), added)?;
                 }
                 (Pile::Parquet(writer), _) if index == chosen => {
-                    writer.add_json(&as_json(document, added)?)?
+                    let record = json::for_table(&as_json(document, added)?);
+                    writer.add_json(&record.map_err(|problem| document.error(problem))?)?;
                 }
                 (Pile::Lines { output, path, line_is_open }, form) if index == chosen => {
                     let line: Cow<[u8]> = match form {

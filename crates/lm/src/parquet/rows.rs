@@ -21,8 +21,10 @@ pub(crate) fn read(
 ) -> Result<impl Iterator<Item = Result<Rows>> + Send + use<>> {
     /// Documents are far longer than the rows of most tables.
     const BATCH_ROWS: usize = 256;
-    let (_, batches) = credence_files::read_parquet(path, Some(path), input, BATCH_ROWS)?;
-    Ok(batches.map(|batch| Ok(Rows(Arc::new(batch?)))))
+    let (schema, batches) = credence_files::read_parquet(path, Some(path), input, BATCH_ROWS)?;
+    // The columns come first, since there may be no rows. Only they have the metadata, such as pandas' types.
+    let columns = RecordBatch::new_empty(schema.clone());
+    Ok([Ok(columns)].into_iter().chain(batches).map(|batch| Ok(Rows(Arc::new(batch?)))))
 }
 
 impl Rows {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray, UInt32Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use credence_files::{Output, without_non_finite};
+use credence_files::Output;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -67,7 +67,7 @@ impl Writer {
                 Some(file) => file,
                 None => this.json.insert(BufWriter::new(tempfile::tempfile()?)),
             };
-            file.write_all(&without_non_finite(line))?;
+            file.write_all(line)?;
             Ok(file.write_all(b"\n")?)
         })
     }
@@ -113,10 +113,13 @@ impl Writer {
         let Some(json) = self.json.take() else { return Ok(()) };
         let mut lines = BufReader::new(json.into_inner()?);
         lines.rewind()?;
-        let (schema, _) = arrow_json::reader::infer_json_schema_from_seekable(&mut lines, None)?;
+        let inferred = arrow_json::reader::infer_json_schema_from_seekable(&mut lines, None);
+        let clash =
+            |cause| format!("a field's types do not fit one column ({cause}); write JSON Lines");
+        let (schema, _) = inferred.map_err(clash)?;
         // A field that mixes numbers with strings becomes text.
         let reader = arrow_json::ReaderBuilder::new(schema.into()).with_coerce_primitive(true);
-        reader.build(lines)?.try_for_each(|batch| self.write(&batch?))
+        reader.build(lines)?.try_for_each(|batch| self.write(&batch.map_err(clash)?))
     }
 
     fn write(&mut self, batch: &RecordBatch) -> Outcome {
@@ -130,7 +133,7 @@ impl Writer {
             |(_, schema): &&mut (_, SchemaRef)| schema.fields() == batch.schema_ref().fields();
         let Some((table, _)) = self.table.as_mut().filter(is_alike) else {
             return Err(
-                "the inputs differ in their columns; write each to a file of its own".into()
+                "the inputs differ in their columns or their types; write each to a file of its own".into()
             );
         };
         table.write(batch)?;

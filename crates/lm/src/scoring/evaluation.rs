@@ -22,7 +22,7 @@ pub struct Evaluation {
     /// Only [`Documents`](crate::Documents) measures these.
     pub(crate) repeats: u64,
     pub(crate) log10_context_gain: f64,
-    pub(crate) log10_prob_against: Option<f64>,
+    pub(crate) log10_difference: Option<f64>,
 }
 
 impl Evaluation {
@@ -77,7 +77,7 @@ impl Evaluation {
     }
 
     /// The share of a [document](crate::Documents)'s tokens that end a trigram that it has had within the last
-    /// few hundred tokens. Text that repeats itself can have a low perplexity, and this gives it away.
+    /// few thousand tokens. Text that repeats itself can have a low perplexity, and this gives it away.
     pub fn repetition(&self) -> f64 {
         self.repeats as f64 / self.tokens as f64
     }
@@ -88,11 +88,13 @@ impl Evaluation {
         self.log10_context_gain * LOG2_10 / self.tokens as f64
     }
 
-    /// The cross-entropy less that under the [second model](crate::Documents::against), in bits for each of the
-    /// first model's tokens (Moore and Lewis, 2010). It is negative where the first model fits better.
+    /// The cross-entropy less that under the [second model](crate::Documents::against), in bits a token (Moore and
+    /// Lewis, 2010). It is negative where the first model fits better.
+    ///
+    /// A small model finds any unknown word likelier than a large one does, and would prefer gibberish. So a word
+    /// that the first model lacks gets half the probability that the second gives it.
     pub fn cross_entropy_difference(&self) -> Option<f64> {
-        let difference = self.log10_prob_against? - self.log10_prob();
-        Some(difference * LOG2_10 / self.tokens as f64)
+        Some(self.log10_difference? * LOG2_10 / self.tokens as f64)
     }
 }
 
@@ -107,8 +109,8 @@ impl AddAssign for Evaluation {
         self.log10_probs[1] += other.log10_probs[1];
         self.repeats += other.repeats;
         self.log10_context_gain += other.log10_context_gain;
-        if let Some(against) = other.log10_prob_against {
-            *self.log10_prob_against.get_or_insert(0.0) += against;
+        if let Some(difference) = other.log10_difference {
+            *self.log10_difference.get_or_insert(0.0) += difference;
         }
     }
 }

@@ -161,3 +161,9 @@ pub struct UnknownWord {
 pub(crate) fn markers(vocabulary: &Vocabulary) -> Markers {
     if vocabulary.end_marker().is_some() { Markers::InnerKept } else { Markers::Dropped }
 }
+
+/// How `model` splits text, for a message. Models can be compared or mixed only if that is the same.
+pub(crate) fn tokenization(model: &impl LanguageModel) -> String {
+    let markers = if model.vocabulary().end_marker().is_some() { "markers" } else { "no markers" };
+    format!("the tokenizer {} and {markers}", model.tokenizer())
+}

@@ -4,6 +4,7 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 
 use super::{BYTE_ORDER_MARK, Source, Text};
+use crate::error::protect;
 use crate::parquet::{self, Rows};
 use crate::preamble::{PART_MAGIC, is_binary_model};
 use crate::progress::Observer;
@@ -172,6 +173,7 @@ impl Text<'_> {
         let input: Box<dyn Read + Send> = match source {
             Source::Bytes(bytes) => Box::new(*bytes),
             Source::File(file) => {
+                self.bad_records_path().iter().try_for_each(|pile| protect([&**file], pile))?;
                 let mut input = credence_files::open(file)?;
                 let peeked = input.by_ref().take(1 << 12).read_to_end(&mut start);
                 peeked.map_err(|cause| Error::read(path, cause))?;

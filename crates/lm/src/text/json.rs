@@ -8,6 +8,7 @@ use credence_files::without_non_finite;
 use serde::de::{
     Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor,
 };
+use serde_json::Value;
 
 use super::BYTE_ORDER_MARK;
 use crate::error::excerpt;
@@ -41,7 +42,7 @@ pub(crate) fn value<T: DeserializeOwned>(record: &[u8], field: &str) -> Result<O
             Err(format!("the record has no field `{field}`{hint}"))
         }
         Err(error) => {
-            let cause = error.to_string().replace(" at line 1 column", " at byte");
+            let cause = described(&error);
             Err(format!("{} is not a JSON object with text in `{field}`: {cause}", excerpt(record)))
         }
     }
@@ -130,4 +131,47 @@ impl<'de> Visitor<'de> for RawVisitor {
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Raw<'de>, E> {
         Ok(Raw(bytes.to_vec().into()))
     }
+}
+
+/// `record` with quotes around each integer that does not fit an i64, since a parser would round it.
+pub(crate) fn with_huge_integers_quoted(mut rest: &[u8]) -> Vec<u8> {
+    let (mut quoted, mut in_string) = (Vec::with_capacity(rest.len()), false);
+    while let [byte, ..] = *rest {
+        let is_numeric = |byte: &&u8| !in_string && b"+-.0123456789Ee".contains(byte);
+        let number = rest.iter().take_while(is_numeric).count();
+        let token;
+        (token, rest) =
+            rest.split_at(number.max(if byte == b'\\' { 2 } else { 1 }).min(rest.len()));
+        let parsed = str::from_utf8(token).map(str::parse::<i64>);
+        let is_integer = token[1..].iter().all(u8::is_ascii_digit);
+        let quote: &[u8] =
+            if number > 18 && is_integer && !matches!(parsed, Ok(Ok(_))) { b"\"" } else { b"" };
+        quoted.extend([quote, token, quote].into_iter().flatten());
+        in_string ^= byte == b'"';
+    }
+    quoted
+}
+
+/// `record` in a form that columns can hold, or why there is none. An empty object becomes `null`.
+pub(crate) fn for_table(record: &[u8]) -> Result<Vec<u8>, String> {
+    fn drop_empty_objects(value: &mut Value) {
+        match value {
+            Value::Object(fields) if fields.is_empty() => *value = Value::Null,
+            Value::Object(fields) => fields.values_mut().for_each(drop_empty_objects),
+            Value::Array(items) => items.iter_mut().for_each(drop_empty_objects),
+            _ => {}
+        }
+    }
+    if record.is_empty() {
+        return Ok(Vec::new());
+    }
+    let parsed = serde_json::from_slice(&with_huge_integers_quoted(&without_non_finite(record)));
+    let mut value =
+        parsed.map_err(|cause| format!("Parquet cannot hold the record: {}", described(&cause)))?;
+    drop_empty_objects(&mut value);
+    Ok(value.to_string().into())
+}
+
+fn described(error: &serde_json::Error) -> String {
+    error.to_string().replace(" at line 1 column", " at byte")
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use credence_files::Output;
 
 use super::{Block, Form, Text, json};
+use crate::error::protect;
 use crate::parallel::lock;
 use crate::{Error, Result, Warning};
 
@@ -54,6 +55,16 @@ impl std::fmt::Debug for BadRecords {
 pub(crate) type Content = std::result::Result<Vec<u8>, String>;
 
 impl Text<'_> {
+    /// Refuses an `output` that is one of the text's files, or that of its bad records.
+    pub(crate) fn protect_from(&self, output: &Path) -> Result<()> {
+        protect(self.paths().chain(self.bad_records_path().as_deref()), output)
+    }
+
+    pub(super) fn bad_records_path(&self) -> Option<PathBuf> {
+        let path = lock(&self.bad_records.as_ref()?.0).output.as_ref()?.1.clone();
+        Some(path).filter(|path| path != "-")
+    }
+
     /// The content of each record of `block`, or `None` if it holds plain lines.
     pub(crate) fn contents(&self, block: &Block) -> Result<Option<Vec<Content>>> {
         let field = self.field.as_deref().unwrap_or("text");

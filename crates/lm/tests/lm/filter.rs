@@ -37,7 +37,7 @@ fn bounds_like_a_sample_keep_its_kind_and_no_junk() {
 #[test]
 fn the_measures_are_those_of_their_definitions() {
     let [own, general] = ["a b c\na b d", "d c b a e"].map(|text| fit(&Trainer::new(2), text));
-    let scored = Documents::new(&own).against(&general).score("a b c a b c a");
+    let scored = Documents::new(&own).against(&general).unwrap().score("a b c a b c a");
     // The second `a b c` and `b c a` repeat, of seven words and the end.
     assert_eq!(scored.repetition(), 2.0 / 8.0);
     let alone = |word| f64::from(own.score(lm::State::EMPTY, own.word_id(word)).0.log10_prob());
@@ -93,5 +93,33 @@ fn nested_fields_are_found_and_bad_records_set_aside() {
         assert_eq!(pile.commit().unwrap(), Some(Warning::RecordsSetAside(2)));
         let bad = std::fs::read_to_string(path.with_file_name("bad")).unwrap();
         assert!(bad.lines().eq(records.lines().skip(1).step_by(3)));
+    });
+}
+
+#[test]
+fn a_small_model_does_not_select_what_neither_model_knows() {
+    let [small, large] =
+        ["the tide turns".into(), prose(1, 5000, 20_000)].map(|text| fit(&Trainer::new(2), text));
+    let documents = Documents::new(&small).against(&large).unwrap();
+    let difference = |text: &str| documents.score(text).cross_entropy_difference().unwrap();
+    assert!(difference("the tide turns") < 0.0 && difference(&"qx zzv ".repeat(20)) > 0.5);
+    let other = fit(&Trainer::new(2).tokenizer(Tokenizer::Text), "a");
+    check_error(Documents::new(&small).against(&other), "the second has the tokenizer text");
+}
+
+#[test]
+fn bad_records_replace_neither_an_input_nor_an_output() {
+    let model = fit(&Trainer::new(2), "a b");
+    with_file("{\"text\": \"a\"}", |path| {
+        let (text, output) = (
+            |pile| Text::file(path).set_aside(&BadRecords::create(pile).unwrap()),
+            path.with_extension("out"),
+        );
+        check_error(model.evaluate(&text(path)), "would be overwritten");
+        let all = Bounds::default();
+        check_error(
+            Documents::new(&model).filter(&text(&output), &all, &output, None),
+            "would be overwritten",
+        );
     });
 }

@@ -94,7 +94,7 @@ fn tries_convert_and_the_others_say_why_not() {
 #[test]
 fn a_name_of_kenlms_does_not_get_our_format() {
     let (model, folder) = (fit(&Trainer::new(2), TEXT), tempfile::tempdir().unwrap());
-    for name in ["en.arpa.bin", "lm.binary", "m.KLM", "m.klm.gz"] {
+    for name in ["en.arpa.bin", "lm.binary", "m.KLM", "m.arpa.trie.bin", "m.klm.gz"] {
         check_error(model.save(folder.path().join(name)), "named as KenLM's binary files are");
     }
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
@@ -127,4 +127,15 @@ fn damage_is_an_error_or_a_wrong_score() {
         }
     }
     assert!(converted > 0);
+}
+
+#[test]
+fn a_repeated_marker_and_a_listed_tokenizer_count() {
+    let reference = fit(&Trainer::new(4).tokenizer(lm::Tokenizer::Text), TEXT);
+    for layout in ["trie-repeated-end", "trie-repeated-end-no-words"] {
+        let model = Model::load(file(layout)).unwrap();
+        assert_eq!(model.info().tokenizer, lm::Tokenizer::Text);
+        let line = "The FERRY waits for the tide";
+        assert_eq!(model.score_sentence(line), reference.score_sentence(line));
+    }
 }

@@ -198,7 +198,8 @@ impl Scorer {
     }
 
     fn documents(&self) -> lm::Result<Documents<'_>> {
-        let documents = Documents::new(&self.model).with(self.against.as_ref(), Documents::against);
+        let documents =
+            self.against.iter().try_fold(Documents::new(&self.model), Documents::against)?;
         self.unseen_words.into_iter().try_fold(documents, Documents::unseen_words)
     }
 

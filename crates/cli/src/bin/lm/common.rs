@@ -40,14 +40,25 @@ impl ModelFile {
 
 impl Opening {
     pub fn open(&self, path: &Path) -> Result<Model> {
-        let (_bar, tokenizer) =
-            (progress::spinner("opening the model"), self.splitting.tokenizer()?);
+        Ok(self.splitting.tokenizer()?.into_iter().fold(self.load(path)?, Model::with_tokenizer))
+    }
+
+    /// Opens one of several models, which takes the chosen tokenizer only if it records no other.
+    pub fn open_other(&self, path: &Path) -> Result<Model> {
+        let model = self.load(path)?;
+        let chosen =
+            self.splitting.tokenizer()?.filter(|_| model.info().tokenizer == Tokenizer::Words);
+        Ok(chosen.into_iter().fold(model, Model::with_tokenizer))
+    }
+
+    fn load(&self, path: &Path) -> Result<Model> {
+        let _bar = progress::spinner("opening the model");
         // A mapped model opens soonest, and processes share its memory.
         let model = Model::load_unverified(path)?;
         if !self.no_verify {
             model.verify()?;
         }
-        Ok(tokenizer.into_iter().fold(model, Model::with_tokenizer))
+        Ok(model)
     }
 }
 

@@ -46,8 +46,8 @@ impl Input {
     ) -> Result<(Totals, u64)> {
         let model = self.model.open()?;
         let general =
-            self.against.as_ref().map(|path| self.model.opening.open(path)).transpose()?;
-        let documents = general.iter().fold(Documents::new(&model), Documents::against);
+            self.against.as_ref().map(|path| self.model.opening.open_other(path)).transpose()?;
+        let documents = general.iter().try_fold(Documents::new(&model), Documents::against)?;
         let documents =
             self.unseen_words.into_iter().try_fold(documents, Documents::unseen_words)?;
         let totals = self.form.read(&self.text, |text| {

@@ -42,7 +42,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     let inputs = args.models.iter().chain(&args.tune).chain(&args.opening.splitting.tokenizer);
     args.form.check(inputs, [&args.output])?;
     let models =
-        args.models.iter().map(|path| args.opening.open(path)).collect::<Result<Vec<_>>>()?;
+        args.models.iter().map(|path| args.opening.open_other(path)).collect::<Result<Vec<_>>>()?;
     let mixture = args.form.read(args.tune.as_slice(), |text| {
         let _bar = progress::spinner("mixing");
         let mixer = args.weights.clone().into_iter().fold(Mixer::new(&models), Mixer::weights);

@@ -87,10 +87,8 @@ pub(super) fn open(file: Bytes, path: &Path) -> Result<Model> {
         _ => return Err(reader.unsupported("has an unknown layout")),
     };
     let mut info = Info::foreign(counts);
-    let (vocabulary, kenlm_ids) = match has_words {
-        true => vocabulary::of_words(&reader, hashes.words(), &mut info)?,
-        false => vocabulary::of_hashes(&hashes)?,
-    };
+    let (vocabulary, kenlm_ids) =
+        vocabulary::read(&reader, &hashes, has_words, &tables, &mut info)?;
     Ok(Model { kenlm_ids: kenlm_ids.into(), ..Model::new(info, vocabulary, tables, file, path) })
 }
 

@@ -173,7 +173,7 @@ impl Walk<'_> {
         self.unvisited = self.unvisited.checked_sub(1).ok_or_else(damaged)?;
         let key = *self.keys.get(kenlm_id as usize).ok_or_else(damaged)?;
         if key == NONE {
-            // The second entry of a repeated word is never reached.
+            // The other entry of a repeated word is never reached.
             return Ok(());
         }
         suffix.push(key);

@@ -4,6 +4,8 @@ use bytes::Bytes;
 
 use super::Reader;
 use super::probing::HashTable;
+use crate::model::Tables;
+use crate::model::table::StoredLevel;
 use crate::vocabulary::hashed::{murmur_hash, placeholder};
 use crate::vocabulary::{END, Lexicon, START, UNKNOWN, Word};
 use crate::{Info, Result, Tokenizer, Vocabulary, arpa};
@@ -18,7 +20,7 @@ pub(super) enum Hashes {
 
 impl Hashes {
     /// How many ids there are.
-    pub fn words(&self) -> usize {
+    fn words(&self) -> usize {
         match self {
             Self::Table(_, words) => *words,
             Self::Sorted(hashes) => hashes.len() / 8 + 1,
@@ -45,63 +47,82 @@ impl Hashes {
     }
 }
 
-/// Reads the `count` words that end the file, each before a NUL. If one names a tokenizer, as in the ARPA
-/// files that we write, `info` gets that.
-pub(super) fn of_words(
+/// Gives the words that end the file, each before a NUL, or without `has_words` their hashes. If one names a
+/// tokenizer, as in the ARPA files that we write, `info` gets that.
+pub(super) fn read(
     reader: &Reader,
-    count: usize,
+    hashes: &Hashes,
+    has_words: bool,
+    tables: &Tables,
     info: &mut Info,
 ) -> Result<(Vocabulary, Vec<u32>)> {
-    let words = || reader.rest.split(|&byte| byte == 0);
-    if words().next() != Some(UNKNOWN) || words().count() <= count {
-        return Err(reader.damaged("its words are cut short or out of place"));
-    }
-    let names = Tokenizer::ALL.map(arpa::tokenizer_word);
-    let mut builder = Builder::new(count)?;
-    for (kenlm_id, word) in (0..count as u32).zip(words()) {
-        match names
-            .iter()
-            .position(|name| name.as_ref().is_some_and(|name| name.as_bytes() == word))
-        {
-            Some(index) => info.tokenizer = Tokenizer::ALL[index],
-            None => builder.add(word, kenlm_id)?,
+    let count = hashes.words();
+    let mut builder = Builder {
+        lexicon: Lexicon::with_room(count + 2),
+        kenlm_ids: Vec::new(),
+        markers: [None; 2],
+        tokenizers: Tokenizer::ALL
+            .into_iter()
+            .filter_map(|one| Some((arpa::tokenizer_word(one)?, one)))
+            .collect(),
+        tables,
+        info,
+    };
+    builder.add(UNKNOWN, 0)?;
+    if has_words {
+        let words = || reader.rest.split(|&byte| byte == 0);
+        if words().next() != Some(UNKNOWN) || words().count() <= count {
+            return Err(reader.damaged("its words are cut short or out of place"));
         }
+        (0..count as u32)
+            .zip(words())
+            .try_for_each(|(kenlm_id, word)| builder.add(word, kenlm_id))?;
+        return builder.finish(|lexicon| Vocabulary::new(lexicon, true));
     }
-    builder.finish(|lexicon| Vocabulary::new(lexicon, true))
-}
-
-pub(super) fn of_hashes(hashes: &Hashes) -> Result<(Vocabulary, Vec<u32>)> {
-    let markers = [END, START].map(|marker| (murmur_hash(marker), marker));
-    let mut builder = Builder::new(hashes.words())?;
+    let special =
+        [END, START].into_iter().chain(builder.tokenizers.iter().map(|(word, _)| word.as_bytes()));
+    let special = Vec::from_iter(special.map(|word| (murmur_hash(word), word.to_vec())));
     for (kenlm_id, hash) in (0..).zip(hashes.by_id()).skip(1) {
-        match markers.iter().find(|marker| marker.0 == hash) {
-            Some((_, marker)) => builder.add(marker, kenlm_id)?,
+        match special.iter().find(|word| word.0 == hash) {
+            Some((_, word)) => builder.add(word, kenlm_id)?,
             None => builder.add(&placeholder(hash), kenlm_id)?,
         }
     }
     builder.finish(Vocabulary::of_hashes)
 }
 
-struct Builder {
+struct Builder<'a> {
     lexicon: Lexicon<Vec<u8>>,
     kenlm_ids: Vec<u32>,
     /// KenLM's ids of `</s>` and `<s>`, which we number last.
     markers: [Option<u32>; 2],
+    /// The word that names each tokenizer.
+    tokenizers: Vec<(String, Tokenizer)>,
+    tables: &'a Tables,
+    info: &'a mut Info,
 }
 
-impl Builder {
-    fn new(words: usize) -> Result<Self> {
-        let lexicon = Lexicon::with_room(words + 2);
-        let mut builder = Self { lexicon, kenlm_ids: Vec::new(), markers: [None; 2] };
-        builder.add(UNKNOWN, 0).map(|()| builder)
-    }
-
-    /// Of a word that is listed twice, the first entry counts.
+impl Builder<'_> {
     fn add(&mut self, word: &[u8], kenlm_id: u32) -> Result<()> {
-        if let Some(marker) = [END, START].iter().position(|&marker| marker == word) {
-            self.markers[marker].get_or_insert(kenlm_id);
-        } else if self.lexicon.intern(Word::new(word))? as usize == self.kenlm_ids.len() {
-            self.kenlm_ids.push(kenlm_id);
+        if let Some(&(_, tokenizer)) =
+            self.tokenizers.iter().find(|(name, _)| name.as_bytes() == word)
+        {
+            self.info.tokenizer = tokenizer;
+            return Ok(());
+        }
+        let known = if let Some(marker) = [END, START].iter().position(|&marker| marker == word) {
+            self.markers[marker].get_or_insert(kenlm_id)
+        } else {
+            let number = self.lexicon.intern(Word::new(word))? as usize;
+            self.kenlm_ids.resize(self.lexicon.len(), kenlm_id);
+            &mut self.kenlm_ids[number]
+        };
+        // Of a word that is listed twice, the first entry counts, unless a trie's n-grams hang from the second.
+        if *known != kenlm_id
+            && let Tables::Reversed(levels) = self.tables
+            && levels[0].node(kenlm_id).is_some_and(|node| node.children.len > 0)
+        {
+            *known = kenlm_id;
         }
         Ok(())
     }
