@@ -51,9 +51,7 @@ impl Bounds {
                 "the sample has {count} documents with a perplexity; give at least {FEWEST_DOCUMENTS}"
             )
         })?;
-        // One standard error more is kept, so that a small sample's bounds also suit other documents.
-        let expected = count as f64 * (1.0 - keep);
-        let last_kept = count - 1 - ((expected - (expected * keep).sqrt()) as usize).min(count - 1);
+        let last_kept = ((count as f64 * keep).ceil() as usize).clamp(1, count) - 1;
         let ranked = |measure: &dyn Fn(&Evaluation) -> f64, rank: usize| {
             let mut values = Vec::from_iter(sample.iter().map(|one| measure(one)));
             *values.select_nth_unstable_by(rank, f64::total_cmp).1
@@ -69,10 +67,12 @@ impl Bounds {
             |one| -one.context_gain(),
             |one| one.cross_entropy_difference().unwrap_or(f64::NAN),
         ];
-        let scales = measures.map(|measure| {
+        let mut scales = measures.map(|measure| {
             let median = ranked(&measure, count / 2);
             (median, (ranked(&measure, count * 9 / 10) - median).max(0.01))
         });
+        // Text that is too easy is less often junk than text that is too hard.
+        scales[1].1 *= 1.3;
         let distance = |one: &Evaluation| {
             let each = measures
                 .iter()
@@ -84,8 +84,10 @@ impl Bounds {
                 each.fold(f64::MIN, f64::max)
             }
         };
-        // The margin keeps rounding from putting the last document outside.
-        let limit = ranked(&distance, last_kept) + 1e-6;
+        // A sample's own tails are too noisy to suit other documents, so the limit is at least that which logistic
+        // tails would need. The margin keeps rounding from putting the last document outside.
+        let in_one_tail = (1.0 - keep).max(1.0 / count as f64) / 2.5;
+        let limit = ranked(&distance, last_kept).max((1.0 / in_one_tail - 1.0).log(9.0)) + 1e-6;
         let [bits, ease, loss, difference] = scales.map(|(median, unit)| median + limit * unit);
         Ok(Self {
             min_perplexity: Some((-ease).min(bits).exp2()),

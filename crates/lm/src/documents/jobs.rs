@@ -55,14 +55,18 @@ impl<M: LanguageModel> Documents<'_, M> {
 
     /// The bounds that a user's settings come to: those `given`, and where they are silent those
     /// [like](Bounds::like) a sample, with the share of it to keep. With a [second model](Self::against) and
-    /// neither a sample nor a bound on the difference, the documents that the first model fits better are kept.
+    /// no sample, the documents are kept that the first model fits better, and better than its own unigrams do. A
+    /// small model is so flat that it would otherwise also win on menus and code.
     pub fn bounds(&self, given: Bounds, like: Option<(&[Evaluation], f64)>) -> Result<Bounds> {
         require(given.max_difference.is_none() || self.against.is_some(), || {
             "a bound on the cross-entropy difference needs a second model to score against".into()
         })?;
         let otherwise = match like {
             Some((sample, keep)) => Bounds::like(sample, keep)?,
-            None => Bounds { max_difference: self.against.map(|_| 0.0), ..Bounds::default() },
+            None => {
+                let zero = self.against.map(|_| 0.0);
+                Bounds { max_difference: zero, min_context_gain: zero, ..Bounds::default() }
+            }
         };
         let bounds = given.or(otherwise);
         require(bounds != Bounds::default(), || {

@@ -22,9 +22,13 @@ pub(crate) fn read(
     /// Documents are far longer than the rows of most tables.
     const BATCH_ROWS: usize = 256;
     let (schema, batches) = credence_files::read_parquet(path, Some(path), input, BATCH_ROWS)?;
-    // The columns come first, since there may be no rows. Only they have the metadata, such as pandas' types.
+    // The columns come first, since there may be no rows. The reader's batches lack the metadata, such as pandas' types.
     let columns = RecordBatch::new_empty(schema.clone());
-    Ok([Ok(columns)].into_iter().chain(batches).map(|batch| Ok(Rows(Arc::new(batch?)))))
+    Ok([Ok(columns)].into_iter().chain(batches).map(move |batch| {
+        let mut batch = batch?;
+        batch.schema_metadata_mut().clone_from(schema.metadata());
+        Ok(Rows(Arc::new(batch)))
+    }))
 }
 
 impl Rows {
