@@ -71,7 +71,7 @@ impl Univariate for Beta {
         ln_beta_kernel(a, b, x, 1.0 - x) - x.ln() - (-x).ln_1p()
     }
 
-    fn is_iterative(&self) -> bool {
+    fn is_costly(&self) -> bool {
         true
     }
 

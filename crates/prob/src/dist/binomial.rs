@@ -63,7 +63,7 @@ impl Univariate for Binomial {
         }
     }
 
-    fn is_iterative(&self) -> bool {
+    fn is_costly(&self) -> bool {
         true
     }
 

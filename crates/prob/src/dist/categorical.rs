@@ -79,6 +79,10 @@ impl Univariate for Categorical {
         self.support
     }
 
+    fn is_costly(&self) -> bool {
+        true
+    }
+
     fn moments(&self) -> Moments {
         let about = |centre: f64, power: i32| -> f64 {
             (0..)

@@ -67,7 +67,7 @@ impl Univariate for Gamma {
         ln_poisson(self.shape, Mean::of(self.rate, x)) + self.shape.ln() - x.ln()
     }
 
-    fn is_iterative(&self) -> bool {
+    fn is_costly(&self) -> bool {
         true
     }
 

@@ -42,6 +42,10 @@ impl Univariate for Geometric {
         Support::counts(1.0, if self.p == 1.0 { 1.0 } else { f64::INFINITY })
     }
 
+    fn is_costly(&self) -> bool {
+        true
+    }
+
     fn moments(&self) -> Moments {
         let (p, q) = (self.p, 1.0 - self.p);
         Moments::new(1.0 / p, q / p / p, (2.0 - p) / q.sqrt(), 6.0 + p * p / q)

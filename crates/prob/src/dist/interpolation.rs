@@ -27,11 +27,15 @@ pub(super) fn apply(values: &mut [f64], is_step: bool, function: impl Fn(f64) ->
     let edges = edges(values, values.len().isqrt() * if is_step { 8 } else { 1 });
     let inner = edges.array_windows().map(|&[low, high]| Piece::fit(low, high, is_step, &function));
     let pieces = Vec::from_iter([Piece::Direct].into_iter().chain(inner).chain([Piece::Direct]));
-    for value in values {
-        *value = match &pieces[edges.partition_point(|edge| edge <= value)] {
-            Piece::Direct => function(*value),
-            piece => piece.at(*value),
-        };
+    // The searches and the polynomials each overlap better in a loop of their own.
+    for values in values.chunks_mut(64) {
+        let mut chosen = [&pieces[0]; 64];
+        for (piece, value) in chosen.iter_mut().zip(&*values) {
+            *piece = &pieces[edges.partition_point(|edge| edge <= value)];
+        }
+        for (value, piece) in values.iter_mut().zip(chosen) {
+            *value = if let Piece::Direct = piece { function(*value) } else { piece.at(*value) };
+        }
     }
 }
 
@@ -70,7 +74,10 @@ impl Piece {
         let ([(_, first), (_, last)], error) = (ends, |(x, y): (f64, f64)| (piece.at(x) - y).abs());
         let bound = RELATIVE_ERROR * first.abs().min(last.abs());
         let is_inside = |y: &f64| first.min(last) <= *y && *y <= first.max(last);
+        // The nodes are rounded, which matters where a narrow distribution lies far from 0.
+        let rounding = f64::EPSILON * low.abs().max(high.abs()) * (last - first).abs() / radius;
         let is_right = first.signum() == last.signum()
+            && rounding <= bound
             && found.iter().all(is_inside)
             && ends.into_iter().all(|end| error(end) <= bound);
         // Rounding must not lift a probability above 1.

@@ -41,6 +41,10 @@ impl Univariate for LogNormal {
         Support::POSITIVE
     }
 
+    fn is_costly(&self) -> bool {
+        true
+    }
+
     fn moments(&self) -> Moments {
         let square = self.ln_std_dev.powi(2);
         let (ln_mean, g) = (self.ln_mean + 0.5 * square, square.exp_m1());

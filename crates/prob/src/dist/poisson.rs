@@ -59,7 +59,7 @@ impl Univariate for Poisson {
         ln_poisson(x, Mean::of(self.rate, 1.0))
     }
 
-    fn is_iterative(&self) -> bool {
+    fn is_costly(&self) -> bool {
         true
     }
 

@@ -138,7 +138,7 @@ impl Univariate for StudentT {
         self.ln_standard_density(self.standardise(x)) - self.scale.ln()
     }
 
-    fn is_iterative(&self) -> bool {
+    fn is_costly(&self) -> bool {
         true
     }
 

@@ -82,7 +82,7 @@ pub trait Univariate: Display + Send + Sync {
     /// lets NaN through.
     ///
     /// Thousands of values are much faster than one at a time where the CDF [is
-    /// iterative](Self::is_iterative). They are then interpolated, to a relative 1e-12.
+    /// costly](Self::is_costly). They are then interpolated, to a relative 1e-12.
     fn evaluate(&self, function: Function, values: &mut [f64]) -> Result<()> {
         #[inline(always)]
         fn apply(values: &mut [f64], is_step: Option<bool>, function: impl Fn(f64) -> f64) {
@@ -91,7 +91,7 @@ pub trait Univariate: Display + Send + Sync {
                 None => values.iter_mut().for_each(|value| *value = function(*value)),
             }
         }
-        let is_step = self.is_iterative().then_some(self.support().discrete);
+        let is_step = self.is_costly().then_some(self.support().discrete);
         match function {
             Function::LnDensity => apply(values, None, |x| self.ln_density(x)),
             Function::Density => apply(values, None, |x| self.density(x)),
@@ -106,8 +106,8 @@ pub trait Univariate: Display + Send + Sync {
         Ok(())
     }
 
-    /// Whether the CDF takes a series or a continued fraction, and not a closed form.
-    fn is_iterative(&self) -> bool {
+    /// Whether the CDF or the quantile takes a series, a search or several special functions.
+    fn is_costly(&self) -> bool {
         false
     }
 
