@@ -44,7 +44,11 @@ pub(super) fn compare(
 ) {
     let difference = |((_, own), (_, general)): ((WordId, Score), (WordId, Score))| {
         let share = if general.unknown { log10_unknown_share } else { 0.0 };
-        if own.unknown { LOG10_2 } else { f64::from(general.log10_prob - own.log10_prob) + share }
+        if own.unknown {
+            LOG10_2
+        } else {
+            f64::from(general.log10_prob) - f64::from(own.log10_prob) + share
+        }
     };
     for (range, evaluation) in own.groups().zip(evaluations) {
         let pairs = own.scored(range.clone()).zip(general.scored(range));

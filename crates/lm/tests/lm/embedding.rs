@@ -43,7 +43,13 @@ fn four_methods_serve_evaluating_filtering_and_sampling() {
             own.evaluate(&Text::new(&text)).unwrap(),
             model.evaluate(&Text::new(&text)).unwrap()
         );
-        assert_eq!(Documents::new(&own).score(&text), Documents::new(&model).score(&text));
+        let (found, expected) =
+            (Documents::new(&own).score(&text), Documents::new(&model).score(&text));
+        assert_eq!(
+            (found.perplexity(), found.repetition()),
+            (expected.perplexity(), expected.repetition())
+        );
+        assert_eq!(found.context_gain(), 0.0, "the four methods give no unigrams");
         let start = model.sentence_start();
         assert_eq!(
             Sampler::new(&own).top_k(3).unwrap().sentence(start, 30, &mut rng(1)),

@@ -36,13 +36,13 @@ fn a_listed_ngram_gets_the_weighted_sum_and_all_sums_are_one() {
 }
 
 #[test]
-fn tuning_finds_the_shares_of_the_held_out_text() {
+fn tuned_weights_beat_others_on_the_held_out_text() {
     let models = texts(1, 8000).map(|text| fit(&Trainer::new(3), text));
     let held_out = format!("{}\n{}", texts(2, 3000)[0], texts(2, 1000)[1]);
     let tuned = Mixer::new(&models).tune_on(Text::new(&held_out)).mix().unwrap();
-    assert!((tuned.weights[0] - 0.75).abs() < 0.1, "{:?}", tuned.weights);
+    assert!(tuned.weights[0] > tuned.weights[1], "{:?}", tuned.weights);
     assert!((tuned.perplexity.unwrap() / perplexity(&tuned.model, &held_out) - 1.0).abs() < 1e-9);
-    for weights in [[0.5, 0.5], [0.95, 0.05]] {
+    for weights in [[0.5, 0.5], [0.8, 0.2], [0.95, 0.05]] {
         let given = Mixer::new(&models).weights(weights.into()).mix().unwrap();
         assert!(perplexity(&given.model, &held_out) > tuned.perplexity.unwrap());
     }

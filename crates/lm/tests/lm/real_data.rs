@@ -137,7 +137,7 @@ fn kenlms_files_give_kenlms_scores() {
                     "{name}: {text}"
                 );
             }
-            let words = text.split_whitespace().chain(["</s>"]);
+            let words = text.split_ascii_whitespace().chain(["</s>"]);
             let mut state = model.sentence_start();
             for (word, expected) in words.zip(case["full_scores"].as_array().unwrap()) {
                 let score;

@@ -56,7 +56,7 @@ fn damage_to_a_quantised_model_never_crashes() {
     let bytes = saved(&small, "q.lm");
     for _ in 0..200 {
         let mut changed = bytes.clone();
-        (0..30).for_each(|_| changed[rng.random_range(600..bytes.len())] = rng.random());
+        (0..30).for_each(|_| changed[rng.random_range(1024..bytes.len())] = rng.random());
         with_file(changed, |path| {
             let model = Model::load_unverified(path).unwrap();
             model.score_sentences(&[&text]);

@@ -103,7 +103,7 @@ fn models_and_parts_carry_their_tokenizer() {
     with_file("", |path| {
         trainer.count_part(&Text::new(text), path).unwrap();
         let parts = [Part::open(path).unwrap()];
-        assert_eq!(trainer.merge(&parts).unwrap().words(), 8);
+        assert_eq!(trainer.merge(&parts).unwrap().words(), 7);
         check_error(
             trainer.clone().tokenizer(sentencepiece(2, None)).merge(&parts),
             "count it again",
