@@ -137,7 +137,9 @@ fn kenlms_files_give_kenlms_scores() {
                     "{name}: {text}"
                 );
             }
-            let words = text.split_ascii_whitespace().chain(["</s>"]);
+            let words =
+                text.split(|c| matches!(c, ' ' | '\t'..='\r')).filter(|word| !word.is_empty());
+            let words = words.chain(["</s>"]);
             let mut state = model.sentence_start();
             for (word, expected) in words.zip(case["full_scores"].as_array().unwrap()) {
                 let score;
