@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -56,3 +57,9 @@ def lines() -> list[str]:
 @pytest.fixture(scope="session")
 def tides(lines: list[str]) -> lm.Model:
     return lm.train(lines, 3, smoothing="witten-bell")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c() -> None:
+    """A shell's background job ignores SIGINT, and Python then leaves it so."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
