@@ -44,8 +44,9 @@ impl Case {
         let y = uniform(&[rows, targets]);
         let y = if loss == Loss::CrossEntropy { y.argmax(1, false) } else { y };
         let row_weights = (seed % 7 < 2).then(|| uniform(&[rows]) * 2.0);
-        // Normalising one or two numbers leaves little but their rounding errors.
-        let layer_norm = seed % 7 == 6 && sizes[1..sizes.len() - 1].iter().all(|&size| size > 2);
+        // The variance of a few numbers can be tiny, and dividing by it magnifies their rounding errors.
+        let (layer_norm, hidden) = (seed % 7 == 6, 1..sizes.len() - 1);
+        sizes[hidden].iter_mut().filter(|_| layer_norm).for_each(|size| *size += 8);
         let builder = Mlp::builder(sizes)
             .activation(Activation::ALL[seed % 5])
             .bias(rng.random_bool(0.7))
