@@ -194,24 +194,22 @@ fn one_rank_of_two_objectives() -> nn::Result<()> {
     let (ranks, cpu) = (Ranks::join()?, nn::tch::Device::Cpu);
     let fit = |own: bool| {
         // Only the first rank's starting point may count.
-        let mean = Tensor::from_slice(&[ranks.index() as f32]).set_requires_grad(true);
-        let objective = Objective::new([mean.shallow_clone()], |batch, pass| {
-            let noise = pass.rng.normal(&batch[0].size(), cpu)?;
-            Ok(((&batch[0] - &mean) * noise).square().mean(Kind::Float))
+        let mut mean = [ranks.index() as f32];
+        let objective = Objective::with_gradient(&mut mean, |batch, mean, gradient| {
+            let gaps = batch.array(0).unwrap().mapv(|x| mean[0] - x);
+            gradient.unwrap()[0] = 2.0 * gaps.sum() / batch.rows() as f32;
+            Ok(gaps.pow2().sum() / batch.rows() as f32)
         });
-        let objective = objective.with_cpu_loss(|batch, weights, gradient| {
-            let gaps = weights[0] as f64 - &batch[0];
-            gradient.unwrap()[0] = 2.0 * gaps.mean(None).double_value(&[]) as f32;
-            Ok(gaps.square().mean(None).double_value(&[]) as f32)
+        let objective = objective.with_autograd(cpu, |mean, batch, pass| {
+            let noise = pass.rng.normal(&batch[0].size(), cpu)?;
+            Ok(((&batch[0] - mean) * noise).square().mean(Kind::Float))
         });
         let trainer = Trainer::new(Sgd::new(0.01)).batch_size(5).fused_kernels(own).ranks(ranks);
         let history = trainer.minimize_drawn(&objective, 120, |rows, rng| {
             Dataset::new([rng.uniform(&[rows as i64, 1], cpu)?])
         })?;
-        nn::Result::Ok(Tensor::cat(
-            &[mean.detach(), Tensor::from_slice(&[history.last_loss() as f32])],
-            0,
-        ))
+        drop(objective);
+        nn::Result::Ok(Tensor::from_slice(&[mean[0], history.last_loss() as f32]))
     };
     let results = [("autograd", fit(false)?), ("own", fit(true)?)];
     ranks.finish();
