@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 /// A result whose error is this crate's [`Error`].
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a network could not be built, trained, used or stored.
 #[derive(Debug, thiserror::Error)]

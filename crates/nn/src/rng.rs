@@ -37,15 +37,15 @@ impl Rng {
 impl TryRng for Rng {
     type Error = Infallible;
 
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+    fn try_next_u32(&mut self) -> std::result::Result<u32, Infallible> {
         self.host.try_next_u32()
     }
 
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+    fn try_next_u64(&mut self) -> std::result::Result<u64, Infallible> {
         self.host.try_next_u64()
     }
 
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> std::result::Result<(), Infallible> {
         self.host.try_fill_bytes(bytes)
     }
 }

@@ -188,7 +188,7 @@ impl<'a, 'o> Step<'a, 'o> {
     ) -> Result<Self> {
         let device = objective.device.for_tch();
         let copies = state.buffers().map(|buffer| Tensor::f_from_slice(buffer)?.f_to(device));
-        let mut moments = copies.collect::<Result<Vec<_>, _>>()?;
+        let mut moments = copies.collect::<std::result::Result<Vec<_>, _>>()?;
         let buffers = Buffers { weights: moments.remove(0), moments };
         // One kernel updates all the parameters, so they move into one buffer.
         let mut autograd = Autograd::new(objective, settings, state)?;
