@@ -20,7 +20,7 @@ fn commands(heading: &str) -> String {
 /// The files with which a job on text ends.
 fn check_results(shell: &Shell) {
     assert!(shell.ok("lm info web.lm --json").contains("\"order\":5"));
-    assert_eq!(shell.ok("cat kept/* | wc -l").trim(), "10");
+    assert_eq!(shell.ok("cat kept/* | wc -l").trim(), "24");
 }
 
 #[test]
