@@ -2,11 +2,12 @@
 
 use foldhash::HashMap;
 
-/// A map from a column's texts to codes. The first short texts are packed into a number and found
-/// by a scan, which beats hashing them.
+/// A map from a column's texts to codes. Short texts are packed into a number, which needs no
+/// allocation. The first of those are found by a scan, which beats hashing them.
 #[derive(Debug, Clone, Default)]
 pub struct Dictionary {
     short: Vec<(u64, u16)>,
+    more_short: HashMap<u64, u16>,
     others: HashMap<Box<str>, u16>,
 }
 
@@ -16,25 +17,23 @@ impl Dictionary {
     /// The code of `text`.
     #[inline]
     pub fn get(&self, text: &str) -> Option<u16> {
-        let scanned = packed(text).and_then(|key| {
-            self.short
-                .iter()
-                .fold(None, |found, entry| if entry.0 == key { Some(entry.1) } else { found })
-        });
-        scanned.or_else(|| self.others.get(text).copied())
+        let Some(key) = packed(text) else { return self.others.get(text).copied() };
+        let scan = |found, entry: &(u64, u16)| if entry.0 == key { Some(entry.1) } else { found };
+        self.short.iter().fold(None, scan).or_else(|| self.more_short.get(&key).copied())
     }
 
     /// Adds a text that it does not have.
     pub fn insert(&mut self, text: &str, code: u16) {
-        match packed(text).filter(|_| self.short.len() < SCANNED) {
-            Some(key) => self.short.push((key, code)),
+        match packed(text) {
+            Some(key) if self.short.len() < SCANNED => self.short.push((key, code)),
+            Some(key) => _ = self.more_short.insert(key, code),
             None => _ = self.others.insert(text.into(), code),
         }
     }
 
     /// How many texts it has.
     pub fn size(&self) -> usize {
-        self.short.len() + self.others.len()
+        self.short.len() + self.more_short.len() + self.others.len()
     }
 }
 
