@@ -46,7 +46,7 @@ impl<M: LanguageModel> Documents<'_, M> {
     /// The evaluation of each document of `text`.
     pub fn evaluations(&self, text: &Text) -> Result<Vec<Evaluation>> {
         let mut all = Vec::new();
-        self.for_each(text, |document| {
+        self.clone().measures(true).for_each(text, |document| {
             all.push(document.evaluation);
             Result::Ok(())
         })?;
@@ -90,7 +90,7 @@ impl<M: LanguageModel> Documents<'_, M> {
         rejected.into_iter().try_for_each(|rejected| protect([kept], rejected))?;
         let (mut piles, mut done) =
             (Piles::create(text, [Some(kept), rejected], &[])?, Filtered::default());
-        self.for_each(text, |document| {
+        self.clone().measures(true).for_each(text, |document| {
             let is_kept = bounds.admit(&document.evaluation);
             *(if is_kept { &mut done.kept } else { &mut done.rejected }) += 1;
             done.totals.add(document.evaluation);

@@ -55,6 +55,7 @@ pub struct Documents<'a, M = Model> {
     field: Option<String>,
     /// What the user has set.
     unseen_words: Option<u64>,
+    with_measures: bool,
     /// Some of the text so far, for [`warnings`](Self::warnings).
     sample: Arc<Mutex<Sample>>,
 }
@@ -62,7 +63,14 @@ pub struct Documents<'a, M = Model> {
 impl<'a, M: LanguageModel> Documents<'a, M> {
     /// Takes each line as a document or, in [JSON Lines and Parquet](Text), each record's field.
     pub fn new(model: &'a M) -> Self {
-        Self { model, against: None, field: None, unseen_words: None, sample: Arc::default() }
+        Self {
+            model,
+            against: None,
+            field: None,
+            unseen_words: None,
+            with_measures: true,
+            sample: Arc::default(),
+        }
     }
 
     /// Reads each text as [`Text::field`] does.
@@ -79,6 +87,12 @@ impl<'a, M: LanguageModel> Documents<'a, M> {
             format!("the first model has {own}, but the second has {other}; train them alike")
         })?;
         Ok(Self { against: Some(general), ..self })
+    }
+
+    /// Whether to measure repetition and context gain, which are otherwise 0. That takes about a fifth of the time.
+    /// A [filter](Self::filter) and its [sample](Self::evaluations) measure them in any case.
+    pub fn measures(self, wanted: bool) -> Self {
+        Self { with_measures: wanted, ..self }
     }
 
     /// Spreads the probability of `<unk>` over `count` words. With 1, scores are KenLM's.
@@ -219,7 +233,9 @@ impl<'a, M: LanguageModel> Documents<'a, M> {
         let (batch, convention) = (score(self.model), self.convention(self.model));
         let mut evaluations =
             Vec::from_iter(batch.groups().map(|words| batch.evaluate(words, convention)));
-        measures::measure(self.model, &batch, &mut evaluations);
+        if self.with_measures {
+            measures::measure(self.model, &batch, &mut evaluations);
+        }
         if let Some(general) = self.against {
             let share = self.convention(general).log10_unknown_share;
             measures::compare(&batch, &score(general), share, &mut evaluations);

@@ -109,12 +109,23 @@ impl Filter {
 pub struct Scorer {
     model: lm::Model,
     against: Option<lm::Model>,
+    measures: bool,
     unseen_words: Option<u64>,
 }
 
 impl Scorer {
     pub fn new(model: &Model, against: Option<&Model>, unseen_words: Option<u64>) -> Self {
-        Self { model: model.0.clone(), against: against.map(|model| model.0.clone()), unseen_words }
+        Self {
+            model: model.0.clone(),
+            against: against.map(|model| model.0.clone()),
+            measures: true,
+            unseen_words,
+        }
+    }
+
+    /// One that gives only probabilities, and is faster.
+    pub fn plain(model: &Model, unseen_words: Option<u64>) -> Self {
+        Self { measures: false, ..Self::new(model, None, unseen_words) }
     }
 
     /// The figure `of` one document, or an array of those of an iterable of documents.
@@ -200,7 +211,9 @@ impl Scorer {
     fn documents(&self) -> lm::Result<Documents<'_>> {
         let documents =
             self.against.iter().try_fold(Documents::new(&self.model), Documents::against)?;
-        self.unseen_words.into_iter().try_fold(documents, Documents::unseen_words)
+        self.unseen_words
+            .into_iter()
+            .try_fold(documents.measures(self.measures), Documents::unseen_words)
     }
 
     /// It takes some documents at a time, so that a generator's need not all be in memory.

@@ -118,7 +118,7 @@ impl Model {
         texts: &Bound<'py, PyAny>,
         unseen_words: Option<u64>,
     ) -> Result<Bound<'py, PyAny>> {
-        Scorer::new(self, None, unseen_words).figure(texts, Evaluation::perplexity)
+        Scorer::plain(self, unseen_words).figure(texts, Evaluation::perplexity)
     }
 
     /// Like `perplexity`, for the log10 probability.
@@ -128,7 +128,7 @@ impl Model {
         texts: &Bound<'py, PyAny>,
         unseen_words: Option<u64>,
     ) -> Result<Bound<'py, PyAny>> {
-        Scorer::new(self, None, unseen_words).figure(texts, Evaluation::log10_prob)
+        Scorer::plain(self, unseen_words).figure(texts, Evaluation::log10_prob)
     }
 
     /// A frame with each document's log10_prob, perplexity, tokens, unknown words, repetition and context_gain.

@@ -85,7 +85,7 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
     };
     let with_bar = !(Output::is_stream(&args.output) && io::stdout().is_terminal());
     let work = |documents: &Documents, text: &lm::Text| {
-        let mut cutoffs = given;
+        let (documents, mut cutoffs) = (documents.clone().measures(args.measures), given);
         if args.buckets && given.is_none() {
             let [middle, tail] = cutoffs.insert(documents.cutoffs(text)?).perplexities();
             credence_cli::note(format_args!("the buckets are cut at --cutoffs {middle},{tail}"));
@@ -122,7 +122,7 @@ fn percentiles(input: &Input, percents: &[f64], json: bool) -> Result<()> {
     }
     let (mut perplexities, mut totals) = (Percentiles::default(), Totals::default());
     let (Totals { documents, all, .. }, unseen_words) = input.run(true, |documents, text| {
-        documents.for_each(text, |document| {
+        documents.clone().measures(false).for_each(text, |document| {
             perplexities.add(document.evaluation.perplexity());
             totals.add(document.evaluation);
             anyhow::Ok(())
