@@ -89,7 +89,7 @@ impl<'a, M: LanguageModel> Documents<'a, M> {
         Ok(Self { against: Some(general), ..self })
     }
 
-    /// Whether to measure repetition and context gain, which are otherwise 0. That takes about a fifth of the time.
+    /// Whether to measure repetition and context gain, which are otherwise 0.
     /// A [filter](Self::filter) and its [sample](Self::evaluations) measure them in any case.
     pub fn measures(self, wanted: bool) -> Self {
         Self { with_measures: wanted, ..self }

@@ -6,9 +6,9 @@ use crate::{Evaluation, LanguageModel, Warning, WordId};
 #[derive(Debug, Default)]
 pub(super) struct Sample(Vec<u8>);
 
-const SAMPLE_BYTES: usize = 1 << 16;
+const SAMPLE_BYTES: usize = 1 << 14;
 const FEWEST_TOKENS: usize = 100;
-const SAMPLED_WORDS: usize = 4000;
+const SAMPLED_WORDS: usize = 1000;
 
 type Test = fn(&[u8]) -> bool;
 
