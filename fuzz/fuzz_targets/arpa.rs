@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(init: start("arpa", seeds), |bytes: &[u8]| {
     // Under the lowest cap, entries take the way that leads over the disk.
     let converter = lm::Converter::new().memory(lm::MIN_MEMORY);
     match converter.convert(scratch("input"), scratch("capped")) {
-        Ok(()) => {
+        Ok(_) => {
             let capped = std::fs::read(scratch("capped")).unwrap();
             assert!(capped == written("free", |path| model.save(path)));
         }

@@ -5,9 +5,12 @@
 use credence_fuzz::{file_of, ngrams, start};
 
 fn seeds() -> Vec<Vec<u8>> {
-    let mut seeds = ngrams::seeds("seed.lm", |trainer, text, path| trainer.fit_and_save(text, path));
+    let mut seeds =
+        ngrams::seeds("seed.lm", |trainer, text, path| trainer.fit_and_save(text, path));
     seeds.extend(ngrams::seeds("seed.lm", |trainer, text, path| {
-        trainer.fit_and_save(text, path).and_then(|_| lm::Converter::new().bits(3).convert(path, path))
+        trainer
+            .fit_and_save(text, path)
+            .and_then(|_| lm::Converter::new().bits(3).convert(path, path))
     }));
     seeds
 }
