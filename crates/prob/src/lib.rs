@@ -32,6 +32,7 @@
 
 #![forbid(unsafe_code)]
 
+mod auc;
 mod check;
 mod contract;
 mod dag;
@@ -49,6 +50,7 @@ mod simd;
 mod stop;
 mod warning;
 
+pub use auc::roc_auc;
 pub use credence_files::{
     AsTable, DateOrder, DecimalMark, Delimiter, Dialect, Table as DataTable, TableSource,
 };
