@@ -245,10 +245,10 @@ impl Chart {
     }
 }
 
-const FONT: &str = "sans-serif";
+pub(crate) const FONT: &str = "sans-serif";
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const PALETTE: [RGBColor; 8] = [
+pub(crate) const PALETTE: [RGBColor; 8] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
     RGBColor(0, 0, 0),
@@ -265,7 +265,7 @@ fn half_bar_width(points: &[(f64, f64)]) -> f64 {
 }
 
 /// The span of `values`, widened by `share` at each end that is not zero.
-fn padded(values: impl Iterator<Item = f64> + Clone, share: f64) -> Range<f64> {
+pub(crate) fn padded(values: impl Iterator<Item = f64> + Clone, share: f64) -> Range<f64> {
     let low = values.clone().reduce(f64::min).unwrap_or(0.0);
     let high = values.reduce(f64::max).unwrap_or(1.0);
     let pad = if high > low { (high - low) * share } else { low.abs().max(1.0) * share };
@@ -273,7 +273,7 @@ fn padded(values: impl Iterator<Item = f64> + Clone, share: f64) -> Range<f64> {
 }
 
 /// Ticks are sums of steps, so the one at zero may miss it by a rounding error.
-fn linear_tick(value: f64, range: &Range<f64>) -> String {
+pub(crate) fn linear_tick(value: f64, range: &Range<f64>) -> String {
     tick(if value.abs() < 1e-9 * (range.end - range.start) { 0.0 } else { value }, 10)
 }
 

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod arguments;
+mod bars;
 mod chart;
 mod density;
 mod dialect;
@@ -12,6 +13,7 @@ mod program;
 pub mod progress;
 mod table;
 
+pub use bars::BarChart;
 pub use chart::Chart;
 pub use density::density_chart;
 pub use dialect::TableFormat;
