@@ -38,7 +38,7 @@ pub use error::{Error, Result, input_name};
 pub use idx::{Idx, LabelledImages, Split};
 pub use input::{Input, open, read};
 pub use json::without_non_finite;
-pub use names::{composed, did_you_mean, escaped, find_name, lookalikes, nearest};
+pub use names::{composed, did_you_mean, escaped, find_name, folded, lookalikes, nearest};
 pub use output::{Output, write};
 #[cfg(feature = "arrow")]
 pub use table::in_utc;
@@ -47,8 +47,8 @@ pub use table::read_parquet;
 #[cfg(feature = "table")]
 pub use table::{
     AsTable, Column, DateOrder, DecimalMark, Delimiter, Dialect, Dictionary, MAX_ROW_BYTES,
-    MOST_LEVELS, Missing, NotANumber, Notation, ParseDialectError, Row, Strays, Table, TableReader,
-    TableSource, TableWriter, Typing, is_missing, levels,
+    MISSING, MOST_LEVELS, Missing, NotANumber, Notation, ParseDialectError, Row, Strays, Table,
+    TableReader, TableSource, TableWriter, Typing, is_missing, levels,
 };
 #[cfg(feature = "table")]
 pub use text::read_text;

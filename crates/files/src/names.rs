@@ -95,7 +95,8 @@ fn are_alike(a: &str, b: &str) -> bool {
     folded(a).eq(folded(b))
 }
 
-fn folded(name: &str) -> impl Iterator<Item = char> {
+/// `name` as [`find_name`] compares it: trimmed, in lower case, and in Unicode's form NFKC.
+pub fn folded(name: &str) -> impl Iterator<Item = char> {
     name.trim().nfkc().flat_map(char::to_lowercase)
 }
 

@@ -1,7 +1,7 @@
 //! The texts that stand for a missing value.
 
 /// What programs and people write for a missing value. `Na` is sodium, and `None` a category.
-const MISSING: [&str; 11] =
+pub const MISSING: [&str; 11] =
     ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"];
 
 /// Whether `text` is empty, `?`, `NA`, `N/A`, `n/a`, `#N/A`, `<NA>`, `NaN`, `nan`, `NULL` or `null`.

@@ -41,7 +41,7 @@ pub use dialect::{DateOrder, DecimalMark, Delimiter, Dialect, ParseDialectError}
 pub use dictionary::Dictionary;
 pub use measurements::MOST_LEVELS;
 pub use memory::{Table, Typing};
-pub use missing::{Missing, is_missing};
+pub use missing::{MISSING, Missing, is_missing};
 pub use number::NotANumber;
 #[cfg(feature = "parquet")]
 pub use parquet::read_parquet;

@@ -7,7 +7,7 @@ mod tape;
 
 pub use lattice::{Lattice, Ticks};
 pub use linear::Linear;
-pub use tape::{Gradient, Rows, Tape};
+pub use tape::{EMBEDDING, Gradient, Rows, Span, Tape, Vector};
 
 use crate::{LANES, Matrix};
 

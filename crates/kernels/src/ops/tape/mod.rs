@@ -12,6 +12,7 @@ macro_rules! vectorised {
 
 mod attention;
 mod elementwise;
+mod embedding;
 mod grid;
 mod linear;
 mod rotation;
@@ -19,6 +20,8 @@ mod rotation;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
+
+pub use embedding::{EMBEDDING, Span, Vector};
 
 use super::{Lattice, Linear, Ops};
 use crate::Matrix;
