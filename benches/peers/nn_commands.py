@@ -29,7 +29,7 @@ def cases(program: Path, _data: Path) -> Iterator[Case]:
     }
     write_table(10, 1)
     process(sys.executable, BY_HAND, "train", "table.csv", "theirs", "1", "1")()
-    # The widths and batches are the defaults of `nn train`.
+    # The widths and batches are the defaults of a plain MLP in `nn train`.
     for rows, numbers, width, batch in [
         (500, 20, 64, 32),
         (100_000, 20, 64, 128),
@@ -37,7 +37,8 @@ def cases(program: Path, _data: Path) -> Iterator[Case]:
         (2_000, 5_000, 256, 32),
     ]:
         write_table(rows, numbers)
-        ours = "train table.csv --target y --epochs 1 --hold-out 0 -o ours --device cpu"
+        ours = f"train table.csv --target y --hidden {width},{width} --epochs 1 --hold-out 0"
+        ours += " -o ours --device cpu"
         theirs = f"train table.csv theirs {width} {batch}"
         for line, by_hand in [
             (ours, theirs),

@@ -10,9 +10,10 @@ use safetensors::SafeTensors;
 use serde_json::Value;
 
 /// The crate, name and kind of each stored test file that has a description.
-pub const FILES: [[&str; 3]; 7] = [
+pub const FILES: [[&str; 3]; 8] = [
     ["nn", "mlp", "mlp"],
     ["nn", "model", "model"],
+    ["nn", "ensemble", "model"],
     ["nn", "checkpoint", "checkpoint"],
     ["cnp", "plain", "cnp"],
     ["cnp", "attentive", "cnp"],
@@ -50,8 +51,11 @@ pub fn open_and_use(kind: &str, path: &Path) -> Result<(), Box<dyn std::error::E
         }
         "model" => {
             let model = Model::load(path, Device::Cpu)?;
-            model.predict_row(&[("area", 30.0.into()), ("side", "north".into())])?;
-            model.predict_row(&[("area", Cell::Missing), ("side", "new".into())])?;
+            for (area, side) in [(30.0.into(), "north"), (1e9.into(), ""), (Cell::Missing, "new")] {
+                let cells = [("area", area), ("side", side.into()), ("day", "2021-06-05".into())];
+                model.targets()[0].interval(&model.predict_row(&cells)?, 0.5);
+            }
+            model.export_onnx(path.with_extension("onnx"), 0.5)?;
             model.coefficients()?;
         }
         "checkpoint" => {

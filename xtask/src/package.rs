@@ -8,9 +8,11 @@ use xshell::{Shell, cmd};
 
 use crate::{paths, python};
 
-const FOR_TESTS: [&str; 8] = [
+const FOR_TESTS: [&str; 10] = [
     python::MYPY,
     python::NUMPY,
+    "onnx==1.24.*",
+    "onnxruntime==1.32.*",
     "pandas==3.*",
     "polars==2.*",
     "pyarrow==27.*",
@@ -33,7 +35,7 @@ pub fn wheel() -> Result<PathBuf> {
 
 /// Runs pytest, and checks the stubs, against the extension module `library`.
 pub fn test(library: &Path, data: Option<&Path>) -> Result<()> {
-    let tools = python::install_modules("python-tests", &FOR_TESTS, "about 200 MB")?;
+    let tools = python::install_modules("python-tests", &FOR_TESTS, "about 250 MB")?;
     let (sh, folder) = (Shell::new()?, tempfile::tempdir()?);
     let package = sh.create_dir(folder.path().join("credence"))?;
     for entry in fs::read_dir(paths::root().join("crates/python/credence"))? {

@@ -15,7 +15,8 @@
 //! ```
 //!
 //! - [`Mlp`] is the network, and [`Trainer`] trains it, or any other [`Objective`].
-//! - [`Model`] goes from a CSV file or IDX images to predictions, with no settings needed.
+//! - [`Model`] goes from a table or IDX images to predictions, with no settings needed.
+//!   [`ModelBuilder::cross_validate`] says how good they are.
 //! - [`Rng`] is the only source of randomness, so a seed fixes the result.
 //!
 //! The default feature `torch` links libtorch. It brings CUDA, any tch module as an objective, and
@@ -32,6 +33,7 @@ mod dataset;
 mod device;
 #[cfg(feature = "torch")]
 pub mod dist;
+mod ensemble;
 mod error;
 mod examples;
 mod forward;
@@ -62,8 +64,9 @@ pub use error::{Error, Result};
 pub use loss::{Loss, Score};
 pub use mlp::{Init, Mlp, MlpBuilder};
 pub use model::{
-    Cell, Coefficients, Detail, Doubt, Evaluation, MAX_CLASSES, MAX_TABLE_ENTRIES, Model,
-    ModelBuilder, OptimizerKind, OptimizerSettings, Prediction, Residuals, Training, Warning,
+    Baseline, Cell, ClassScores, Coefficients, Coverage, CrossValidation, DEFAULT_LEVEL, Detail,
+    Doubt, Evaluation, Importance, MAX_CLASSES, MAX_TABLE_ENTRIES, Model, ModelBuilder,
+    OptimizerKind, OptimizerSettings, Prediction, Residuals, Sample, Target, Training, Warning,
 };
 pub use ndarray;
 pub use optimizer::{Adam, Optimizer, Sgd};

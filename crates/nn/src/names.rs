@@ -73,10 +73,12 @@ impl std::str::FromStr for Schedule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let wrong = || unknown("the schedule", text, "constant, cosine or step:EPOCHS:FACTOR");
+        let wrong =
+            || unknown("the schedule", text, "constant, cosine, one-cycle or step:EPOCHS:FACTOR");
         Ok(match Vec::from_iter(folded(text).split(':'))[..] {
             ["constant"] => Self::Constant,
             ["cosine"] => Self::Cosine,
+            ["one-cycle"] => Self::OneCycle,
             ["step", epochs, factor] => Self::Step {
                 epochs: epochs.parse().map_err(|_| wrong())?,
                 factor: factor.parse().map_err(|_| wrong())?,

@@ -22,7 +22,12 @@ pub enum Schedule {
     },
     /// Half a cosine, from 1 after any warm-up to 0 after the last step.
     Cosine,
+    /// A linear rise over the first tenth of the steps, and then half a cosine down to 0.
+    OneCycle,
 }
+
+/// The share of the steps over which one cycle rises.
+const RISE: f64 = 0.1;
 
 impl Schedule {
     /// The factor in `epoch`, from 0, when the share `done` of the steps has been taken.
@@ -31,6 +36,8 @@ impl Schedule {
             Self::Constant => 1.0,
             Self::Step { epochs, factor } => factor.powf((epoch / epochs) as f64),
             Self::Cosine => 0.5 * (1.0 + (PI * done).cos()),
+            Self::OneCycle if done < RISE => 0.04 + 0.96 * done / RISE,
+            Self::OneCycle => Self::Cosine.factor(epoch, (done - RISE) / (1.0 - RISE)),
         }
     }
 

@@ -21,12 +21,16 @@ _PARAMETERS = """
     X is a data frame, an array or a file. It may hold text, categories, dates and missing values,
     and needs no scaling. y is a value for each row, or the name of one of X's columns.
 
-    A parameter that is None is chosen to suit the data, as `nn train --help` describes.
+    A parameter that is None is chosen to suit the data, as `nn train --help` describes. The
+    model is an ensemble, unless hidden, activation, dropout or layer_norm asks for a plain MLP.
 
     hidden: the widths of the hidden layers. With (), it is linear or logistic regression.
     activation: sigmoid, tanh, relu, gelu or silu.
     optimizer: adam, adamw, sgd or nesterov.
-    hold_out: the share of the rows that is held out for early stopping, after `patience` epochs.
+    hold_out: the share of the rows that each network holds out, for prediction intervals and for
+        early stopping after `patience` epochs.
+    split_by_group, split_by_time: the column by which whole groups, or the latest rows, are held
+        out. A group's column is no input.
     ignore, categorical, numeric: the columns to leave out, those whose numbers are categories, and
         those that are measurements although they count the rows. An array's are x0, x1 and so on.
 
@@ -47,14 +51,24 @@ class _Estimator:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Opens a file that `save` or `nn train` wrote."""
         estimator, model = cls(), TableModel.load(path)
-        if bool(model.classes) != isinstance(estimator, Classifier):
-            raise ValueError(f"{path} holds a {'classifier' if model.classes else 'regressor'}")
+        classifies = any(model.classes)
+        if classifies and len(model.classes) > 1:
+            raise ValueError(f"{path} predicts classes among several targets; use `nn predict`")
+        if classifies != isinstance(estimator, Classifier):
+            raise ValueError(f"{path} holds a {'classifier' if classifies else 'regressor'}")
         estimator._adopt(model)
         return estimator
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a safetensors file, which the program `nn` reads too."""
         self._fitted().save(path)
+
+    def export_onnx(self, path: str | os.PathLike[str], level: float | None = None) -> None:
+        """Writes an ONNX model with the preprocessing inside, and an input for each column.
+
+        A regressor's gives its prediction intervals too, of this `level` or else of 0.95.
+        """
+        self._fitted().export_onnx(path, level)
 
     def coefficients(self) -> dict[str, dict[str, float]]:
         """For a model with no hidden layer, each output's coefficients in the data's units."""
@@ -93,13 +107,14 @@ class _Estimator:
         classifies = isinstance(self, Classifier)
         return Tags(
             estimator_type="classifier" if classifies else "regressor",
-            target_tags=TargetTags(required=True),
+            target_tags=TargetTags(required=True, multi_output=not classifies),
             classifier_tags=ClassifierTags() if classifies else None,
             regressor_tags=None if classifies else RegressorTags(),
             input_tags=InputTags(allow_nan=True, categorical=True, sparse=True, string=True),
         )
 
-    def _fit(self, X: Any, target: str, values: _frames.Column | None) -> None:
+    def _fit(self, X: Any, targets: dict[str, _frames.Column | None], weights: Any) -> None:
+        """A target with no values, and weights that are a string, name columns of X."""
         settings: dict[str, Any] = {"loss": None, "balance": False} | self.get_params()
         for key in ("ignore", "categorical", "numeric"):
             names = settings[key]
@@ -110,18 +125,30 @@ class _Estimator:
         if isinstance(table, np.ndarray):
             # An array has no names to show that a column only counts the rows.
             settings["numeric"] = _frames.default_names(table.shape[1])
-        if values is not None:
-            while target in (names or _frames.default_names(table.shape[1])):
-                target += "_"
-        elif isinstance(self, Classifier):
-            settings["categorical"].append(target)
+        added: dict[str, _frames.Column] = {}
+
+        def add(name: str, values: _frames.Column | None) -> str:
+            if values is not None:
+                if _frames.is_file(table):
+                    raise ValueError("X is a file, so name its columns in place of giving values")
+                while name in added or name in (names or _frames.default_names(table.shape[1])):
+                    name += "_"
+                added[name] = values
+            return name
+
+        columns = [add(name, values) for name, values in targets.items()]
+        if isinstance(self, Classifier) and not added:
+            settings["categorical"] += columns
+        if weights is not None and not isinstance(weights, str):
+            weights = add("sample_weight", _as_weights(weights))
         if isinstance(settings["hidden"], int):
             settings["hidden"] = [settings["hidden"]]
-        model, notes = TableModel.fit(table, target, values, settings | {"seed": self._seed()})
+        settings |= {"seed": self._seed(), "weights": weights}
+        model, notes = TableModel.fit(table, columns, list(added.items()), settings)
         self._adopt(model)
         self.notes_ = notes
         if names is not None:
-            self._name_inputs([name for name in names if name != target])
+            self._name_inputs([name for name in names if name not in [*columns, weights]])
         elif isinstance(table, np.ndarray):
             self.n_features_in_ = table.shape[1]
 
@@ -148,7 +175,7 @@ class _Estimator:
             raise error(f"This {type(self).__name__} is not fitted yet; call `fit` first.")
         return self._model
 
-    def _predict(self, X: Any) -> NDArray[np.float64]:
+    def _predict(self, X: Any, level: float | None = None) -> NDArray[np.float64]:
         """A table's columns are matched by name, and an array's by position."""
         model, (table, names) = self._fitted(), _as_table(X)
         known = getattr(self, "feature_names_in_", None)
@@ -162,11 +189,11 @@ class _Estimator:
                     f"{expected} features as input"
                 )
             table = table if known is None else dict(zip(known, table.T, strict=True))
-        return model.predict(table)
+        return model.predict(table, level)
 
 
 class Classifier(_Estimator):
-    """An MLP that predicts a class. With `balance`, each class weighs the same in the loss."""
+    """Predicts a class. With `balance`, it chooses one as if all were equally common."""
 
     __doc__ = (__doc__ or "") + _PARAMETERS
 
@@ -189,15 +216,17 @@ class Classifier(_Estimator):
         ignore: Sequence[str] | None = None,
         categorical: Sequence[str] | None = None,
         numeric: Sequence[str] | None = None,
+        split_by_group: str | None = None,
+        split_by_time: str | None = None,
         balance: bool = False,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         _keep_parameters(self, locals())
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learns to predict the class y."""
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learns to predict the class y. The weights may be a column's name too."""
         if isinstance(y, str):
-            self._fit(X, y, None)
+            self._fit(X, {y: None}, sample_weight)
             return self
         labels = _as_vector(y)
         if any(map(_frames.is_null, labels)):
@@ -210,19 +239,19 @@ class Classifier(_Estimator):
         if len(classes) < 2:
             raise ValueError("y has only one class, and a classifier needs two")
         texts = np.array([_class_text(label) for label in classes], object)
-        self._fit(X, _name_of(y), tuple(texts[codes]))
+        self._fit(X, {_name_of(y): tuple(texts[codes])}, sample_weight)
         self.classes_ = classes
-        self._order = [self._model.classes.index(text) for text in texts]
+        self._order = [self._model.classes[0].index(text) for text in texts]
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float32]:
         """The probability of each of `classes_`, for each row."""
-        return self._predict(X)[:, self._order].astype(np.float32)
+        return self._predict(X)[:, 1:][:, self._order].astype(np.float32)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        """The most probable class of each row, unless the classes are balanced."""
+        chosen = self._predict(X)[:, 0].astype(np.intp)
+        return self.classes_[np.argsort(self._order)[chosen]]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy."""
@@ -230,7 +259,7 @@ class Classifier(_Estimator):
 
     def _adopt(self, model: TableModel) -> None:
         super()._adopt(model)
-        classes = np.array(model.classes, object)
+        classes = np.array(model.classes[0], object)
         if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", text) for text in classes):
             classes = classes.astype(np.int64)
         elif set(classes) == {"false", "true"}:
@@ -240,7 +269,7 @@ class Classifier(_Estimator):
 
 
 class Regressor(_Estimator):
-    """An MLP that predicts a number. The loss gaussian-likelihood adds a standard deviation."""
+    """Predicts one number or several. The loss gaussian-likelihood adds a standard deviation."""
 
     __doc__ = (__doc__ or "") + _PARAMETERS
 
@@ -263,39 +292,67 @@ class Regressor(_Estimator):
         ignore: Sequence[str] | None = None,
         categorical: Sequence[str] | None = None,
         numeric: Sequence[str] | None = None,
+        split_by_group: str | None = None,
+        split_by_time: str | None = None,
         loss: str = "squared-error",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         _keep_parameters(self, locals())
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learns to predict the number y."""
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Learns to predict y: a number, a row of them, or one or more names of X's columns.
+
+        The weights may be a column's name too.
+        """
         if self.loss not in ("squared-error", "gaussian-likelihood"):
             raise ValueError(f"the loss is squared-error or gaussian-likelihood, not {self.loss!r}")
-        if isinstance(y, str):
-            self._fit(X, y, None)
+        named = [y] if isinstance(y, str) else y if isinstance(y, list | tuple) else []
+        if named and all(isinstance(name, str) for name in named):
+            self._fit(X, dict.fromkeys(named), sample_weight)
             return self
-        values = _as_vector(y).astype(np.float64)
+        values = _as_columns(y)
         if not np.isfinite(values).all():
             raise ValueError("Input y contains NaN or infinity; leave out those rows.")
         if len(values) == 1:
             raise ValueError("there is 1 sample, and a regressor needs two")
-        self._fit(X, _name_of(y), values)
+        names = [str(name) for name in getattr(y, "columns", [])]
+        if len(set(names)) != values.shape[1]:
+            names = [f"{_name_of(y)}{index or ''}" for index in range(values.shape[1])]
+        self._fit(X, dict(zip(names, values.T.copy(), strict=True)), sample_weight)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The mean for each row, and with `return_std` the standard deviations as well."""
-        found = self._predict(X)
-        if return_std and found.shape[1] < 2:
+        mean, std_dev, _, _ = self._numbers(X, None)
+        if return_std and np.isnan(std_dev).any():
             raise ValueError('standard deviations need a model with loss="gaussian-likelihood"')
-        return (found[:, 0], found[:, 1]) if return_std else found[:, 0]
+        return (mean, std_dev) if return_std else mean
+
+    def predict_interval(
+        self, X: Any, level: float | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The low and high ends of conformal intervals that hold the share `level`, or 0.95."""
+        _, _, low, high = self._numbers(X, level)
+        if np.isnan(low).any():
+            raise ValueError(
+                "the model has no intervals of this level, which must be in (0, 0.999] and needs "
+                "at least level / (1 - level) held-out rows"
+            )
+        return low, high
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The coefficient of determination, R²."""
-        values = _as_vector(y).astype(np.float64)
-        error = _mean((values - self.predict(X)) ** 2, sample_weight)
-        variance = _mean((values - _mean(values, sample_weight)) ** 2, sample_weight)
-        return 1 - error / variance if variance else float(error == 0)
+        """The coefficient of determination, R², as a mean over the targets."""
+        values, scores = _as_columns(y), []
+        for actual, predicted in zip(values.T, np.atleast_2d(self.predict(X).T), strict=True):
+            error = _mean((actual - predicted) ** 2, sample_weight)
+            variance = _mean((actual - _mean(actual, sample_weight)) ** 2, sample_weight)
+            scores.append(1 - error / variance if variance else float(error == 0))
+        return float(np.mean(scores))
+
+    def _numbers(self, X: Any, level: float | None) -> list[NDArray[np.float64]]:
+        """The means, standard deviations, lows and highs. Several targets have a column each."""
+        found = self._predict(X, level)
+        return [found[:, at::4] if found.shape[1] > 4 else found[:, at] for at in range(4)]
 
 
 def _keep_parameters(estimator: _Estimator, arguments: dict[str, Any]) -> None:
@@ -337,6 +394,20 @@ def _as_vector(y: Any) -> NDArray[Any]:
         return values[:, 0]
     if values.ndim != 1:
         raise ValueError(f"y should be a 1d array, but has shape {values.shape}")
+    return values
+
+
+def _as_columns(y: Any) -> NDArray[np.float64]:
+    values = None if y is None else np.asarray(y)
+    if values is not None and values.ndim == 2 and values.dtype.kind != "c":
+        return values.astype(np.float64)
+    return _as_vector(values).astype(np.float64)[:, None]
+
+
+def _as_weights(weights: Any) -> NDArray[np.float64]:
+    values = np.asarray(weights, np.float64)
+    if values.ndim != 1:
+        raise ValueError(f"sample_weight should be a 1d array, but has shape {values.shape}")
     return values
 
 

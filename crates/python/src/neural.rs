@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ndarray::Array2;
-use nn::{Device, Loss, Model, ModelBuilder, OptimizerSettings, Prediction, Trainer};
+use nn::{DEFAULT_LEVEL, Device, Model, ModelBuilder, OptimizerSettings, Prediction, Trainer};
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -14,7 +14,7 @@ use crate::table::{Batches, Column, Names, parsed, source};
 use crate::work::run;
 use crate::{With, pickle};
 
-/// An MLP with the encoding of a table's columns.
+/// A network with the encoding of a table's columns.
 #[pyclass(frozen, module = "credence._native")]
 pub struct TableModel(Arc<Model>);
 
@@ -38,23 +38,28 @@ struct Settings {
     ignore: Names,
     categorical: Names,
     numeric: Names,
+    weights: Option<String>,
+    split_by_group: Option<String>,
+    split_by_time: Option<String>,
     seed: u64,
 }
 
 #[pymethods]
 impl TableModel {
-    /// Learns the column `target`, which is added to the table if its `values` are given. It also
-    /// gives the notes on what it decided.
+    /// Learns the columns `targets`, once the `added` ones have joined the table. It also gives the
+    /// notes on what it decided.
     #[staticmethod]
     fn fit(
         data: &Bound<PyAny>,
-        target: String,
-        values: Option<Column>,
+        targets: Vec<String>,
+        added: Vec<(String, Column)>,
         settings: Settings,
     ) -> Result<(Self, Vec<String>)> {
-        let table = match values {
-            Some(values) => Batches::of(data, &[])?.with_column(&target, values)?.source(),
-            None => source(data, &[])?,
+        let add =
+            |table: Batches, (name, values): (String, Column)| table.with_column(&name, values);
+        let table = match added.is_empty() {
+            true => source(data, &[])?,
+            false => added.into_iter().try_fold(Batches::of(data, &[])?, add)?.source(),
         };
         let builder = Model::builder()
             .with(settings.hidden, ModelBuilder::hidden)
@@ -62,6 +67,9 @@ impl TableModel {
             .with(settings.dropout, ModelBuilder::dropout)
             .with(parsed(settings.loss.as_deref())?, ModelBuilder::loss)
             .with(settings.hold_out, ModelBuilder::hold_out)
+            .with(settings.weights, ModelBuilder::weights)
+            .with(settings.split_by_group, ModelBuilder::split_by_group)
+            .with(settings.split_by_time, ModelBuilder::split_by_time)
             .layer_norm(settings.layer_norm)
             .balance_classes(settings.balance)
             .ignore(settings.ignore.0)
@@ -76,7 +84,7 @@ impl TableModel {
         };
         let Settings { epochs, batch_size, patience, .. } = settings;
         run(data.py(), "reading", move |job| {
-            let mut training = builder.read_table(table, &target)?;
+            let mut training = builder.read_table_for(table, &targets)?;
             let trainer = (training.trainer().optimizer(training.optimizer(optimizer)))
                 .with(epochs, Trainer::epochs)
                 .with(batch_size, Trainer::batch_size)
@@ -88,21 +96,33 @@ impl TableModel {
         })
     }
 
-    /// A row for each row of the table: the probability of each class, or a mean and any
-    /// standard deviation.
-    fn predict<'py>(&self, data: &Bound<'py, PyAny>) -> Result<Bound<'py, PyArray2<f64>>> {
+    /// A row for each row of the table, with each target's numbers in turn: the index of the class
+    /// that is chosen and each one's probability; or the mean, the standard deviation and the ends
+    /// of the interval of this `level`, with NaN for those that the model does not have.
+    #[pyo3(signature = (data, level=None))]
+    fn predict<'py>(
+        &self,
+        data: &Bound<'py, PyAny>,
+        level: Option<f64>,
+    ) -> Result<Bound<'py, PyArray2<f64>>> {
         let (model, table) = (self.0.clone(), source(data, &[])?);
         let found = run(data.py(), "predicting", move |job| {
             let (mut values, mut rows) = (Vec::new(), 0);
             let warnings = model.predict_batches(table, &[], |batch| {
                 rows += batch.len();
-                for (_, prediction) in batch {
+                for (prediction, target) in
+                    batch.iter().flat_map(|row| row.1.iter().zip(model.targets()))
+                {
                     match prediction {
-                        Prediction::Class { probabilities, .. } => {
-                            values.extend(probabilities.into_iter().map(f64::from));
+                        Prediction::Class { index, probabilities, .. } => {
+                            values.push(*index as f64);
+                            values.extend(probabilities.iter().copied().map(f64::from));
                         }
                         Prediction::Number { mean, std_dev } => {
-                            values.extend([mean].into_iter().chain(std_dev));
+                            values.extend([*mean, std_dev.unwrap_or(f64::NAN)]);
+                            let interval =
+                                target.interval(prediction, level.unwrap_or(DEFAULT_LEVEL));
+                            values.extend(interval.unwrap_or([f64::NAN; 2]));
                         }
                     }
                 }
@@ -110,16 +130,25 @@ impl TableModel {
                 job.check()
             })?;
             job.warn(warnings);
-            let numbers = 1 + usize::from(model.loss() == Loss::GaussianLikelihood);
-            let shape = (rows, model.classes().len().max(numbers));
-            Ok(Array2::from_shape_vec(shape, values).expect("each row is whole"))
+            let widths = model.targets().iter().map(|target| match target.classes().len() {
+                0 => 4,
+                classes => 1 + classes,
+            });
+            Ok(Array2::from_shape_vec((rows, widths.sum()), values).expect("each row is whole"))
         })?;
         Ok(found.into_pyarray(data.py()))
     }
 
+    #[pyo3(signature = (path, level=None))]
+    fn export_onnx(&self, py: Python, path: PathBuf, level: Option<f64>) -> Result<()> {
+        let model = self.0.clone();
+        run(py, "exporting", move |_| Ok(model.export_onnx(path, level.unwrap_or(DEFAULT_LEVEL))?))
+    }
+
+    /// Each target's classes, or none for a number.
     #[getter]
-    fn classes(&self) -> &[String] {
-        self.0.classes()
+    fn classes(&self) -> Vec<&[String]> {
+        self.0.targets().iter().map(|target| target.classes()).collect()
     }
 
     #[getter]

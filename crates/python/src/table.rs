@@ -99,7 +99,7 @@ impl Batches {
     pub fn with_column(self, name: &str, Column(values): Column) -> Result<Self> {
         let (rows, found) = (self.1.iter().map(RecordBatch::num_rows).sum::<usize>(), values.len());
         if rows != found {
-            return Err(value_error(format!("X has {rows} rows, but y has {found}")));
+            return Err(value_error(format!("X has {rows} rows, but `{name}` has {found}")));
         }
         let field = Arc::new(Field::new(name, values.data_type().clone(), true));
         let schema = Arc::new(Schema::new([self.0.fields(), &[field][..]].concat()));

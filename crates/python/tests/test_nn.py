@@ -28,7 +28,12 @@ VEHICLES = ["van" if n * 7 % 60 > 30 or n % 3 == 0 else "bike" for n in ROWS]
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("estimator", [nn.Classifier(), nn.Regressor()], ids=repr)
 def test_scikit_learns_checks(estimator: Any) -> None:
-    results = check_estimator(estimator, on_fail=None)
+    # Repeating a row changes what is drawn and a weight does not, as in a random forest.
+    drawn = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "batches and held-out rows are random"
+        for kind in ("dense", "sparse")
+    }
+    results = check_estimator(estimator, expected_failed_checks=drawn, on_fail=None)
     failed = {it["check_name"]: it["exception"] for it in results if it["status"] == "failed"}
     assert len(results) > 40 and failed == {}
 
@@ -84,3 +89,27 @@ def test_pipelines_cross_validation_and_grid_search() -> None:
     assert cross_val_score(pipeline, frame, VEHICLES, cv=3, scoring="roc_auc").min() > 0.9
     search = GridSearchCV(nn.Classifier(), {"epochs": [1, 60]}, cv=3, n_jobs=2).fit(frame, VEHICLES)
     assert search.best_params_ == {"epochs": 60}
+
+
+def test_intervals_weights_and_several_targets() -> None:
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(3000, 1))
+    y = np.hstack([10 * x, -5 * x]) + x * rng.normal(size=(3000, 2))
+    model = nn.Regressor(epochs=10).fit(x[:1500], y[:1500])
+    low, high = model.predict_interval(x[1500:], 0.8)
+    assert ((low <= y[1500:]) & (y[1500:] <= high)).mean(0) == pytest.approx(0.8, abs=0.05)
+    assert model.predict(x).shape == y.shape and model.score(x, y) > 0.8
+    with pytest.raises(ValueError, match="no intervals"):
+        model.predict_interval(x, 0.9999)
+
+    rows = {"kind": ["a", "a", "b", "b"] * 50, "y": [0.0, 10.0, 20.0, 30.0] * 50}
+    weighted = nn.Regressor(()).fit(rows, "y", sample_weight=[3, 1, 0, 2] * 50)
+    assert weighted.predict({"kind": ["a", "b"]}) == pytest.approx([2.5, 30], abs=1e-3)
+
+
+def test_balance_changes_the_choice_and_not_the_probabilities() -> None:
+    x = np.repeat([[0], [1]], 200, axis=0)
+    y = ["rare"] * 4 + ["usual"] * 196 + ["rare"] * 40 + ["usual"] * 160
+    model = nn.Classifier(balance=True).fit(x, y)
+    assert model.predict_proba([[0], [1]])[:, 0] == pytest.approx([0.02, 0.2], abs=0.04)
+    assert model.predict([[0], [1]]).tolist() == ["usual", "rare"]

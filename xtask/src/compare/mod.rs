@@ -41,6 +41,7 @@ enum Crate {
     Prob,
     Lm,
     Nn,
+    Tables,
     Cnp,
     Python,
 }
@@ -58,6 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
             Crate::Prob => prob::run(args)?,
             Crate::Lm => lm::run(args)?,
             Crate::Nn => neural::nn(args)?,
+            Crate::Tables => neural::tables(args)?,
             Crate::Cnp => neural::cnp(args)?,
             Crate::Python => from_python(args)?,
         }

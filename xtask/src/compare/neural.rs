@@ -1,4 +1,5 @@
-//! `nn` and `cnp` beside PyTorch, JAX and Pixyz, on the CPU and on a GPU if there is one.
+//! `nn` and `cnp` beside PyTorch, JAX and Pixyz, on the CPU and on a GPU if there is one, and `nn`'s
+//! models of tables beside gradient boosting.
 
 use std::path::{Path, PathBuf};
 
@@ -35,6 +36,20 @@ pub fn nn(args: &Args) -> Result<()> {
     )?;
     let polars = python::install_modules("polars", &["polars==2.*"], "about 50 MB")?;
     commands("nn", &[&peers, &polars, &pytorch], args)
+}
+
+/// Compares the losses and times of `nn train` with CatBoost's and LightGBM's.
+pub fn tables(args: &Args) -> Result<()> {
+    let peers = ["catboost==1.2.*", "lightgbm==4.7.*", "pandas==3.*", "scikit-learn==1.9.*"];
+    let peers = python::install_modules("tables-peers", &peers, "about 250 MB")?;
+    let files = [script("nn_tables.py"), cargo::build("nn")?, args.data.join("tables/benchmark")];
+    let (sh, options) =
+        (Shell::new()?, ["--only", &args.only, "--repeats", &args.repeats.to_string()]);
+    Ok(python::python(&sh, &[&peers])?
+        .args(files)
+        .args(options)
+        .env("OMP_NUM_THREADS", "1")
+        .run()?)
 }
 
 /// Compares `cnp`.

@@ -152,13 +152,21 @@ fn check(ranks: usize, line: &str) -> Value {
 
 #[test]
 fn uneven_shares_with_dropout_and_row_weights_match_one_process() {
-    check(2, &format!("{UNEVEN} --hold-out 0 --target kind --balance --dropout 0.2 --epochs 10"));
+    check(2, &format!("{UNEVEN} --hold-out 0 --target kind --weights a --dropout 0.2 --epochs 10"));
+}
+
+#[test]
+fn an_ensemble_matches_one_process() {
+    check(
+        2,
+        &format!("{UNEVEN} --target kind --target price --optimizer sgd --lr 0.002 --epochs 4"),
+    );
 }
 
 #[test]
 fn autograd_with_clipping_matches_one_process() {
     let options = "--layer-norm --clip 0.5 --dropout 0.2 --optimizer nesterov --epochs 10";
-    check(3, &format!("{UNEVEN} --hold-out 0 --target kind --balance {options}"));
+    check(3, &format!("{UNEVEN} --hold-out 0 --target kind --weights a {options}"));
 }
 
 #[test]
@@ -168,7 +176,8 @@ fn sparse_images_match_one_process() {
 
 #[test]
 fn all_ranks_stop_early_together() {
-    let figures = check(2, &format!("{UNEVEN} --target price --epochs 400 --patience 2"));
+    let figures =
+        check(2, &format!("{UNEVEN} --target price --hidden 64,64 --epochs 400 --patience 2"));
     assert!(figures["epochs"].as_u64() < Some(400), "{figures}");
 }
 

@@ -124,6 +124,31 @@ fn nn_learns_a_table_with_no_other_flag() {
 }
 
 #[test]
+fn nn_cross_validates_ranks_columns_and_gives_intervals() {
+    let data = fruit();
+    let folder = data.path();
+    let found = json(folder, "nn cv fruit.csv --target kind --folds 4 --epochs 20 --plot roc.svg");
+    assert!(found["auc"].as_f64() > Some(0.98) && found["baseline_accuracy"] == 0.5, "{found}");
+    assert!(found["recall"]["=plum"].as_f64() > Some(0.9) && found["folds"][3]["rows"] == 25);
+    assert!(fs::read_to_string(folder.join("roc.svg")).unwrap().contains("false positive rate"));
+
+    run(folder, "nn train fruit.csv --target price --numeric weight -o m", 0);
+    let ranked = json(folder, "nn importance m fruit.csv --plot ranks.svg");
+    assert_eq!(ranked["importance"][0]["column"], "weight");
+    assert!(fs::read_to_string(folder.join("ranks.svg")).unwrap().contains("weight"));
+    assert!(
+        run(folder, "nn predict m fruit.csv --level 0.8", 0).starts_with("prediction,low,high\n")
+    );
+    assert!(
+        run(folder, "nn predict m fruit.csv --level 0.999", 1).contains("at least 999 held-out")
+    );
+    assert!(run(folder, "nn predict m fruit.csv --level 95", 2).contains("such as 0.9"));
+    assert!(
+        json(folder, "nn eval m fruit.csv --diagnostics fit.svg")["coverage"].as_f64() > Some(0.9)
+    );
+}
+
+#[test]
 fn nn_gives_coefficients_and_residuals() {
     let data = fruit();
     let folder = data.path();

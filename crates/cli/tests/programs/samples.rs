@@ -66,5 +66,5 @@ pub fn write_images(folder: &std::path::Path) {
 /// `text` with its trainings cut short. At its default length, one would take up to a minute.
 pub fn shortened(text: &str) -> String {
     let text = text.replace("cnp train ", "cnp train --steps 2 ");
-    text.replace("nn train ", "nn train --epochs 2 ")
+    text.replace("nn train ", "nn train --epochs 2 ").replace("nn cv ", "nn cv --epochs 2 ")
 }

@@ -3,7 +3,8 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::feature::Encoding;
-use super::{Inputs, Model, Target};
+use super::target::Kind;
+use super::{Inputs, Model};
 use crate::Result;
 
 /// The coefficients in the data's units, laid out as R does: a column's first category, and the
@@ -23,11 +24,11 @@ pub struct Coefficients {
 impl Model {
     /// Its coefficients, if it was trained on a table and has no hidden layer.
     pub fn coefficients(&self) -> Result<Option<Coefficients>> {
-        let (Inputs::Columns(features), true) = (&self.description.inputs, self.is_linear()) else {
+        let (Inputs::Columns(features), Some(mlp)) = (&self.inputs, self.linear()) else {
             return Ok(None);
         };
-        let weights = self.mlp.linear_weights()?;
-        let bias = weights.outer_iter().nth(self.mlp.inputs());
+        let weights = mlp.linear_weights()?;
+        let bias = weights.outer_iter().nth(mlp.inputs());
         let mut intercept = bias.map_or(Array1::zeros(weights.ncols()), |bias| bias.to_owned());
         let (mut rows, mut terms) = (weights.outer_iter(), Vec::new());
         let mut next = || rows.next().expect("there is a row for each input").to_owned();
@@ -40,13 +41,14 @@ impl Model {
                     terms.push((name.clone(), slope.clone()));
                     slope * -scale.centre
                 }
-                Encoding::Category(known) => {
+                Encoding::Category(all) => {
                     let first = next();
-                    for (category, _) in &known[1..] {
+                    for (category, _) in &all.known[1..] {
                         terms.push((format!("{name}={category}"), next() - &first));
                     }
                     first
                 }
+                Encoding::Knots(..) | Encoding::Embedding(_) => return Ok(None),
             };
             intercept += &baseline;
             if feature.flags_missing {
@@ -56,13 +58,13 @@ impl Model {
         terms.insert(0, ("(intercept)".into(), intercept));
         let rows: Vec<_> = terms.iter().map(|(_, row)| row.view()).collect();
         let mut values = ndarray::stack(Axis(0), &rows).expect("the rows have one length");
-        let outputs = match &self.description.target {
-            Target::Number { name, scale } => {
+        let outputs = match &self.targets[0].kind {
+            Kind::Number { name, scale } => {
                 values = &values.slice_axis(Axis(1), (..1).into()) * scale.spread;
                 values[[0, 0]] += scale.centre;
                 vec![name.clone()]
             }
-            Target::Classes { name, classes } => {
+            Kind::Classes { name, classes } => {
                 if values.ncols() > 1 {
                     values = &values.slice_axis(Axis(1), (1..).into())
                         - &values.slice_axis(Axis(1), (..1).into());

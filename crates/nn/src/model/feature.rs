@@ -1,12 +1,14 @@
 //! How one column becomes inputs of the network.
 
-use std::cmp::Reverse;
 use std::fmt;
 
-use credence_files::{Column, Notation, Strays, find_name, is_missing, levels};
+use credence_files::{Column, Notation, Strays, is_missing, levels};
 use serde::{Deserialize, Serialize};
 
 use super::Doubt;
+use super::categories::Categories;
+use super::knots::{Cycle, Knots};
+use crate::ensemble::Slot;
 
 /// One cell of a row. Numbers and strings convert into it, and NaN is missing.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -56,7 +58,8 @@ impl<'a> From<&'a str> for Cell<'a> {
 pub(super) struct Feature {
     pub name: String,
     pub encoding: Encoding,
-    /// Whether a last input says that the cell is missing, which it does if any was in training.
+    /// Whether a missing cell has an input or an embedding of its own, as it does if any was
+    /// missing in training.
     pub flags_missing: bool,
     /// How its dates or times are written. They become seconds, and are then numbers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -64,6 +67,17 @@ pub(super) struct Feature {
     /// Where its numbers are cut off, if stray ones would have set the scale.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<[f64; 2]>,
+    /// The further slots that a time has in an ensemble.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cycles: Vec<(Cycle, Knots)>,
+}
+
+/// The kind of model that a column is encoded for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Family {
+    Linear,
+    Mlp,
+    Ensemble,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -73,7 +87,12 @@ pub(super) enum Encoding {
     Number(Scale),
     /// An input for each name, in order, with its share of the training rows. A cell that is none
     /// of them gets those shares: the mean of the known ones.
-    Category(Vec<(String, f32)>),
+    Category(Categories),
+    /// A position among the knots of an ensemble's slot. A cell that is missing, where none was in
+    /// training, gets the median's.
+    Knots(Scale, Knots),
+    /// The index of a category's vector in an ensemble's slot.
+    Embedding(Categories),
 }
 
 /// The mean and standard deviation of some numbers.
@@ -83,8 +102,8 @@ pub(super) struct Scale {
     pub spread: f64,
 }
 
-/// A column keeps its commonest categories.
-const MOST_CATEGORIES: usize = 256;
+/// A column keeps its commonest categories: so many as one-hot inputs, and so many as embeddings.
+const MOST_CATEGORIES: [usize; 2] = [256, 100_000];
 /// How many standard deviations from its mean a number is doubted.
 const FAR: f32 = 10.0;
 
@@ -104,73 +123,124 @@ impl Scale {
     pub fn apply(self, number: f64) -> f32 {
         ((number - self.centre) / self.spread) as f32
     }
+
+    fn doubt(self, number: f64, is_cut_off: bool) -> Option<Doubt> {
+        let far = (self.apply(number).abs() > FAR).then_some(Doubt::FarOutside);
+        far.or(is_cut_off.then_some(Doubt::CutOff))
+    }
 }
 
 impl Feature {
-    /// Learns from `rows`, or says why the column is of no use. If it `tames` stray numbers, they
-    /// are cut off a little beyond the others, where the network can still tell them apart.
+    /// Learns from `rows`, or says why the column is of no use. Stray numbers are cut off a little
+    /// beyond the others, where the network can still tell them apart, unless the model is linear:
+    /// its coefficients are of the numbers as they stand.
     pub fn learn(
         name: &str,
         column: &Column,
         rows: &[usize],
-        tames: bool,
+        family: Family,
     ) -> Result<Self, &'static str> {
         const CONSTANT: &str = "it does not vary";
         let flags_missing = rows.iter().any(|&row| Cell::of(column, row) == Cell::Missing);
-        let mut limits = None;
-        if let (Some(numbers), true) = (column.numbers(), tames) {
-            let strays = Strays::among(rows.iter().map(|&row| numbers[row]));
-            limits = strays
-                .map(|Strays { usual: [low, high], .. }| [low - (high - low), high + (high - low)]);
-        }
+        let (embeds, mut limits, mut cycles) = (family == Family::Ensemble, None, Vec::new());
         let encoding = match column {
             Column::Numbers(numbers) | Column::RowNumbers(numbers) | Column::Times(_, numbers) => {
-                match Scale::of(numbers, rows, limits) {
-                    Some(scale) => Encoding::Number(scale),
+                let values = || rows.iter().map(|&row| numbers[row]);
+                limits = (family != Family::Linear).then(|| stray_limits(values())).flatten();
+                let scale = match Scale::of(numbers, rows, limits) {
+                    Some(scale) => scale,
                     // A column of ones and empty cells tells something by which are empty.
-                    None => match levels(rows.iter().map(|&row| numbers[row]), 1) {
+                    None => match levels(values(), 1) {
                         Some(only) if flags_missing && only.len() == 1 => {
-                            Encoding::Number(Scale { centre: only[0], spread: 1.0 })
+                            Scale { centre: only[0], spread: 1.0 }
                         }
                         Some(_) => return Err(CONSTANT),
                         None => return Err("its numbers are too large or too small to scale"),
                     },
+                };
+                let kept = || values().filter(|x| !x.is_nan()).map(|x| cut_off(x, limits));
+                match embeds.then(|| Knots::new(kept())).flatten() {
+                    None => Encoding::Number(scale),
+                    Some(knots) => {
+                        let is_time = matches!(column, Column::Times(..));
+                        let span = knots.at[knots.at.len() - 1] - knots.at[0];
+                        for cycle in Cycle::within(span).filter(|_| is_time) {
+                            let knots = Knots::new(kept().map(|seconds| cycle.of(seconds)));
+                            cycles.extend(knots.filter(|it| it.at.len() > 1).map(|it| (cycle, it)));
+                        }
+                        Encoding::Knots(scale, knots)
+                    }
                 }
             }
             Column::Categories { names, codes } => {
-                let mut counts: Vec<_> = names.iter().map(|name| (Reverse(0), name)).collect();
-                rows.iter().filter_map(|&row| codes[row]).for_each(|c| counts[c as usize].0.0 += 1);
-                counts.retain(|&(Reverse(count), _)| count > 0);
-                let known: usize = counts.iter().map(|(count, _)| count.0).sum();
-                if counts.len() + usize::from(flags_missing) < 2 {
+                let mut counts = vec![0; names.len()];
+                rows.iter().filter_map(|&row| codes[row]).for_each(|at| counts[at as usize] += 1);
+                let known: usize = counts.iter().sum();
+                let different = counts.iter().filter(|&&count| count > 0).count();
+                if different + usize::from(flags_missing) < 2 {
                     return Err(CONSTANT);
-                } else if known >= 20 && 10 * counts.len() > 9 * known {
+                } else if known >= 20 && 10 * different > 9 * known {
                     return Err("it names rows");
                 }
-                counts.sort_unstable();
-                counts.truncate(MOST_CATEGORIES);
-                counts.sort_unstable_by_key(|&(_, name)| name);
-                let kept = counts.iter().map(|(count, _)| count.0).sum::<usize>() as f32;
-                let share = |(count, name): (Reverse<usize>, &String)| {
-                    (name.clone(), count.0 as f32 / kept)
-                };
-                Encoding::Category(counts.into_iter().map(share).collect())
+                let categories =
+                    Categories::new(names, &counts, MOST_CATEGORIES[usize::from(embeds)]);
+                if embeds {
+                    Encoding::Embedding(categories)
+                } else {
+                    Encoding::Category(categories)
+                }
             }
         };
         let notation = if let Column::Times(notation, _) = column { Some(*notation) } else { None };
-        Ok(Self { name: name.into(), encoding, flags_missing, notation, limits })
+        Ok(Self { name: name.into(), encoding, flags_missing, notation, limits, cycles })
     }
 
     /// How many inputs it makes.
     pub fn width(&self) -> usize {
-        usize::from(self.flags_missing)
-            + if let Encoding::Category(known) = &self.encoding { known.len() } else { 1 }
+        match &self.encoding {
+            Encoding::Number(_) => 1 + usize::from(self.flags_missing),
+            Encoding::Category(all) => all.known.len() + usize::from(self.flags_missing),
+            Encoding::Knots(..) | Encoding::Embedding(_) => 1 + self.cycles.len(),
+        }
+    }
+
+    /// Whether its cells are numbers or times.
+    pub fn is_numeric(&self) -> bool {
+        matches!(self.encoding, Encoding::Number(_) | Encoding::Knots(..))
+    }
+
+    /// Its slots in an ensemble. It has none if it is a plain MLP's.
+    pub fn slots(&self) -> Vec<Slot> {
+        match &self.encoding {
+            Encoding::Knots(_, knots) => {
+                let all = [knots].into_iter().chain(self.cycles.iter().map(|(_, knots)| knots));
+                all.map(|knots| Slot::Knots(knots.scaled())).collect()
+            }
+            Encoding::Embedding(all) => {
+                vec![Slot::Categories(all.known.iter().map(|it| it.1).collect())]
+            }
+            Encoding::Number(_) | Encoding::Category(_) => Vec::new(),
+        }
+    }
+
+    /// Whether one that was read from a file can be used.
+    pub fn is_sound(&self) -> bool {
+        let rises = |it: &Knots| {
+            !it.at.is_empty() && it.at.is_sorted_by(|a, b| (b - a).is_normal() && a < b)
+        };
+        match &self.encoding {
+            Encoding::Knots(_, knots) => rises(knots) && self.cycles.iter().all(|it| rises(&it.1)),
+            Encoding::Category(all) | Encoding::Embedding(all) => {
+                !all.known.is_empty() && self.cycles.is_empty()
+            }
+            Encoding::Number(_) => true,
+        }
     }
 
     /// Appends the inputs for `cell`, and says if the training rows had none like it.
     pub fn encode(&self, cell: Cell, inputs: &mut Vec<f32>) -> Result<Option<Doubt>, &'static str> {
         let (missing, doubt) = match (&self.encoding, cell) {
-            (Encoding::Number(_), Cell::Text(text)) => {
+            (Encoding::Number(_) | Encoding::Knots(..), Cell::Text(text)) => {
                 let notation = self.notation.ok_or("needs a number, not text")?;
                 return self.encode(Cell::time(text, notation)?, inputs);
             }
@@ -181,70 +251,100 @@ impl Feature {
                     return Err("lies too far outside the training rows");
                 }
                 inputs.push(scaled);
-                let far = (scale.apply(number).abs() > FAR).then_some(Doubt::FarOutside);
-                (false, far.or((kept != number).then_some(Doubt::CutOff)))
+                (false, scale.doubt(number, kept != number))
             }
             (Encoding::Number(_), Cell::Missing) => {
                 inputs.push(0.0);
                 (true, None)
             }
-            (Encoding::Category(_), Cell::Number(number)) => {
+            (Encoding::Knots(scale, knots), Cell::Number(number)) => {
+                inputs.push(knots.position(number));
+                inputs.extend(self.cycles.iter().map(|(cycle, it)| it.position(cycle.of(number))));
+                let limits =
+                    self.limits.or(Some(widened([knots.at[0], knots.at[knots.at.len() - 1]])));
+                (false, scale.doubt(number, cut_off(number, limits) != number))
+            }
+            (Encoding::Knots(_, knots), Cell::Missing) => {
+                let all = [knots].into_iter().chain(self.cycles.iter().map(|(_, knots)| knots));
+                inputs.extend(all.map(|knots| self.missing_position(knots)));
+                (true, None)
+            }
+            (Encoding::Category(_) | Encoding::Embedding(_), Cell::Number(number)) => {
                 return self.encode(Cell::Text(&number.to_string()), inputs);
             }
-            (Encoding::Category(known), _) => {
+            (Encoding::Category(all) | Encoding::Embedding(all), _) => {
                 let text = if let Cell::Text(text) = cell { text } else { "" };
-                let exact = known.binary_search_by(|(name, _)| name.as_str().cmp(text)).ok();
+                let exact = all.exactly(text);
                 let missing = exact.is_none() && is_missing(text);
-                let names = || known.iter().map(|(name, _)| name).collect::<Vec<_>>();
-                let at = exact.or_else(|| (!missing).then(|| find_category(text, &names()))?);
-                match at.is_some() || (missing && self.flags_missing) {
-                    true => {
-                        let first = inputs.len();
-                        inputs.resize(first + known.len(), 0.0);
-                        at.inspect(|at| inputs[first + at] = 1.0);
-                    }
-                    false => inputs.extend(known.iter().map(|&(_, share)| share)),
+                let at = exact.or_else(|| (!missing).then(|| all.alike(text))?);
+                let (count, is_flagged) = (all.known.len(), missing && self.flags_missing);
+                if let Encoding::Embedding(_) = self.encoding {
+                    inputs.push(at.unwrap_or(count + usize::from(!is_flagged)) as f32);
+                } else if at.is_some() || is_flagged {
+                    inputs.extend((0..count).map(|index| f32::from(Some(index) == at)));
+                } else {
+                    inputs.extend(all.known.iter().map(|&(_, share)| share));
                 }
                 (missing, (at.is_none() && !missing).then_some(Doubt::UnknownCategory))
             }
         };
-        inputs.extend(self.flags_missing.then_some(f32::from(missing)));
+        let is_plain = matches!(self.encoding, Encoding::Number(_) | Encoding::Category(_));
+        inputs.extend((is_plain && self.flags_missing).then_some(f32::from(missing)));
         Ok(doubt.or((missing && !self.flags_missing).then_some(Doubt::NeverMissing)))
+    }
+
+    /// The position of a missing cell in the slot that has these `knots`.
+    fn missing_position(&self, knots: &Knots) -> f32 {
+        if self.flags_missing { knots.at.len() as f32 } else { knots.position(knots.median) }
     }
 }
 
 /// What is done with the column, as in `age: a number, standardised`.
 impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let what = if self.notation.is_some() { "a time, in seconds" } else { "a number" };
+        let categories = |all: &Categories, most: usize| match all.known.len() {
+            count if count == most => format!("its {most} commonest categories"),
+            count => format!("{count} categories"),
+        };
         write!(f, "{}: ", self.name)?;
         match &self.encoding {
-            Encoding::Number(_) if self.notation.is_some() => {
-                write!(f, "a time, in seconds, standardised")?
+            Encoding::Number(_) => write!(f, "{what}, standardised")?,
+            Encoding::Knots(_, knots) => write!(f, "{what}, embedded on {} knots", knots.at.len())?,
+            Encoding::Category(all) => {
+                write!(f, "{}, one-hot", categories(all, MOST_CATEGORIES[0]))?
             }
-            Encoding::Number(_) => write!(f, "a number, standardised")?,
-            Encoding::Category(known) if known.len() == MOST_CATEGORIES => {
-                write!(f, "its {MOST_CATEGORIES} commonest categories, one-hot")?
+            Encoding::Embedding(all) => {
+                write!(f, "{}, embedded", categories(all, MOST_CATEGORIES[1]))?
             }
-            Encoding::Category(known) => write!(f, "{} categories, one-hot", known.len())?,
+        }
+        if !self.cycles.is_empty() {
+            let cycles = Vec::from_iter(self.cycles.iter().map(|(cycle, _)| cycle.to_string()));
+            write!(f, ", with its {}", cycles.join(" and its "))?;
         }
         if let Some([low, high]) = self.limits.map(|limits| limits.map(|limit| limit as f32)) {
             write!(f, "; some lie far from the rest, so all are cut off at {low} and {high}")?;
         }
-        f.write_str(if self.flags_missing { "; one more input marks a missing cell" } else { "" })
+        f.write_str(match (self.flags_missing, &self.encoding) {
+            (false, _) => "",
+            (_, Encoding::Number(_) | Encoding::Category(_)) => {
+                "; one more input marks a missing cell"
+            }
+            _ => "; a missing cell has its own embedding",
+        })
     }
 }
 
-/// It ends the sentence "Some of a column's cells ...".
-fn cut_off(number: f64, limits: Option<[f64; 2]>) -> f64 {
-    limits.map_or(number, |[low, high]| number.max(low).min(high))
+/// Where to cut off `numbers`, if some of them are stray.
+pub(super) fn stray_limits(numbers: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
+    Strays::among(numbers).map(|strays| widened(strays.usual))
 }
 
-/// The place of the category that `text` names, perhaps in another letter case or as `1.0` for `1`.
-pub(super) fn find_category(text: &str, names: &[impl AsRef<str>]) -> Option<usize> {
-    let number = |text: &str| text.replace(',', ".").parse::<f64>().ok();
-    find_name(text, names).or_else(|| {
-        let wanted = Some(number(text)?);
-        let mut equal = (0..names.len()).filter(|&at| number(names[at].as_ref()) == wanted);
-        equal.next().filter(|_| equal.next().is_none())
-    })
+/// A range with its own length added at each end.
+pub(super) fn widened([low, high]: [f64; 2]) -> [f64; 2] {
+    [low - (high - low), high + (high - low)]
+}
+
+pub(super) fn cut_off(number: f64, limits: Option<[f64; 2]>) -> f64 {
+    limits.map_or(number, |[low, high]| number.max(low).min(high))
 }

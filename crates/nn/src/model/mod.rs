@@ -1,36 +1,46 @@
-//! An MLP together with all that turns a file's rows into its inputs, and its outputs into answers.
+//! A network together with all that turns a file's rows into its inputs, and its outputs into answers.
 
 mod builder;
+mod categories;
 mod coefficients;
+mod cross_validation;
 mod evaluation;
 mod feature;
+mod file;
+mod importance;
+mod intervals;
+mod knots;
+mod onnx;
 mod optimum;
 mod rows;
 mod target;
 mod training;
 mod warning;
 
-use std::path::Path;
+use std::ops::Range;
 
 use credence_files::AsTable;
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 pub use builder::{MAX_TABLE_ENTRIES, ModelBuilder};
 pub use coefficients::Coefficients;
-pub use evaluation::{Detail, Evaluation, Residuals};
+pub use cross_validation::CrossValidation;
+pub use evaluation::{Baseline, ClassScores, Coverage, Detail, Evaluation, Residuals, Sample};
 pub use feature::Cell;
-pub use target::{MAX_CLASSES, Prediction};
+pub use importance::Importance;
+pub use target::{MAX_CLASSES, Prediction, Target};
 pub use training::{OptimizerKind, OptimizerSettings, Training};
 pub use warning::{Doubt, Warning};
 
-use crate::store::{self, Stored};
-use crate::{Architecture, Device, Error, History, Loss, Mlp, MlpBuilder, Result};
+use crate::ensemble::Ensemble;
+use crate::{Error, History, Loss, Mlp, Result};
 use feature::{Encoding, Feature};
-use target::Target;
 
-/// Predicts one column of a table from the others, or the class of an IDX image.
+/// Predicts columns of a table from the others, or the class of an IDX image.
 ///
+/// By default a table gets an ensemble of networks on learnt embeddings of its columns, and images
+/// get a plain [`Mlp`].
 /// It holds the scaling, the categories and the column names that it learnt from its training
 /// rows, so it takes and gives the data's own units.
 ///
@@ -50,16 +60,17 @@ use target::Target;
 /// ```
 #[derive(Debug)]
 pub struct Model {
-    mlp: Mlp,
-    description: Description,
+    network: Network,
+    inputs: Inputs,
+    /// There is at least one, and their outputs follow each other.
+    targets: Vec<Target>,
+    history: History,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-struct Description {
-    inputs: Inputs,
-    target: Target,
-    loss: Loss,
-    history: History,
+#[derive(Debug)]
+enum Network {
+    Plain(Mlp),
+    Ensemble(Ensemble),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -70,14 +81,8 @@ enum Inputs {
     Pixels([usize; 2]),
 }
 
-#[derive(Serialize, Deserialize)]
-struct Header<A, D> {
-    architecture: A,
-    #[serde(flatten)]
-    description: D,
-}
-
-const KIND: &str = "model";
+/// The share of the targets that a prediction interval holds, unless another is asked for.
+pub const DEFAULT_LEVEL: f64 = 0.95;
 
 impl Model {
     /// Starts a model. Whatever is not set is chosen to suit the data.
@@ -85,45 +90,58 @@ impl Model {
         ModelBuilder::default()
     }
 
-    /// Its network.
-    pub fn mlp(&self) -> &Mlp {
-        &self.mlp
+    /// Its network, unless it is an ensemble.
+    pub fn mlp(&self) -> Option<&Mlp> {
+        if let Network::Plain(mlp) = &self.network { Some(mlp) } else { None }
     }
 
-    /// The name of the column that it predicts.
+    /// The columns that it predicts. There is at least one.
+    pub fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    /// The name of the first column that it predicts.
     pub fn target(&self) -> &str {
-        self.description.target.name()
+        self.targets[0].name()
     }
 
     /// The names of the columns that it predicts from, or none if it takes images.
     pub fn columns(&self) -> Vec<&str> {
-        let Inputs::Columns(features) = &self.description.inputs else { return Vec::new() };
-        features.iter().map(|feature| feature.name.as_str()).collect()
+        self.inputs.features().iter().map(|feature| feature.name.as_str()).collect()
     }
 
-    /// The names of its classes, or none if it predicts a number.
+    /// The names of its first target's classes, or none if that is a number.
     pub fn classes(&self) -> &[String] {
-        self.description.target.classes()
+        self.targets[0].classes()
     }
 
-    /// What it was trained to minimise.
+    /// The loss of its first target.
     pub fn loss(&self) -> Loss {
-        self.description.loss
+        self.targets[0].loss
     }
 
-    /// How its training went. A regression trains on the standardised target.
+    /// The name in a table of results for `what` it says of `target`, such as `low`. Where there are
+    /// several targets it is `price_low`.
+    pub fn result_name(&self, target: &Target, what: &str) -> String {
+        if self.targets.len() == 1 { what.into() } else { format!("{}_{what}", target.name()) }
+    }
+
+    /// How its training went. A regression trains on the standardised target. An ensemble's losses
+    /// are the means of its members' own, and the ensemble does better than those.
     pub fn history(&self) -> &History {
-        &self.description.history
+        &self.history
     }
 
-    /// A loss of the [`history`](Self::history), in the data's units.
+    /// A loss of the [`history`](Self::history), in the data's units. That of several targets has
+    /// no such units, and stays as it is.
     pub fn in_data_units(&self, loss: f64) -> f64 {
-        self.description.target.unscale(self.loss(), loss)
+        if let [target] = &self.targets[..] { target.unscale(loss) } else { loss }
     }
 
-    /// Predicts from one row's cells, which are matched to its columns by name.
+    /// Predicts from one row's cells, which are matched to its columns by name. A model of several
+    /// targets needs [`predict_batches`](Self::predict_batches).
     pub fn predict_row(&self, cells: &[(&str, Cell)]) -> Result<Prediction<'_>> {
-        let Inputs::Columns(features) = &self.description.inputs else {
+        let (target, Inputs::Columns(features)) = (self.only_target()?, &self.inputs) else {
             return Err(Error::Data("this model takes images, not a table's rows".into()));
         };
         let names: Vec<&str> = cells.iter().map(|(name, _)| *name).collect();
@@ -135,8 +153,7 @@ impl Model {
                 .encode(cells[at.ok_or_else(|| fault("is absent"))?].1, &mut inputs)
                 .map_err(fault)?;
         }
-        let outputs = self.outputs(inputs)?;
-        Ok(self.prediction(outputs.as_slice().expect("a new array is contiguous")))
+        Ok(target.predict(self.outputs(&inputs)?.as_slice().expect("a new array is contiguous")))
     }
 
     /// Predicts each row of a table in constant memory, or each test image of an IDX folder.
@@ -148,63 +165,63 @@ impl Model {
         keep: &[String],
         mut each: impl FnMut(&[String], Prediction) -> std::result::Result<(), E>,
     ) -> std::result::Result<Vec<Warning>, E> {
+        self.only_target()?;
         self.predict_batches(table, keep, |rows| {
-            rows.into_iter().try_for_each(|(kept, prediction)| each(kept, prediction))
+            rows.into_iter().try_for_each(|(kept, mut only)| each(kept, only.remove(0)))
         })
     }
 
-    /// The same, but `each` gets some rows at a time. A batch ends early when a pipe pauses, so
-    /// flushing after each one answers every row as it arrives.
+    /// The same, but `each` gets some rows at a time, with a prediction for each target. A batch
+    /// ends early when a pipe pauses, so flushing after each one answers every row as it arrives.
     pub fn predict_batches<E: From<Error>>(
         &self,
         table: impl AsTable,
         keep: &[String],
-        mut each: impl FnMut(Vec<(&[String], Prediction)>) -> std::result::Result<(), E>,
+        mut each: impl FnMut(Vec<(&[String], Vec<Prediction>)>) -> std::result::Result<(), E>,
     ) -> std::result::Result<Vec<Warning>, E> {
-        self.scan(table.source(), keep, false, |rows| {
-            each(rows.iter().map(|row| (row.kept, self.prediction(row.outputs))).collect())
+        self.scan(table.source(), keep, false, |batch| {
+            let outputs = self.outputs(&batch.inputs)?;
+            let row = |(row, outputs): (usize, &[f32])| {
+                let predictions = self.heads().map(|(target, at)| target.predict(&outputs[at]));
+                (&batch.kept[row * keep.len()..][..keep.len()], predictions.collect())
+            };
+            each(rows_of(&outputs).enumerate().map(row).collect())
         })
     }
 
-    /// Writes a safetensors file that [`load`](Self::load) opens on any device.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let header =
-            Header { architecture: self.mlp.architecture(), description: &self.description };
-        store::save(path.as_ref(), KIND, &header, self.mlp.named_weights()?)
-    }
-
-    /// Opens a file that [`save`](Self::save) wrote. A damaged one is an error.
-    pub fn load(path: impl AsRef<Path>, device: Device) -> Result<Self> {
-        let mut stored = Stored::read(path.as_ref())?;
-        let header: Header<Architecture, Description> = stored.description(KIND)?;
-        let Header { architecture, description } = header;
-        let mlp = MlpBuilder::from(architecture).device(device).take_from(&mut stored, "")?;
-        let outputs = description.target.outputs(description.loss);
-        if description.inputs.width() != mlp.inputs() || outputs != Some(mlp.outputs()) {
-            return Err(stored.fault("its columns do not fit its network"));
-        }
-        stored.finish().map(|()| Self { mlp, description })
-    }
-
     /// The network's outputs for encoded rows, one after the other.
-    fn outputs(&self, inputs: Vec<f32>) -> Result<Array2<f32>> {
-        let shape = (inputs.len() / self.mlp.inputs(), self.mlp.inputs());
-        self.mlp.predict(&Array2::from_shape_vec(shape, inputs).expect("the rows are whole"))
+    fn outputs(&self, inputs: &[f32]) -> Result<Array2<f32>> {
+        let shape = (inputs.len() / self.inputs.width(), self.inputs.width());
+        let inputs = ArrayView2::from_shape(shape, inputs).expect("the rows are whole");
+        match &self.network {
+            Network::Plain(mlp) => mlp.predict(&inputs),
+            Network::Ensemble(ensemble) => Ok(ensemble.predict(inputs)),
+        }
     }
 
-    fn is_linear(&self) -> bool {
-        self.mlp.architecture().sizes.len() == 2
+    fn heads(&self) -> impl Iterator<Item = (&Target, Range<usize>)> {
+        self.targets.iter().zip(consecutive(self.targets.iter().map(Target::outputs)))
     }
 
-    fn prediction(&self, outputs: &[f32]) -> Prediction<'_> {
-        self.description.target.predict(outputs)
+    fn only_target(&self) -> Result<&Target> {
+        let problem = "this model has several targets, so call `predict_batches` or `evaluate_all`";
+        let only = self.targets.first().filter(|_| self.targets.len() == 1);
+        only.ok_or_else(|| Error::Data(problem.into()))
+    }
+
+    /// Its network, if that has no hidden layer.
+    fn linear(&self) -> Option<&Mlp> {
+        self.mlp().filter(|mlp| mlp.architecture().sizes.len() == 2)
     }
 }
 
 impl Inputs {
+    fn features(&self) -> &[Feature] {
+        if let Self::Columns(features) = self { features } else { &[] }
+    }
+
     fn categorical_columns(&self) -> usize {
-        let Self::Columns(features) = self else { return 0 };
-        features.iter().filter(|feature| matches!(feature.encoding, Encoding::Category(_))).count()
+        self.features().iter().filter(|it| matches!(it.encoding, Encoding::Category(_))).count()
     }
 
     fn width(&self) -> usize {
@@ -213,4 +230,16 @@ impl Inputs {
             Self::Pixels([height, width]) => height.saturating_mul(*width),
         }
     }
+}
+
+/// Ranges of these `lengths` that follow each other from 0.
+fn consecutive(lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<usize>> {
+    lengths.scan(0, |end, length| {
+        *end += length;
+        Some(*end - length..*end)
+    })
+}
+
+fn rows_of(outputs: &Array2<f32>) -> impl Iterator<Item = &[f32]> {
+    outputs.as_slice().expect("a new array is contiguous").chunks_exact(outputs.ncols())
 }

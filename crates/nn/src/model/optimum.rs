@@ -23,8 +23,8 @@ pub(super) struct Regression {
     pub inputs: Array2<f32>,
     /// Each row's standardised number, or the index of its class.
     pub targets: Vec<f32>,
-    /// Each class's weight in the loss, if they differ.
-    pub class_weights: Option<Vec<f64>>,
+    /// Each row's weight in the loss.
+    pub weights: Vec<f32>,
 }
 
 /// Where the search got to.
@@ -35,6 +35,8 @@ pub(super) struct Optimum {
     pub is_reached: bool,
     /// In how many directions the inputs and the bias do not vary.
     pub idle: usize,
+    /// Each row's leverage: how far its fitted value follows its own target.
+    pub leverages: Vec<f64>,
 }
 
 impl Regression {
@@ -73,8 +75,32 @@ impl Regression {
         Ok(minimise(start, objective).map(|(point, loss, is_reached)| {
             let weights = &basis * point;
             let weights = Array2::from_shape_fn((width, outputs), |at| weights[at]);
-            Optimum { weights, loss, is_reached, idle: width - basis.ncols() }
+            let mut leverages = Vec::with_capacity(rows);
+            for top in (0..rows).step_by(4096) {
+                let whitened = inputs.subrows(top, 4096.min(rows - top)) * &basis;
+                leverages
+                    .extend(whitened.row_iter().map(|row| row.squared_norm_l2() / rows as f64));
+            }
+            Optimum { weights, loss, is_reached, idle: width - basis.ncols(), leverages }
         }))
+    }
+
+    /// Turns the fitted `outputs` for a number into those that leaving each row out would give, as
+    /// its leverage implies, and names the rows. One that alone decides a weight is left out.
+    pub fn leave_one_out(
+        &self,
+        mut outputs: Array2<f32>,
+        leverages: &[f64],
+        loss: Loss,
+    ) -> (Array2<f32>, Vec<usize>) {
+        let rows = Vec::from_iter((0..leverages.len()).filter(|&row| leverages[row] < 0.999));
+        for &row in
+            rows.iter().filter(|_| matches!(loss, Loss::SquaredError | Loss::GaussianLikelihood))
+        {
+            let (target, output) = (self.targets[row], &mut outputs[[row, 0]]);
+            *output = target - (target - *output) / (1.0 - leverages[row]) as f32;
+        }
+        (outputs.select(ndarray::Axis(0), &rows), rows)
     }
 
     /// The mean loss of the `outputs`, each of which it replaces by the derivative by that output.
@@ -82,11 +108,12 @@ impl Regression {
     fn loss(&self, loss: Loss, outputs: &mut Mat<f64>) -> f64 {
         let softplus = |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p();
         let sigmoid = |x: f64| (1.0 + (-x).exp()).recip();
-        let weight = |y: f32| self.class_weights.as_ref().map_or(1.0, |all| all[y as usize]);
-        let total: f64 = self.targets.iter().map(|&y| weight(y)).sum();
+        let total: f64 = self.weights.iter().map(|&weight| f64::from(weight)).sum();
         let mut sum = 0.0;
-        for (mut row, &target) in outputs.row_iter_mut().zip(&self.targets) {
-            let (x, y, share) = (row[0], f64::from(target), weight(target) / total);
+        for ((mut row, &target), &weight) in
+            outputs.row_iter_mut().zip(&self.targets).zip(&self.weights)
+        {
+            let (x, y, share) = (row[0], f64::from(target), f64::from(weight) / total);
             let value;
             match loss {
                 Loss::SquaredError => (value, row[0]) = ((x - y).powi(2), 2.0 * (x - y)),

@@ -1,4 +1,4 @@
-//! Taking a file's rows through a model, a batch at a time.
+//! Encoding a file's rows for a model, a batch at a time.
 
 use std::collections::BTreeMap;
 
@@ -6,24 +6,17 @@ use credence_files::{
     LabelledImages, Notation, Row, Split, TableReader, TableSource, did_you_mean, is_missing,
 };
 
-use super::feature::{Cell, Encoding, Feature, find_category};
-use super::{Doubt, Inputs, Model, Warning};
+use super::feature::{Cell, Feature};
+use super::{Doubt, Inputs, Model, Target, Warning};
 use crate::{Error, Result};
 
-/// What the network made of one row.
-pub(super) struct Scanned<'a> {
-    pub outputs: &'a [f32],
-    /// The target's number or the place of its class, if that was asked for and is not missing.
-    pub actual: Option<f64>,
-    pub kept: &'a [String],
-}
-
-/// Encoded rows that wait for the network.
+/// Encoded rows, one after the other.
 #[derive(Default)]
-struct Batch {
-    inputs: Vec<f32>,
-    actual: Vec<Option<f64>>,
-    kept: Vec<String>,
+pub(super) struct Batch {
+    pub inputs: Vec<f32>,
+    /// If they were asked for, each target's number or the place of its class, unless it is missing.
+    pub actual: Vec<Option<f64>>,
+    pub kept: Vec<String>,
 }
 
 /// A batch ends at this many inputs or at this many rows.
@@ -37,58 +30,44 @@ impl Model {
         table: TableSource,
         keep: &[String],
         with_target: bool,
-        mut each: impl FnMut(&[Scanned]) -> std::result::Result<(), E>,
+        mut each: impl FnMut(Batch) -> std::result::Result<(), E>,
     ) -> std::result::Result<Vec<Warning>, E> {
         let mut source = Source::open(self, table, keep, with_target)?;
+        let most = BATCH.0.min(BATCH.1.saturating_mul(self.inputs.width()));
         loop {
-            let mut batch = Batch::default();
-            let mut more = true;
-            while more && batch.inputs.len() < BATCH.0 && batch.actual.len() < BATCH.1 {
+            let (mut batch, mut more) = (Batch::default(), true);
+            while more && batch.inputs.len() < most {
                 more = source.read(self, &mut batch)?;
                 if more && source.is_paused() {
                     break;
                 }
             }
-            let outputs = self.outputs(batch.inputs)?;
-            let scanned = outputs.outer_iter().enumerate().map(|(row, outputs)| Scanned {
-                outputs: outputs.to_slice().expect("a new array is contiguous"),
-                actual: batch.actual[row],
-                kept: &batch.kept[row * keep.len()..][..keep.len()],
-            });
-            each(&Vec::from_iter(scanned))?;
+            each(batch)?;
             if !more {
                 return Ok(source.warnings());
             }
         }
     }
+}
 
-    fn class(&self, text: &str) -> Option<f64> {
-        // Classes of text are in order; those of numbers may be missed here.
-        let exact = self.classes().binary_search_by(|class| class.as_str().cmp(text)).ok();
-        exact.or_else(|| find_category(text, self.classes())).map(|class| class as f64)
+fn actual(target: &Target, row: Row, column: usize) -> Result<Option<f64>> {
+    if target.classes().is_empty() {
+        return Ok(row.number(column)?);
     }
-
-    fn actual(&self, row: Row, column: usize) -> Result<Option<f64>> {
-        if self.classes().is_empty() {
-            return Ok(row.number(column)?);
-        }
-        let text = row.text(column);
-        let class = self.class(text);
-        if class.is_none() && !is_missing(text) {
-            let hint = did_you_mean(text, self.classes().iter().map(String::as_str));
-            return Err(row
-                .error(column, format!("is no class of the training rows{hint}"))
-                .into());
-        }
-        Ok(class)
+    let text = row.text(column);
+    let class = target.class(text);
+    if class.is_none() && !is_missing(text) {
+        let hint = did_you_mean(text, target.classes().iter().map(String::as_str));
+        return Err(row.error(column, format!("is no class of the training rows{hint}")).into());
     }
+    Ok(class.map(|class| class as f64))
 }
 
 enum Source<'a> {
     Table {
         reader: Box<TableReader>,
         inputs: Vec<Input<'a>>,
-        target: Option<usize>,
+        targets: Vec<usize>,
         keep: Vec<usize>,
     },
     Images {
@@ -116,7 +95,7 @@ impl<'a> Source<'a> {
     ) -> Result<Self> {
         let path = &table.path().to_owned();
         let fault = |problem: String| Err(credence_files::Error::format(path, problem).into());
-        match &model.description.inputs {
+        match &model.inputs {
             Inputs::Pixels(_) if !path.is_dir() || !keep.is_empty() => {
                 fault("this model takes a folder of IDX files, which has no columns".into())
             }
@@ -145,7 +124,9 @@ impl<'a> Source<'a> {
                 };
                 Ok(Self::Table {
                     inputs: features.iter().map(input).collect::<Result<_>>()?,
-                    target: with_target.then(|| reader.column(model.target())).transpose()?,
+                    targets: (model.targets.iter().filter(|_| with_target))
+                        .map(|target| Ok(reader.column(target.name())?))
+                        .collect::<Result<_>>()?,
                     keep: keep
                         .iter()
                         .map(|name| Ok(reader.column(name)?))
@@ -165,18 +146,16 @@ impl<'a> Source<'a> {
                 let pixels = &images.pixels[*next * size..][..size];
                 batch.inputs.extend(pixels.iter().map(|&pixel| f32::from(pixel) / 255.0));
                 let unknown = || Error::Data(format!("no training image has the label {label}"));
-                let class = || model.class(&label.to_string()).ok_or_else(unknown);
-                batch.actual.push(with_target.then(class).transpose()?);
+                let class = || model.targets[0].class(&label.to_string()).ok_or_else(unknown);
+                batch.actual.push(with_target.then(class).transpose()?.map(|class| class as f64));
                 *next += 1;
             }
-            Self::Table { reader, inputs, target, keep } => {
+            Self::Table { reader, inputs, targets, keep } => {
                 let Some(row) = reader.next_row()? else { return Ok(false) };
                 for Input { feature, column, notation, doubts } in inputs {
                     let text = row.text(*column);
-                    let cell = match (&feature.encoding, *notation) {
-                        (Encoding::Number(_), None) => {
-                            row.number(*column)?.map_or(Cell::Missing, Cell::Number)
-                        }
+                    let cell = match (feature.is_numeric(), *notation) {
+                        (true, None) => row.number(*column)?.map_or(Cell::Missing, Cell::Number),
                         (_, Some(notation)) => {
                             Cell::time(text, notation).map_err(|fault| row.error(*column, fault))?
                         }
@@ -187,7 +166,9 @@ impl<'a> Source<'a> {
                         doubts.entry(doubt).or_insert_with(|| (0, text.into())).0 += 1;
                     }
                 }
-                batch.actual.push(target.map_or(Ok(None), |column| model.actual(row, column))?);
+                for (target, &column) in model.targets.iter().zip(&*targets) {
+                    batch.actual.push(actual(target, row, column)?);
+                }
                 batch.kept.extend(keep.iter().map(|&column| row.text(column).into()));
             }
         }

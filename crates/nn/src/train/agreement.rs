@@ -37,5 +37,6 @@ pub(super) fn start(settings: &Settings, state: &mut State, position: Position) 
     for buffer in state.buffers().chain(position.best_weights.as_deref_mut()) {
         settings.ranks.copy_from_first(buffer);
     }
+    state.average.iter_mut().for_each(|average| settings.ranks.copy_from_first(average));
     position
 }

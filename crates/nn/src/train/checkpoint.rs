@@ -41,8 +41,9 @@ impl Checkpoint {
         data: &[Option<&Dataset>],
     ) -> Self {
         let mut training = json!(settings);
+        let needs_length = matches!(settings.schedule, Schedule::Cosine | Schedule::OneCycle);
         // Under another schedule, a training can be resumed with more epochs.
-        training["steps"] = json!((settings.schedule == Schedule::Cosine).then_some(steps));
+        training["steps"] = json!(needs_length.then_some(steps));
         training["network"] = json!(objective.mlp);
         training["data"] = data.iter().map(|data| data.map(Dataset::checksum)).collect();
         Self { path, training }
@@ -92,11 +93,13 @@ fn for_each_array(
 ) -> Result<()> {
     let parameters = state.parameters;
     let best = position.best_weights.as_deref_mut().map(|weights| ("best", weights));
-    for (name, buffer) in ["weight", "mean", "square"].into_iter().zip(state.buffers()).chain(best)
-    {
-        for (index, parameter) in parameters.iter().enumerate() {
-            visit(format!("{name}.{index}"), parameter.view_mut(buffer))?;
-        }
-    }
-    Ok(())
+    let mut average = state.average.take();
+    let extras = best.into_iter().chain(average.as_deref_mut().map(|weights| ("average", weights)));
+    let buffers = ["weight", "mean", "square"].into_iter().zip(state.buffers()).chain(extras);
+    let outcome = buffers.into_iter().try_for_each(|(name, buffer)| {
+        let mut all = parameters.iter().enumerate();
+        all.try_for_each(|(index, one)| visit(format!("{name}.{index}"), one.view_mut(buffer)))
+    });
+    state.average = average;
+    outcome
 }

@@ -47,6 +47,7 @@ fn train(
 ) -> Result<History> {
     let settings = trainer.settings;
     let length = Length::new(&settings, &source)?;
+    state.average = objective.ensemble.map(|_| state.weights.to_vec());
     let mut checkpoint = None;
     if let Some(path) = trainer.checkpoint.clone().filter(|_| settings.ranks.is_first()) {
         // The first draw stands for all of them.
@@ -66,7 +67,7 @@ fn train(
         agreement::check(&settings, objective, &state, length.steps, data)?;
         position = agreement::start(&settings, &mut state, position);
     }
-    let good_weights = state.weights.to_vec();
+    let good_weights = state.result().to_vec();
     let mut run = Run { trainer, length, state, position, good_weights, stride: 1, ahead: None };
 
     let (mut plan, mut stepper) = (None, None);
@@ -98,7 +99,7 @@ fn train(
         }
     }
     let Position { history, best_weights, .. } = run.position;
-    if let Some(best) = best_weights {
+    if let Some(best) = best_weights.or(run.state.average.take()) {
         run.state.weights.copy_from_slice(&best);
     }
     Ok(History { method: stepper.map_or("", |stepper| stepper.method()), ..history })
@@ -252,7 +253,7 @@ impl Run<'_, '_> {
 
     fn end_epoch(&mut self, stepper: &dyn Stepper, plan: &Plan) -> Result<()> {
         let Settings { patience, ranks, .. } = self.trainer.settings;
-        let score = |data| stepper.score(self.state.weights, data);
+        let score = |data| stepper.score(self.state.result(), data);
         // One rank's score decides for all, so that they stop after the same epoch.
         let data = self.trainer.validation.as_ref().filter(|_| ranks.is_first());
         let validation = data.map(score).transpose()?;
@@ -260,7 +261,7 @@ impl Run<'_, '_> {
             return self.diverge(plan.steps());
         }
         let validation = ranks.of_first(validation);
-        self.good_weights.copy_from_slice(self.state.weights);
+        self.good_weights.copy_from_slice(self.state.result());
 
         let losses = self.position.losses.drain(..).enumerate();
         let total: f64 =

@@ -279,6 +279,13 @@ impl<'a> Trainer<'a> {
         self
     }
 
+    /// Refuses validation data other than an ensemble's `own`, which says who holds out each row.
+    pub(crate) fn check_validation(&self, own: Option<&Dataset>) -> Result<()> {
+        let is_own = |data: &Dataset| own.is_some_and(|own| own.checksum() == data.checksum());
+        let allowed = "left to the ensemble, whose members each hold out their own rows";
+        Error::check(self.validation.as_ref().is_none_or(is_own), "validation", "set", allowed)
+    }
+
     /// Its [stop flag](Self::stop_flag).
     pub(crate) fn stop(&self) -> Option<&'a AtomicBool> {
         self.stop

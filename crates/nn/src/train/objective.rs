@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use crate::ensemble::Learner;
 use crate::parameter::Parameter;
 use crate::torch::{self, TensorLoss, Tensors};
 use crate::{Architecture, Dataset, Device, Loss, Result};
@@ -10,7 +11,8 @@ use crate::{Architecture, Dataset, Device, Loss, Result};
 pub struct Objective<'a> {
     pub(crate) home: Home<'a>,
     pub(crate) device: Device,
-    /// It has at least one of these three ways to a gradient.
+    /// It has at least one of these four ways to a gradient.
+    pub(crate) ensemble: Option<&'a Learner>,
     pub(crate) mlp: Option<(&'a Architecture, Loss)>,
     pub(crate) own_loss: Option<Box<OwnLoss<'a>>>,
     pub(crate) tensor_loss: Option<TensorLoss<'a>>,
@@ -82,10 +84,23 @@ impl<'a> Objective<'a> {
         }
     }
 
+    pub(crate) fn of_ensemble(learner: &'a Learner, weights: &'a mut [f32]) -> Self {
+        let whole = vec![Parameter::vector(weights.len(), 0..weights.len())];
+        Self { ensemble: Some(learner), ..Self::at(Home::Host(weights.into(), whole), Device::Cpu) }
+    }
+
     /// An objective that has no loss yet.
     pub(crate) fn at(home: Home<'a>, device: Device) -> Self {
         let square_layers = (0, Vec::new());
-        Self { home, device, mlp: None, own_loss: None, tensor_loss: None, square_layers }
+        Self {
+            home,
+            device,
+            ensemble: None,
+            mlp: None,
+            own_loss: None,
+            tensor_loss: None,
+            square_layers,
+        }
     }
 
     /// Lets `train` work on the parameters in one flat buffer.

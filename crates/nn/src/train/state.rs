@@ -11,12 +11,19 @@ pub(crate) struct State<'w> {
     pub weights: &'w mut [f32],
     /// The optimizer's running means: none, of the gradient, or of it and of its square.
     moments: Vec<Matrix>,
+    /// An ensemble's moving average of the weights, which is what is scored and kept.
+    pub average: Option<Vec<f32>>,
 }
 
 impl<'w> State<'w> {
     pub fn new(parameters: &'w [Parameter], weights: &'w mut [f32], moments: usize) -> Self {
         let moments = (0..moments).map(|_| Matrix::zeros(1, weights.len())).collect();
-        Self { parameters, weights, moments }
+        Self { parameters, weights, moments, average: None }
+    }
+
+    /// The weights that training would give if it ended now.
+    pub fn result(&self) -> &[f32] {
+        self.average.as_deref().unwrap_or(self.weights)
     }
 
     /// The weights, and then each of the optimizer's buffers.

@@ -60,6 +60,10 @@ pub(super) fn choose<'a>(
     state: &mut State,
     plan: &Plan,
 ) -> Result<Box<dyn Stepper + 'a>> {
+    if let Some(learner) = objective.ensemble {
+        let updater = Updater::new(learner.gradient(settings.seed), objective, settings, state)?;
+        return Ok(Box::new(InPool(updater)));
+    }
     let on_host = objective.device == Device::Cpu && matches!(objective.home, Home::Host(..));
     if on_host && (settings.fused || objective.tensor_loss.is_none()) {
         if let Some((architecture, loss)) = objective.mlp {

@@ -108,6 +108,18 @@ impl<G: Gradient> Updater<G> {
             );
         });
         self.muon.iter().for_each(|muon| muon.apply(state.weights));
+        if let Some(average) = &mut state.average {
+            // Polynomial-decay averaging (Shamir and Zhang, 2013), over about the last tenth of the steps.
+            let share = 10.0 / (plan.first_step + step + 10) as f32;
+            let pieces = average.par_chunks_mut(4 * piece).zip(state.weights.par_chunks(4 * piece));
+            pieces.for_each(|(average, weights)| {
+                let pairs = average.iter_mut().zip(weights);
+                vectorised(
+                    #[inline(always)]
+                    || pairs.for_each(|(mean, weight)| *mean += share * (weight - *mean)),
+                );
+            });
+        }
         self.source.store(state.weights).map(|()| loss)
     }
 }

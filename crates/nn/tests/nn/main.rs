@@ -1,7 +1,9 @@
 //! `nn` through its public interface. A test that loops over devices runs on each GPU too.
 
+mod ensemble;
 mod files;
 mod resuming;
+mod scoring;
 mod stored;
 mod tables;
 #[cfg(feature = "torch")]

@@ -1,4 +1,4 @@
-//! A file of each kind, as the first release of format 1 wrote it. They must never change.
+//! A file of each kind, as the first release that had that kind wrote it. They must never change.
 
 use std::path::{Path, PathBuf};
 
@@ -46,6 +46,21 @@ fn a_model_reads_dates_and_cuts_off_numbers_as_it_did() {
         let predicted = model.predict_row(&[("day", day.into()), ("kg", kg.into())]).unwrap();
         let Prediction::Number { mean, .. } = predicted else { panic!("{predicted:?}") };
         check(mean, price);
+    }
+}
+
+#[test]
+fn an_ensemble_gives_the_same_predictions_and_intervals() {
+    let model = Model::load(stored("ensemble"), Device::Cpu).unwrap();
+    for (area, side, day, expected) in [
+        (35.0.into(), "north", "2021-06-05", [699.246_898, 552.159_515, 846.334_280]),
+        (Cell::Missing, "west", "2021-02-02", [702.709_844, 555.622_461, 849.797_226]),
+    ] {
+        let cells = [("area", area), ("side", side.into()), ("day", day.into())];
+        let (target, predicted) = (&model.targets()[0], model.predict_row(&cells).unwrap());
+        let [low, high] = target.interval(&predicted, 0.8).unwrap();
+        let found = [target.expected_value(&predicted).unwrap(), low, high];
+        found.into_iter().zip(expected).for_each(|(found, expected)| check(found, expected));
     }
 }
 

@@ -8,15 +8,15 @@ use tempfile::TempDir;
 
 use crate::check_error;
 
-struct Files(TempDir);
+pub struct Files(pub TempDir);
 
 impl Files {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
     /// Writes a header and `count` rows.
-    fn table(&self, header: &str, count: usize, row: impl Fn(usize) -> String) -> PathBuf {
+    pub fn table(&self, header: &str, count: usize, row: impl Fn(usize) -> String) -> PathBuf {
         let path = self.0.path().join(format!("{}.csv", self.0.path().read_dir().unwrap().count()));
         let lines: Vec<String> = [header.into()].into_iter().chain((0..count).map(row)).collect();
         std::fs::write(&path, lines.join("\n")).unwrap();
@@ -35,22 +35,22 @@ impl Files {
     }
 }
 
-fn fit(builder: ModelBuilder, path: &PathBuf, target: &str) -> Model {
+pub fn fit(builder: ModelBuilder, path: &PathBuf, target: &str) -> Model {
     let training = builder.read_table(path, target).unwrap();
     let trainer = training.trainer();
     training.fit(trainer).unwrap()
 }
 
-fn notes(builder: ModelBuilder, path: &PathBuf) -> String {
+pub fn notes(builder: ModelBuilder, path: &PathBuf) -> String {
     let training = builder.read_table(path, "y").unwrap();
     [training.notes(), &texts(training.warnings())].concat().join("\n")
 }
 
-fn texts(warnings: &[nn::Warning]) -> Vec<String> {
+pub fn texts(warnings: &[nn::Warning]) -> Vec<String> {
     warnings.iter().map(ToString::to_string).collect()
 }
 
-fn mean(model: &Model, cells: &[(&str, Cell)]) -> f64 {
+pub fn mean(model: &Model, cells: &[(&str, Cell)]) -> f64 {
     let Prediction::Number { mean, .. } = model.predict_row(cells).unwrap() else { panic!() };
     mean
 }
@@ -191,9 +191,9 @@ fn it_says_what_it_decided() {
         let (region, tick) = (["NA", "EU"][n % 2], ["1", "", ""][n % 3]);
         format!("{n},n{n},7,{region},{tick},{},{}", 100 + n % 4, n % 3)
     });
-    let said = notes(Model::builder().categorical(["ZIP"]), &path);
+    let said = notes(Model::builder().categorical(["ZIP"]).dropout(0.0), &path);
     for line in [
-        "predicting y as one of 3 classes",
+        "predicting y as one of 3 ordered classes",
         "RowId: left out, since it names rows",
         "name: left out, since it names rows",
         "fixed: left out, since it does not vary",
@@ -202,6 +202,12 @@ fn it_says_what_it_decided() {
         "zip: 4 categories",
         "51 rows train Linear(8, 64)",
     ] {
+        assert!(said.contains(line), "{line:?} is not in {said}");
+    }
+    let said = notes(Model::builder(), &path);
+    for line in
+        ["region: 2 categories, embedded\n", "zip: a number, embedded on 4 knots", "an ensemble"]
+    {
         assert!(said.contains(line), "{line:?} is not in {said}");
     }
     assert!(notes(Model::builder().loss(Loss::SquaredError), &path).contains("y as a number"));
@@ -213,19 +219,22 @@ fn held_out_rows_teach_it_nothing() {
     // Each category has two rows, so holding out half the rows hides some of them.
     let files = Files::new();
     let path = files.table("x,y", 16, |n| format!("c{},{n}.5", n / 2));
-    assert!(notes(Model::builder().hold_out(0.0), &path).contains("8 categories"));
-    assert!(!notes(Model::builder().hold_out(0.7), &path).contains("8 categories"));
+    assert!(notes(Model::builder().hidden([8]).hold_out(0.0), &path).contains("8 categories"));
+    assert!(!notes(Model::builder().hidden([8]).hold_out(0.7), &path).contains("8 categories"));
 }
 
 #[test]
-fn balanced_classes_get_even_odds() {
+fn balancing_changes_the_choice_and_not_the_probabilities() {
+    // The rare class has 10% of the rows at x = 0, and 30% at x = 1.
     let files = Files::new();
-    let path = files.table("x,y", 40, |n| format!("{},{}", n % 2, n < 8));
-    for (balance, right) in [(false, 0.2), (true, 0.5)] {
+    let path = files.table("x,y", 40, |n| format!("{},{}", n % 2, n < 4 + 8 * (n % 2)));
+    for (balance, x, share, choice) in
+        [(false, 1.0, 0.3, "false"), (true, 1.0, 0.3, "true"), (true, 0.0, 0.1, "false")]
+    {
         let model = fit(Model::builder().hidden([]).balance_classes(balance), &path, "y");
-        let prediction = model.predict_row(&[("x", 1.0.into())]).unwrap();
-        let Prediction::Class { probabilities, .. } = prediction else { panic!() };
-        assert!((probabilities[1] - right).abs() < 1e-3, "{probabilities:?}");
+        let prediction = model.predict_row(&[("x", x.into())]).unwrap();
+        let Prediction::Class { name, probabilities, .. } = prediction else { panic!() };
+        assert!(name == choice && (probabilities[1] - share).abs() < 1e-3, "{probabilities:?}");
     }
 }
 
@@ -261,7 +270,7 @@ fn a_table_that_cannot_be_learnt_from_is_named() {
     check_error(Model::builder().hold_out(1.0).read_table(&path, "y"), "held-out share is 1");
 }
 
-fn real(name: &str) -> PathBuf {
+pub fn real(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CREDENCE_DATA").expect("--data names the folder")).join(name)
 }
 
@@ -327,8 +336,9 @@ fn one_wild_input_does_not_flatten_the_others() {
     let files = Files::new();
     let row = |n| format!("{},{}", if n == 599 { 99_999_999 } else { n % 100 }, n % 100 > 50);
     let path = files.table("x,y", 600, row);
-    let model = fit(Model::builder().hold_out(0.0), &path, "y");
-    assert!(model.evaluate(&path).unwrap().accuracy() > Some(0.97));
+    for builder in [Model::builder(), Model::builder().hidden([64, 64]).hold_out(0.0)] {
+        assert!(fit(builder, &path, "y").evaluate(&path).unwrap().accuracy() > Some(0.97));
+    }
     assert!(notes(Model::builder().hidden([]), &path).contains("`x` reaches 99999999"));
 }
 
@@ -374,11 +384,16 @@ fn predicting_points_out_cells_unlike_those_of_training() {
 fn numbers_that_are_cut_off_bring_a_warning() {
     let files = Files::new();
     let row = |n| format!("{},{}.5", if n == 7 { 9999 } else { n % 10 }, n % 10);
-    let training = Model::builder().hold_out(0.0).read_table(files.table("kg,y", 200, row), "y");
     let odd = files.table("kg,y", 3, |n| format!("{},1", [2500, 25, 3][n]));
-    let said = texts(&training.unwrap().model().evaluate(odd).unwrap().notes);
-    assert!(said[0].starts_with("kg: 1 of its cells, such as `2500`, lie over ten"), "{said:?}");
-    assert!(said[1].ends_with("are cut off; check their units"), "{said:?}");
+    for builder in [Model::builder(), Model::builder().hidden([8]).hold_out(0.0)] {
+        let training = builder.read_table(files.table("kg,y", 200, row), "y");
+        let said = texts(&training.unwrap().model().evaluate(&odd).unwrap().notes);
+        assert!(
+            said[0].starts_with("kg: 1 of its cells, such as `2500`, lie over ten"),
+            "{said:?}"
+        );
+        assert!(said[1].ends_with("are cut off; check their units"), "{said:?}");
+    }
 }
 
 #[test]

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use credence_cli::arguments::check_outputs;
-use credence_cli::{TableFormat, print, table};
+use credence_cli::{Chart, TableFormat};
 use credence_files::TableWriter;
-use nn::{Detail, Evaluation, Model, Prediction};
-use serde_json::json;
+use nn::{Evaluation, Model};
 
-use super::training::{Common, learning_curve, print_figures};
+use super::scores::Scores;
+use super::training::{Common, learning_curve};
+use super::{diagnostics, scores};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,63 +24,58 @@ pub struct Args {
     /// Draw the learning curve of the model's training
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
+    /// Draw the ROC and calibration curves, or the targets and residuals against the predictions
+    #[arg(long, value_name = "FILE.svg")]
+    diagnostics: Option<PathBuf>,
     #[command(flatten)]
     format: TableFormat,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<()> {
-    check_outputs(
-        &Vec::from_iter(args.residuals.iter().chain(&args.plot)),
-        &[&args.model, &args.data],
-    )?;
-    args.plot.as_deref().map_or(Ok(()), credence_cli::Chart::check_name)?;
+    let plots = || args.plot.iter().chain(&args.diagnostics);
+    check_outputs(&Vec::from_iter(plots().chain(&args.residuals)), &[&args.model, &args.data])?;
+    plots().try_for_each(|path| Chart::check_name(path))?;
     let model = Model::load(&args.model, common.device)?;
-    let evaluation = evaluate(&model, args)?;
-    evaluation.notes.iter().for_each(credence_cli::note);
+    let evaluations = evaluate(&model, args)?;
+    let mut notes = Vec::new();
+    for note in evaluations.iter().flat_map(|evaluation| &evaluation.notes) {
+        if !notes.contains(&note) {
+            credence_cli::note(note);
+            notes.push(note);
+        }
+    }
+    let all = model.targets().iter().zip(&evaluations).map(|(target, evaluation)| Scores {
+        target: target.name(),
+        classes: target.classes(),
+        evaluation,
+        folds: &[],
+    });
+    let all = Vec::from_iter(all);
     if let Some(path) = &args.plot {
         learning_curve(model.history()).save(path)?;
     }
-    let mut figures = json!({"rows": evaluation.rows, "loss": evaluation.loss});
-    match &evaluation.detail {
-        Detail::Residuals(residuals) => {
-            figures["rmse"] = residuals.rmse.into();
-            figures["r_squared"] = residuals.r_squared.into();
-            figures["mean_absolute"] = residuals.mean_absolute.into();
-            figures["mean_residual"] = residuals.mean.into();
-            figures["least_residual"] = residuals.least.into();
-            figures["greatest_residual"] = residuals.greatest.into();
-            print_figures(&figures, common)
-        }
-        Detail::Confusion(counts) => {
-            figures["accuracy"] = evaluation.accuracy().into();
-            let rows = counts.rows().into_iter().map(|row| row.to_vec());
-            if common.json {
-                figures["classes"] = model.classes().into();
-                figures["confusion"] = rows.collect();
-                return print_figures(&figures, common);
-            }
-            print_figures(&figures, common)?;
-            let header = [&["actual \\ predicted".into()], model.classes()].concat();
-            let rows = model.classes().iter().zip(rows).map(|(class, counts)| {
-                Vec::from_iter([class.clone()].into_iter().chain(counts.iter().map(u64::to_string)))
-            });
-            Ok(print(format_args!("\n{}", table(header, rows)))?)
-        }
+    if let Some(path) = &args.diagnostics {
+        diagnostics::save(&all, path)?;
     }
+    scores::report(&all, common)
 }
 
-fn evaluate(model: &Model, args: &Args) -> Result<Evaluation> {
+fn evaluate(model: &Model, args: &Args) -> Result<Vec<Evaluation>> {
     let data = args.format.source(&args.data);
-    let Some(path) = &args.residuals else { return Ok(model.evaluate(data)?) };
-    ensure!(model.classes().is_empty(), "a classifier has no residuals; use `nn predict --keep`");
+    let Some(path) = &args.residuals else { return Ok(model.evaluate_all(data)?) };
+    let target = &model.targets()[0];
+    ensure!(
+        model.targets().len() == 1 && target.classes().len() == target.ratings().len(),
+        "only a model of one number or rating has residuals; use `nn predict --keep`"
+    );
     let mut writer = TableWriter::create(path, ["target", "prediction", "residual"])?;
-    let evaluation = model.evaluate_each(data, |prediction, target| {
-        if let (&Prediction::Number { mean, .. }, target) = (prediction, target.unwrap_or(f64::NAN))
-        {
-            [target, mean, target - mean].into_iter().for_each(|number| writer.number(number));
-        }
+    let evaluation = model.evaluate_each(data, |prediction, actual| {
+        let number = |actual: f64| target.ratings().get(actual as usize).copied().unwrap_or(actual);
+        let [actual, mean] = [actual.map(number), target.expected_value(prediction)]
+            .map(|it| it.unwrap_or(f64::NAN));
+        [actual, mean, actual - mean].into_iter().for_each(|number| writer.number(number));
         Ok(writer.end_row()?)
     })?;
     writer.commit()?;
-    Ok(evaluation)
+    Ok(vec![evaluation])
 }
