@@ -9,9 +9,9 @@ import json
 import resource
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import catboost
 import lightgbm
@@ -19,6 +19,8 @@ import numpy as np
 import pandas as pd
 from commands import process
 from sklearn.metrics import log_loss, root_mean_squared_error
+
+Model: TypeAlias = catboost.CatBoost | lightgbm.LGBMModel
 
 PREDICTED = 100_000
 COLUMNS = ["ours", "over CatBoost", "over LightGBM", "coverage"]
@@ -44,7 +46,7 @@ def peer(name: str, files: list[Path], table: dict[str, str], seed: int) -> list
     """Its test loss, and the seconds to train and to predict the third file."""
     regresses, target = table["metric"] == "rmse", table["target"]
 
-    def fit() -> Any:
+    def fit() -> Model:
         x, y = read(files[0], target)
         if name == "lightgbm":
             kind = lightgbm.LGBMRegressor if regresses else lightgbm.LGBMClassifier
@@ -80,7 +82,7 @@ def one_seed(program: Path, files: list[Path], table: dict[str, str], seed: int)
     return [loss, cat[0], light[0], coverage or np.nan, train, cat[1], light[1], predict, cat[2]]
 
 
-def show(name: str, figures: Any) -> None:
+def show(name: str, figures: Iterable[float]) -> None:
     formats = [".5g", ".3f", ".3f", ".3f", ".1f", ".1f", ".1f", ".2f", ".2f"]
     cells = ("" if np.isnan(x) else f"{x:{how}}" for x, how in zip(figures, formats, strict=True))
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
