@@ -22,10 +22,14 @@
 //! | For | See |
 //! |---|---|
 //! | many questions, or many threads | [`Engine`], [`Query::batch`] |
-//! | BIF, XMLBIF, Hugin NET and UAI files | [`FactorGraph::load`], [`FactorGraph::save`] |
+//! | BIF, XMLBIF, Hugin NET, XDSL, DNE, DSC and UAI files | [`FactorGraph::load`], [`FactorGraph::save`] |
 //! | models too large for an exact answer | [`Approximation`] |
 //! | samples, and CSV files | [`Query::sample`], [`Data`], [`Cases`] |
 //! | learning tables, and arcs | [`FactorGraph::fit`], [`Learner`] |
+//! | classifiers, and scores of held-out rows | [`Learner::target`], [`FactorGraph::evaluate`] |
+//! | an expert's arcs, equivalence classes and adjustment sets | [`Structure`] |
+//! | how far to trust an arc, or a number | [`Learner::bootstrap`], [`Query::sensitivity`] |
+//! | many causes of one effect | [`NoisyMax`] |
 //! | pictures | [`Drawing`] |
 //! | Normal, Binomial, Gamma and other families | [`dist`] |
 //! | `p(x\|z) * p(z)` | [`named`] |
@@ -35,7 +39,6 @@
 mod auc;
 mod check;
 mod contract;
-mod dag;
 mod data;
 pub mod dist;
 mod draw;
@@ -48,6 +51,7 @@ pub mod named;
 mod number;
 mod simd;
 mod stop;
+mod structure;
 mod warning;
 
 pub use auc::roc_auc;
@@ -57,18 +61,23 @@ pub use credence_files::{
 pub use data::{Case, Cases, Columns, Data, MAX_CATEGORIES};
 pub use draw::Drawing;
 pub use error::{Error, Remedy, Result};
-pub use format::{Evidence, Format, MAX_FILE_BYTES};
+pub use format::{Evidence, Format, GraphFile, MAX_FILE_BYTES};
 pub use infer::{
-    Approximation, DEFAULT_ITERATIONS, DEFAULT_MEMORY, DEFAULT_SAMPLES, Diagnostics, Engine,
-    Explanation, Independence, Marginals, Posterior, Query,
+    Approximation, CausalEffect, DEFAULT_ITERATIONS, DEFAULT_MEMORY, DEFAULT_SAMPLES,
+    DEFAULT_SPREAD, Diagnostics, Engine, Explanation, Independence, Marginals, Parameter,
+    Posterior, Query, Sensitivity,
 };
-pub use learn::{Fit, Learner, MAX_LEARNT_VARIABLES, Prior, Score};
+pub use learn::{
+    Algorithm, ArcStrength, ArcStrengths, Classification, DEFAULT_RESAMPLES, Evaluation, Fit,
+    Learner, MAX_CONDITIONS, MAX_LEARNT_VARIABLES, Prior, Score,
+};
 pub use model::{
-    Factor, FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, StateIndex, StateKey,
-    Table, VarId, Variable, VariableKey,
+    Annotation, Factor, FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, NoisyMax,
+    StateIndex, StateKey, Table, VarId, Variable, VariableKey,
 };
 pub use ndarray;
 pub use rand;
+pub use structure::{Comparison, MAX_ADJUSTMENT_SETS, Structure};
 pub use warning::Warning;
 
 #[cfg(doctest)]

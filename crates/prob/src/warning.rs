@@ -55,6 +55,12 @@ pub enum Warning {
     NamesLost,
     /// UAI has no place to record which arcs were learnt.
     LearntArcsLost,
+    /// The format has no noisy-MAX, so chains of this many variables in all were added.
+    AuxiliaryVariables(usize),
+    /// The XDSL has deterministic or noisy-MAX nodes, which few programs but GeNIe read.
+    OnlyForGenie,
+    /// These variables have no column, and so were never observed.
+    AbsentColumns(Vec<String>),
     /// Some cases have an error in place of an answer.
     Unanswered {
         /// How many.
@@ -112,6 +118,17 @@ impl Display for Warning {
             }
             Self::Unreliable(diagnostics) => {
                 write!(f, "this has not converged, so do not rely on it ({diagnostics})")
+            }
+            Self::AuxiliaryVariables(count) => write!(
+                f,
+                "this format has no noisy-MAX, so {count} auxiliary variables stand in for the \
+                 large ones; XDSL keeps them as they are"
+            ),
+            Self::OnlyForGenie => f.write_str(
+                "pyAgrum and pgmpy cannot read XDSL's deterministic and noisy-MAX nodes; write BIF for them",
+            ),
+            Self::AbsentColumns(names) => {
+                write!(f, "these variables have no column, and are unobserved: {}", names.join(", "))
             }
             Self::NamesLost => {
                 f.write_str("UAI keeps no names, so variables and states are now numbered from 0")

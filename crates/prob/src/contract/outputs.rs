@@ -9,7 +9,9 @@ use super::{Goal, Plan};
 pub(super) fn add(plan: &mut Plan, goal: &Goal) {
     let mut readings = match goal {
         Goal::Marginals(wanted) if !wanted.is_empty() => cheapest_readings(plan, wanted),
-        Goal::Tables => (0..plan.leaves).map(|leaf| Reading::whole(plan, leaf)).collect(),
+        Goal::Tables | Goal::Derivatives => {
+            (0..plan.leaves).map(|leaf| Reading::whole(plan, leaf)).collect()
+        }
         _ => return,
     };
     plan.outputs = vec![0; readings.len()];
@@ -37,7 +39,10 @@ pub(super) fn add(plan: &mut Plan, goal: &Goal) {
             derivatives[tensor] = plan.add_step(Step::sum([outer, sibling], cost), axes);
             for reading in readings_of(tensor) {
                 let step = Step::sum([tensor, derivatives[tensor]], size as f64);
-                plan.outputs[reading.output] = plan.add_step(step, reading.axes.clone());
+                plan.outputs[reading.output] = match goal {
+                    Goal::Derivatives => derivatives[tensor],
+                    _ => plan.add_step(step, reading.axes.clone()),
+                };
             }
         }
     }

@@ -25,6 +25,8 @@ pub(crate) enum Goal {
     Marginals(Vec<u32>),
     /// One output for each table: the joint distribution of its variables.
     Tables,
+    /// One output for each table: the derivative of the total by each entry, up to a factor.
+    Derivatives,
     /// One output: the joint distribution of these variables.
     Joint(Vec<u32>),
     /// Maximises over these variables, once the others are summed out, and can trace the best.
@@ -98,7 +100,7 @@ impl Plan {
             Goal::Joint(late) | Goal::Maximum(late) => (&late[..], 1.0),
             Goal::Marginals(wanted) if wanted.is_empty() => (&[][..], 1.0),
             Goal::Samples => (&[][..], 1.0),
-            Goal::Marginals(_) | Goal::Tables => (&[][..], 2.5),
+            Goal::Marginals(_) | Goal::Tables | Goal::Derivatives => (&[][..], 2.5),
         };
         let order = order::search(network, late, passes * NANOSECONDS_PER_PRODUCT, patience)?;
         let mut plan = tree::build(network, goal, order);

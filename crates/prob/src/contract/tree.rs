@@ -28,7 +28,7 @@ pub(super) fn build(network: &Network, goal: &Goal, order: Vec<u32>) -> Plan {
         Goal::Joint(kept) => (count - kept.len(), count),
         Goal::Maximum(chosen) => (count - chosen.len(), count - chosen.len()),
         Goal::Samples => (count, 0),
-        Goal::Marginals(_) | Goal::Tables => (count, count),
+        Goal::Marginals(_) | Goal::Tables | Goal::Derivatives => (count, count),
     };
     // The variables of a joint table share the last bucket, where nothing is eliminated.
     let last = if matches!(goal, Goal::Joint(_)) { summed } else { count };

@@ -5,7 +5,7 @@ use credence_files::{AsTable, Dictionary, Missing, NotANumber, Row, TableReader,
 use super::weights::{Candidate, Weights, weight};
 use super::{Data, known};
 use crate::model::{Origin, UNKNOWN, bins};
-use crate::{Error, FactorGraph, Posterior, Query, Result, VarId, Variable, Warning};
+use crate::{Error, Explanation, FactorGraph, Posterior, Query, Result, VarId, Variable, Warning};
 
 /// The rows of a table as evidence, read as they are needed.
 ///
@@ -36,6 +36,8 @@ struct Column {
     dictionary: Dictionary,
     /// The first doubt about one of its cells.
     warning: Option<Warning>,
+    /// The cells so far that hold a category which training never saw.
+    unseen: usize,
 }
 
 /// One row of [`Cases`].
@@ -83,6 +85,7 @@ impl<'a> Cases<'a> {
                 id,
                 dictionary: Dictionary::default(),
                 warning: None,
+                unseen: 0,
             });
         }
         let absent = graph.ids().filter(|id| column_of[id.index()].is_none());
@@ -165,13 +168,25 @@ impl<'a> Cases<'a> {
     /// The next cases, each with its [exact](Query::batch) answer: as many as keep all threads busy
     /// in a few megabytes. After the last case it gives none.
     pub fn answer_some(&mut self, query: &Query) -> Result<Vec<(Case, Result<Posterior>)>> {
+        self.some(|cases| query.batch(cases))
+    }
+
+    /// The same with each case's [most probable](Query::map) states of the query's targets.
+    pub fn explain_some(&mut self, query: &Query) -> Result<Vec<(Case, Result<Explanation>)>> {
+        self.some(|cases| query.map_batch(cases))
+    }
+
+    fn some<T>(
+        &mut self,
+        answer: impl FnOnce(&[&Vec<(VarId, usize)>]) -> Vec<Result<T>>,
+    ) -> Result<Vec<(Case, Result<T>)>> {
         const NUMBERS: usize = 1 << 19;
         // A case and its answer take a few numbers for each variable, whether it is a target or not.
         let numbers: usize = self.graph.variables().iter().map(|it| it.states().len() + 4).sum();
         let count = (NUMBERS / numbers).max(8 * rayon::current_num_threads());
         let cases = self.by_ref().take(count).collect::<Result<Vec<_>>>()?;
         let mut answers =
-            query.batch(&Vec::from_iter(cases.iter().flat_map(|case| &case.evidence))).into_iter();
+            answer(&Vec::from_iter(cases.iter().flat_map(|case| &case.evidence))).into_iter();
         let all = Vec::from_iter(cases.into_iter().filter_map(|case| {
             let fault = case.evidence.as_ref().err().cloned();
             Some((case, fault.map(Err).or_else(|| answers.next())?))
@@ -182,9 +197,8 @@ impl<'a> Cases<'a> {
     }
 
     /// All rows at once. Fails for a variable that has no column, or for any faulty cell.
-    pub fn into_data(mut self) -> Result<Data> {
+    pub fn into_data(self) -> Result<Data> {
         let graph = self.graph;
-        self.table = self.table.keep_empty_rows(false);
         if self.columns.len() < graph.variables().len() {
             graph
                 .variables()
@@ -192,14 +206,26 @@ impl<'a> Cases<'a> {
                 .try_for_each(|variable| self.table.column(variable.name()).map(drop))?;
             return Err(self.fault("each variable needs a column of its own".into()));
         }
-        let (mut columns, mut rows) = (vec![Vec::new(); self.columns.len()], 0);
+        self.read(false)
+    }
+
+    /// All rows at once, to be [scored](FactorGraph::evaluate). A variable that has no column, and a
+    /// category that training never saw, are unobserved, with a warning.
+    pub fn into_test_data(self) -> Result<Data> {
+        self.read(true)
+    }
+
+    fn read(mut self, may_be_unseen: bool) -> Result<Data> {
+        let graph = self.graph;
+        self.table = self.table.keep_empty_rows(false);
+        let (mut columns, mut rows) = (vec![Vec::new(); graph.variables().len()], 0);
         let (weighted_by, mut weights) = (self.weights.column(&self.table)?, Vec::new());
         // The other columns that may hold frequencies, and whether their numbers are all whole.
         let unused = self.unused().filter(|_| self.weights == Weights::Unstated);
         let mut candidates: Vec<_> = unused.map(|at| (at, true)).collect();
         while let Some(row) = self.table.next_row()? {
             for column in &mut self.columns {
-                let state = column.state(row, &graph[column.id], &self.missing, false)?;
+                let state = column.state(row, &graph[column.id], &self.missing, may_be_unseen)?;
                 columns[column.id.index()].push(state);
             }
             weights.extend(weighted_by.map(|at| weight(row, at)).transpose()?);
@@ -209,12 +235,18 @@ impl<'a> Cases<'a> {
             });
             rows += 1;
         }
+        let absent = graph.ids().filter(|id| columns[id.index()].len() < rows);
+        let absent = Vec::from_iter(absent.map(|id| graph[id].name().to_owned()));
+        columns.iter_mut().for_each(|column| column.resize(rows, UNKNOWN));
         let data = Data::from_columns(graph.shared_variables().clone(), columns, rows);
         for (at, looks_counted) in candidates {
             let candidate = Candidate { name: &self.table.columns()[at], id: None, looks_counted };
             data.refuse_frequencies(&candidate, self.table.path())?;
         }
-        Ok(Data { weights: weighted_by.map(|_| weights), warnings: self.warnings(), ..data })
+        let (mut warnings, unseen) =
+            (self.warnings(), self.columns.iter().map(|it| it.unseen).sum());
+        warnings.extend((!absent.is_empty()).then_some(Warning::AbsentColumns(absent)));
+        Ok(Data { weights: weighted_by.map(|_| weights), warnings, unseen, ..data })
     }
 
     fn unused(&self) -> impl Iterator<Item = usize> {
@@ -291,7 +323,8 @@ impl Column {
                     text: text.into(),
                     hint: hint(),
                 });
-                UNKNOWN
+                self.unseen += 1;
+                return Ok(UNKNOWN);
             }
             None => {
                 return Err(row.error(column, format!("is none of its states{}", hint())).into());

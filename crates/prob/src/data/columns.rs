@@ -5,11 +5,12 @@ use credence_files::{
 };
 
 use super::Data;
+use super::binning::{binned, quantile_cuts};
 use super::weights::{Candidate, Weights};
 use crate::check::Check;
-use crate::model::{Origin, UNKNOWN, Variables, bins};
-use crate::number::{Shortest, rounded};
-use crate::{Error, Remedy, Result, VarId, Variable, Warning};
+use crate::model::{Origin, UNKNOWN, Variables};
+use crate::number::{Shortest, list};
+use crate::{Error, Remedy, Result, Structure, VarId, Variable, Warning};
 
 /// The most different texts in a column that becomes a variable.
 pub const MAX_CATEGORIES: usize = 1000;
@@ -18,7 +19,8 @@ pub const MAX_CATEGORIES: usize = 1000;
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Columns {
-    bins: usize,
+    bins: Option<usize>,
+    edges: Vec<(String, Vec<f64>)>,
     typing: Typing,
     weights: Weights,
 }
@@ -29,12 +31,26 @@ impl Columns {
     /// names such as `<5`, `5..7.5` and `>=7.5`. Nothing, `?` and `NA` are missing, but `NA`
     /// is a state among places such as `EU`. A column that counts the rows is left out.
     pub fn new() -> Self {
-        Self { bins: 4, typing: Typing::default(), weights: Weights::Unstated }
+        Self {
+            bins: None,
+            edges: Vec::new(),
+            typing: Typing::default(),
+            weights: Weights::Unstated,
+        }
     }
 
     /// The number of bins, from 2 to [`MAX_CATEGORIES`]. Tied values can make them fewer.
+    /// Unless it is set, a [classifier](crate::Learner::target) chooses its own bins.
     pub fn bins(self, bins: usize) -> Self {
-        Self { bins, ..self }
+        Self { bins: Some(bins), ..self }
+    }
+
+    /// Cuts this column at these edges, which rise. A bin holds its lower edge, and the first and the
+    /// last bin are open, so 18 and 65 give `<18`, `18..65` and `>=65`.
+    pub fn edges(mut self, column: impl Into<String>, edges: impl Into<Vec<f64>>) -> Self {
+        let column = column.into();
+        self.edges.insert(0, (column.clone(), edges.into()));
+        self.numeric([column])
     }
 
     /// Leaves these columns out.
@@ -76,14 +92,41 @@ impl Columns {
     /// Reads a table, from a path or from memory. Fails for a column with no values, with more than [`MAX_CATEGORIES`] texts,
     /// or with text among its measurements, and for rows that are no data.
     pub fn read(&self, table: impl AsTable) -> Result<Data> {
-        let in_range = (2..=MAX_CATEGORIES).contains(&self.bins);
-        Check("the columns").that(in_range, "bins", self.bins as f64, "from 2 to 1000")?;
+        self.read_some(table, None)
+    }
+
+    /// The same for the columns that are nodes of `structure`. Fails if a node has none.
+    pub fn read_for(&self, structure: &Structure, table: impl AsTable) -> Result<Data> {
+        self.read_some(table, Some(structure))
+    }
+
+    fn read_some(&self, table: impl AsTable, structure: Option<&Structure>) -> Result<Data> {
+        let bins = self.bins.unwrap_or(4);
+        Check("the columns").that(
+            (2..=MAX_CATEGORIES).contains(&bins),
+            "bins",
+            bins as f64,
+            "from 2 to 1000",
+        )?;
         let mut table = Table::read(table, &self.typing)?;
         let (weighted_by, weights) = self.weights.read(&table)?.unzip();
-        let used = Vec::from_iter(table.used().filter(|&at| Some(at) != weighted_by));
+        let mut used = Vec::from_iter(table.used().filter(|&at| Some(at) != weighted_by));
+        let (given_cuts, mut measurements, mut others) =
+            (self.cuts(&table)?, Vec::new(), Vec::new());
+        if let Some(structure) = structure {
+            let nodes = structure.matched(|name| Ok(table.find(name)?))?;
+            others.extend(used.extract_if(.., |at| !nodes.contains(at)));
+        }
         let (mut variables, mut cells) = (Variables::default(), Vec::new());
         let (mut candidates, mut warnings) = (Vec::new(), Vec::new());
         let (names, path) = (table.names().to_vec(), table.path().to_owned());
+        // A column that is no node may still be that of the frequencies.
+        for &at in &others {
+            let column = table.numbers(at).map(Column::Numbers);
+            candidates.extend(column.ok().and_then(|column| candidate(&names[at], None, &column)));
+        }
+        let ignored = Vec::from_iter(others.iter().map(|&at| names[at].clone()));
+        warnings.extend((!ignored.is_empty()).then_some(Warning::IgnoredColumns(ignored)));
         for &at in &used {
             let name = &names[at];
             let ignore = |problem: &str| {
@@ -91,7 +134,7 @@ impl Columns {
                 Error::column(credence_files::Error::format(&path, problem), Remedy::Ignore)
             };
             let column = match table.column(at)? {
-                Column::RowNumbers(_) if used.len() > 1 => {
+                Column::RowNumbers(_) if used.len() > 1 && structure.is_none() => {
                     warnings.push(Warning::RowNumbers(name.clone()));
                     continue;
                 }
@@ -102,8 +145,25 @@ impl Columns {
                 column => column,
             };
             table.release(at);
-            candidates.extend(candidate(name, VarId::at(cells.len()), &column));
-            let (states, codes, origin) = self.states(column, weights.as_deref().unwrap_or(&[]));
+            let (id, cuts) = (VarId::at(cells.len()), given_cuts.iter().find(|cuts| cuts.0 == at));
+            candidates.extend(candidate(name, Some(id), &column));
+            let levels = if cuts.is_some() { 0 } else { MOST_LEVELS };
+            let (states, codes, origin) = match column
+                .into_categories(levels, |level| Shortest(level).to_string())
+            {
+                Column::Categories { names, codes } => {
+                    let states = codes.iter().map(|code| code.map_or(UNKNOWN, |code| code as u16));
+                    (names, states.collect(), Origin::Categories)
+                }
+                column => {
+                    let numbers = column.numbers().unwrap_or_default();
+                    measurements.extend(
+                        (cuts.is_none() && self.bins.is_none()).then(|| (id, numbers.into())),
+                    );
+                    let even = || quantile_cuts(numbers, weights.as_deref().unwrap_or(&[]), bins);
+                    binned(numbers, &cuts.map_or_else(even, |cuts| cuts.1.clone()))
+                }
+            };
             if states.is_empty() {
                 return Err(ignore("has no values"));
             } else if states.len() > MAX_CATEGORIES {
@@ -121,22 +181,26 @@ impl Columns {
         if self.weights == Weights::Unstated {
             candidates.iter().try_for_each(|one| data.refuse_frequencies(one, &path))?;
         }
-        Ok(Data { weights, ..data })
+        Ok(Data { weights, measurements, ..data })
     }
 
-    /// The names of a column's states, each row's state, and what the states are.
-    fn states(&self, column: Column, weights: &[f64]) -> (Vec<String>, Vec<u16>, Origin) {
-        let column = column.into_categories(MOST_LEVELS, |level| Shortest(level).to_string());
-        if let Column::Categories { names, codes } = column {
-            let states = codes.iter().map(|code| code.map_or(UNKNOWN, |code| code as u16));
-            return (names, states.collect(), Origin::Categories);
-        }
-        let numbers = column.numbers().unwrap_or_default();
-        let (cuts, range) = cuts(numbers, weights, self.bins);
-        let bin = |&x: &f64| {
-            if x.is_nan() { UNKNOWN } else { cuts.partition_point(|&cut| cut <= x) as u16 }
+    /// The user's cuts for each column that has some.
+    fn cuts(&self, table: &Table) -> Result<Vec<(usize, Vec<f64>)>> {
+        let checked = |(name, edges): &(String, Vec<f64>)| {
+            let cuts = Vec::from_iter(
+                edges.iter().map(|edge| edge + 0.0).filter(|edge| !edge.is_infinite()),
+            );
+            let do_rise = edges.is_sorted_by(|a, b| a < b) && !cuts.iter().any(|cut| cut.is_nan());
+            if !do_rise || !(1..MAX_CATEGORIES).contains(&cuts.len()) {
+                return Err(Error::data(format!(
+                    "the edges of `{name}` are {}, but must be 1 to {} numbers that rise",
+                    list(edges.iter().take(20)),
+                    MAX_CATEGORIES - 1
+                )));
+            }
+            Ok((table.find(name)?, cuts))
         };
-        (bins::names(&cuts), numbers.iter().map(bin).collect(), Origin::Bins(range))
+        self.edges.iter().map(checked).collect()
     }
 
     /// Says where a text has been taken for a state of its own, and may be none.
@@ -157,41 +221,9 @@ impl Default for Columns {
 }
 
 /// The column of the variable `id`, if it may hold the frequencies of the rows.
-fn candidate<'a>(name: &'a str, id: VarId, column: &Column) -> Option<Candidate<'a>> {
+fn candidate<'a>(name: &'a str, id: Option<VarId>, column: &Column) -> Option<Candidate<'a>> {
     let numbers = column.numbers().filter(|numbers| numbers.iter().all(|&x| x >= 0.0))?;
     let is_varied = levels(numbers.iter().copied(), (numbers.len() / 2).clamp(2, 10)).is_none();
     let looks_counted = is_varied && numbers.iter().all(|x| x.fract() == 0.0);
-    Some(Candidate { name, id: Some(id), looks_counted })
-}
-
-/// Where to cut numbers that are not all equal, and their range. Each bin takes its share of the
-/// cases that are left, so that one very common value does not use up the bins. Without `weights`,
-/// each number is one case.
-fn cuts(numbers: &[f64], weights: &[f64], bins: usize) -> (Vec<f64>, [f64; 2]) {
-    let mut sorted: Vec<_> = numbers.iter().copied().filter(|x| !x.is_nan()).collect();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let mut weighted: Vec<_> = numbers.iter().zip(weights).filter(|row| !row.0.is_nan()).collect();
-    weighted.sort_by(|a, b| a.0.total_cmp(b.0));
-    let mut totals = vec![0.0];
-    weighted.iter().for_each(|row| totals.push(totals[totals.len() - 1] + row.1));
-    let cases_before = |at: usize| totals.get(at).copied().unwrap_or(at as f64);
-
-    let (mut rest, mut cuts) = (&sorted[..], Vec::new());
-    for left in (2..=bins).rev() {
-        let start = sorted.len() - rest.len();
-        let cases = |end: usize| cases_before(start + end) - cases_before(start);
-        let share = cases(rest.len()) / left as f64;
-        let share = if share >= 1.0 || weights.is_empty() { share.floor() } else { share };
-        let middle = rest[(1..rest.len()).take_while(|&end| cases(end) <= share).count()];
-        let ends = [rest.partition_point(|&x| x < middle), rest.partition_point(|&x| x <= middle)];
-        let ends = ends.into_iter().filter(|end| (1..rest.len()).contains(end));
-        let miss = |&end: &usize| (cases(end) - share).abs();
-        let Some(end) = ends.min_by(|a, b| miss(a).total_cmp(&miss(b))) else { break };
-        // Any number between the two neighbours makes the same cut, so take a short one.
-        let (below, above) = (rest[end - 1], rest[end]);
-        let mut short = (1..17).map(|digits| rounded(above, digits).0);
-        cuts.push(short.find(|&cut| below < cut && cut <= above).unwrap_or(above));
-        rest = &rest[end..];
-    }
-    (cuts, [sorted[0], sorted[sorted.len() - 1]])
+    Some(Candidate { name, id, looks_counted })
 }

@@ -1,5 +1,6 @@
 //! Rows of states: samples, and the data that models are learnt from.
 
+mod binning;
 mod cases;
 mod columns;
 mod weights;
@@ -11,6 +12,7 @@ use credence_files::{AsTable, TableWriter};
 
 use crate::model::{UNKNOWN, Variables};
 use crate::{FactorGraph, Result, StateIndex, VarId, Variable, VariableKey, Warning};
+pub(crate) use binning::Binning;
 pub use cases::{Case, Cases};
 pub use columns::{Columns, MAX_CATEGORIES};
 
@@ -22,6 +24,10 @@ pub struct Data {
     rows: usize,
     weights: Option<Vec<f64>>,
     warnings: Vec<Warning>,
+    /// The numbers behind the bins that nobody chose, which a classifier may cut anew.
+    measurements: Vec<(VarId, Arc<[f64]>)>,
+    /// The cells that are missing because training never saw their states.
+    pub(crate) unseen: usize,
 }
 
 impl Data {
@@ -52,6 +58,7 @@ impl Data {
         let cells = self.columns.iter_mut().zip(states);
         cells.for_each(|(column, state)| column.push(state.map_or(UNKNOWN, |state| state as u16)));
         self.weights.iter_mut().for_each(|weights| weights.push(1.0));
+        self.measurements.clear();
         self.rows += 1;
         Ok(())
     }
@@ -111,7 +118,15 @@ impl Data {
         columns: Vec<Vec<u16>>,
         rows: usize,
     ) -> Self {
-        Self { variables, columns, rows, weights: None, warnings: Vec::new() }
+        Self {
+            variables,
+            columns,
+            rows,
+            weights: None,
+            warnings: Vec::new(),
+            measurements: Vec::new(),
+            unseen: 0,
+        }
     }
 
     pub(crate) fn shared_variables(&self) -> &Arc<Variables> {
@@ -129,6 +144,44 @@ impl Data {
     pub(crate) fn append(&mut self, more: &Self) {
         self.columns.iter_mut().zip(&more.columns).for_each(|(column, more)| column.extend(more));
         self.rows += more.rows;
+    }
+
+    /// These rows, in this order.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        fn pick<T: Copy, C: FromIterator<T>>(all: &[T], rows: &[usize]) -> C {
+            rows.iter().map(|&row| all[row]).collect()
+        }
+        let columns = self.columns.iter().map(|column| pick(column, rows)).collect();
+        Self {
+            weights: self.weights().map(|weights| pick(weights, rows)),
+            measurements: self
+                .measurements
+                .iter()
+                .map(|(id, numbers)| (*id, pick(numbers, rows)))
+                .collect(),
+            ..Self::from_columns(self.variables.clone(), columns, rows.len())
+        }
+    }
+
+    /// The same rows for `graph`, which has the same variables but for auxiliary ones at the end.
+    pub(crate) fn over(mut self, graph: &FactorGraph) -> Self {
+        self.columns.resize_with(graph.variables().len(), || vec![UNKNOWN; self.rows]);
+        Self { variables: graph.shared_variables().clone(), ..self }
+    }
+
+    /// Adds the weight of each row that has all of `scope` to its cell in a table over them.
+    pub(crate) fn count_known(&self, scope: &[VarId], counts: &mut [f64]) {
+        let mut positions = Vec::new();
+        self.positions(scope, &mut positions);
+        for column in scope.iter().map(|&id| self.column(id)).filter(|it| it.contains(&UNKNOWN)) {
+            let cells = positions.iter_mut().zip(column);
+            cells.filter(|cell| *cell.1 == UNKNOWN).for_each(|cell| *cell.0 = u32::MAX);
+        }
+        let known = positions.iter().enumerate().filter(|cell| *cell.1 != u32::MAX);
+        match self.weights() {
+            Some(weights) => known.for_each(|(row, &at)| counts[at as usize] += weights[row]),
+            None => known.for_each(|(_, &at)| counts[at as usize] += 1.0),
+        }
     }
 
     /// Each row's position in a table over `scope`. It is nonsense where a cell is missing.

@@ -105,9 +105,11 @@ impl Data {
             rows.extend(std::iter::repeat_n(row, copies));
             weights.resize(rows.len(), self.weight(row) / copies as f64);
         }
-        let columns = self.columns.iter().map(|all| rows.iter().map(|&row| all[row]).collect());
-        let split = Self::from_columns(self.variables.clone(), columns.collect(), rows.len());
-        Self { weights: Some(weights), ..split }
+        Self { weights: Some(weights), ..self.select(&rows) }
+    }
+
+    pub(crate) fn reweighted(&self, weights: Vec<f64>) -> Self {
+        Self { weights: Some(weights), ..self.clone() }
     }
 
     /// Fails if these seem to be the rows of a frequency table, whose counts are in `candidate`:

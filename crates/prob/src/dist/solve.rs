@@ -46,6 +46,23 @@ pub(super) fn least(mut low: f64, mut high: f64, mut holds: impl FnMut(f64) -> b
     }
 }
 
+/// Where a function with one peak between `low` and `high` has it, and its value there, by
+/// golden-section search.
+pub(super) fn peak(mut low: f64, mut high: f64, function: impl Fn(f64) -> f64) -> (f64, f64) {
+    const SHARE: f64 = 0.381_966_011_250_105;
+    let at = |x: f64| (x, function(x));
+    let mut best = at(low + SHARE * (high - low));
+    for _ in 0..40 {
+        let far = if high - best.0 > best.0 - low { high } else { low };
+        let mut other = at(best.0 + SHARE * (far - best.0));
+        if other.1 > best.1 {
+            std::mem::swap(&mut best, &mut other);
+        }
+        *(if other.0 < best.0 { &mut low } else { &mut high }) = other.0;
+    }
+    best
+}
+
 /// The least count whose lower tail reaches `p`.
 pub(super) fn least_count(support: Support, p: f64, tails: impl Fn(f64) -> (f64, f64)) -> f64 {
     // An exact tie, as at the median of fair tosses, must not be decided by rounding.

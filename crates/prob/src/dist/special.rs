@@ -18,6 +18,15 @@ pub(crate) fn x_ln_y(x: f64, y: f64) -> f64 {
     if x == 0.0 { 0.0 } else { x * y.ln() }
 }
 
+/// `ln(x / y)` for positive numbers, which keeps its digits where they are close or far apart.
+pub(super) fn ln_ratio(x: f64, y: f64) -> f64 {
+    match x / y {
+        0.5..2.0 => ((x - y) / y).ln_1p(),
+        ratio if ratio.is_normal() => ratio.ln(),
+        _ => x.ln() - y.ln(),
+    }
+}
+
 /// The polynomial with these coefficients, lowest power first.
 pub(super) fn polynomial(x: f64, coefficients: &[f64]) -> f64 {
     coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)

@@ -13,8 +13,8 @@ use crate::check::Check;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StudentT {
     dof: f64,
-    location: f64,
-    scale: f64,
+    pub(super) location: f64,
+    pub(super) scale: f64,
 }
 
 family!(StudentT: dof, location, scale);
@@ -39,13 +39,18 @@ impl StudentT {
     ///
     /// Fails if so many of `data` are equal that the scale shrinks to nothing.
     pub fn fit(data: &[f64]) -> Result<Self> {
-        data::check_spread(Self::NAME, data, Support::REAL)?;
+        Self::fit_with(Self::NAME, None, data)
+    }
+
+    /// The same for a `family` whose degrees of freedom may be given.
+    pub(super) fn fit_with(family: &'static str, dof: Option<f64>, data: &[f64]) -> Result<Self> {
+        data::check_spread(family, data, Support::REAL)?;
         let location = data::median(data);
         let distances = data.iter().map(|x| (x - location).abs()).filter(|&gap| gap > 0.0);
         let spread = data::median(&distances.collect::<Vec<_>>());
-        let mut fitted = Self { dof: 4.0, location, scale: spread };
+        let mut fitted = Self { dof: dof.unwrap_or(4.0), location, scale: spread };
         for _ in 0..1000 {
-            let next = fitted.refit(data);
+            let next = fitted.refit(data, dof.is_none());
             if next.scale.is_nan() || next.scale < 1e-9 * spread {
                 break;
             }
@@ -55,11 +60,11 @@ impl StudentT {
             }
             fitted = next;
         }
-        Err(data::unfit(Self::NAME, "the likelihood has no maximum, as when many values are equal"))
+        Err(data::unfit(family, "the likelihood has no maximum, as when many values are equal"))
     }
 
     /// One round of ECME (Liu and Rubin, 1995): reweighted moments, then the best `dof` for them.
-    fn refit(&self, data: &[f64]) -> Self {
+    fn refit(&self, data: &[f64], fits_dof: bool) -> Self {
         let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
         for t in data.iter().map(|&x| self.standardise(x)) {
             let weight = 1.0 / (self.dof + t * t);
@@ -77,7 +82,9 @@ impl StudentT {
             let mean = data.iter().map(term).sum::<f64>() / data.len() as f64;
             mean + digamma_gap(0.5 * dof) - digamma_gap(0.5 * (dof + 1.0)) <= 0.0
         };
-        Self { dof: solve::least(FITTED_DOF.0, FITTED_DOF.1, past_peak), ..next }
+        let dof =
+            if fits_dof { solve::least(FITTED_DOF.0, FITTED_DOF.1, past_peak) } else { self.dof };
+        Self { dof, ..next }
     }
 
     fn standardise(&self, x: f64) -> f64 {

@@ -204,7 +204,7 @@ impl Moments {
     }
 }
 
-fn tails(distribution: &(impl Univariate + ?Sized), x: f64) -> (f64, f64) {
+pub(super) fn tails(distribution: &(impl Univariate + ?Sized), x: f64) -> (f64, f64) {
     let Support { low, high, discrete } = distribution.support();
     if x.is_nan() {
         (f64::NAN, f64::NAN)

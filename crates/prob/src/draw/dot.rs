@@ -1,7 +1,6 @@
 //! A scene in Graphviz's DOT language.
 
-use super::scene::{BAR, INK, Node, Scene, background, escape, percent};
-use crate::Variable;
+use super::scene::{BAR, INK, Mark, Node, Scene, background, escape, percent};
 
 pub(super) fn write(scene: &Scene) -> String {
     let mut dot = String::from("digraph {\n  node [fontname=\"sans-serif\"];\n");
@@ -9,18 +8,30 @@ pub(super) fn write(scene: &Scene) -> String {
         let attributes = match node {
             Node::Oval(name) => format!("label={}", quote(name)),
             Node::Circle(name) => format!("shape=circle, label={}", quote(name)),
-            Node::Bars(variable, probabilities) => {
-                format!("shape=plain, label=<{}>", bars(variable, probabilities))
+            Node::Bars(title, states, probabilities) => {
+                format!(
+                    "shape=plain, label=<{}>",
+                    bars(title, states, probabilities, scene.mark(index))
+                )
             }
             Node::Square(label) => format!(
                 "shape=square, style=filled, fillcolor=\"{INK}\", width=0.2, label=\"\", xlabel={}",
                 quote(label)
             ),
         };
-        dot += &format!("  n{index} [{attributes}];\n");
+        let outline = match (node, scene.mark(index)) {
+            (Node::Bars(..), _) | (_, Mark::None) => "",
+            (_, Mark::Forced) => ", penwidth=3",
+            (_, Mark::Soft) => ", style=dashed",
+        };
+        dot += &format!("  n{index} [{attributes}{outline}];\n");
     }
     for edge in &scene.edges {
-        let style = if edge.arrow { "" } else { " [dir=none]" };
+        let style = match (edge.arrow, edge.is_cut) {
+            (true, false) => "",
+            (true, true) => " [style=dotted]",
+            (false, _) => " [dir=none]",
+        };
         dot += &format!("  n{} -> n{}{style};\n", edge.from, edge.to);
     }
     dot + "}\n"
@@ -35,13 +46,18 @@ fn cell(text: &str) -> String {
     escape(text).replace('\\', "\\\\")
 }
 
-fn bars(variable: &Variable, probabilities: &[f64]) -> String {
+fn bars(title: &str, states: &[String], probabilities: &[f64], mark: Mark) -> String {
+    let outline = match mark {
+        Mark::None => "",
+        Mark::Forced => " border=\"3\"",
+        Mark::Soft => " style=\"dashed\"",
+    };
     let mut table = format!(
-        "<table cellborder=\"0\" cellspacing=\"0\" bgcolor=\"{}\"><tr><td colspan=\"3\"><b>{}</b></td></tr>",
+        "<table{outline} cellborder=\"0\" cellspacing=\"0\" bgcolor=\"{}\"><tr><td colspan=\"3\"><b>{}</b></td></tr>",
         background(probabilities),
-        cell(variable.name())
+        cell(title)
     );
-    for (state, &p) in variable.states().iter().zip(probabilities) {
+    for (state, &p) in states.iter().zip(probabilities) {
         table += &format!(
             "<tr><td align=\"right\">{}</td><td width=\"64\" align=\"left\">{}</td><td align=\"right\">{}</td></tr>",
             cell(state),

@@ -5,7 +5,7 @@ mod place;
 mod scene;
 mod svg;
 
-use crate::{FactorGraph, Marginals, Result};
+use crate::{FactorGraph, Marginals, Result, Structure};
 use scene::Scene;
 
 /// A picture of a model, from [`FactorGraph::drawing`].
@@ -36,6 +36,9 @@ impl<'a> Drawing<'a> {
 
     /// Draws each target of `marginals` as a box with a bar for each state. A variable whose state
     /// is certain, such as an observed one, is shaded.
+    ///
+    /// A forced variable is titled `do(name)` and has a heavy outline, and the arcs that this cuts
+    /// are dotted. One with soft evidence has a dashed outline, and says so in its title.
     pub fn marginals(self, marginals: &'a Marginals) -> Self {
         Self { marginals: Some(marginals), ..self }
     }
@@ -49,4 +52,22 @@ impl<'a> Drawing<'a> {
     pub fn to_dot(&self) -> String {
         dot::write(&Scene::new(self))
     }
+}
+
+impl Structure {
+    /// A picture as an SVG document, in which edges are plain lines. Fails if it has too many shapes
+    /// to lay out.
+    pub fn to_svg(&self) -> Result<String> {
+        svg::write(&Scene::of_structure(self))
+    }
+
+    /// The source for Graphviz's `dot`, which [`parse`](Self::parse) reads back.
+    pub fn to_dot(&self) -> String {
+        dot::write(&Scene::of_structure(self))
+    }
+}
+
+/// The centre of each variable in the usual picture, unless there are too many to lay out.
+pub(crate) fn centres(graph: &FactorGraph) -> Option<Vec<[f64; 2]>> {
+    svg::centres(&Scene::new(&graph.drawing()))
 }

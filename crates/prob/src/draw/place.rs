@@ -4,7 +4,7 @@
 //! row that it crosses, so it never passes behind a shape and seems to end there.
 
 use super::scene::{Edge, Scene};
-use crate::dag::topological_order;
+use crate::structure::topological_order;
 use crate::{Error, Result};
 
 /// The most nodes, edges and waypoints that are laid out.

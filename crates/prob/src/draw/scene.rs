@@ -3,18 +3,28 @@
 use foldhash::HashSet;
 
 use super::Drawing;
-use crate::{VarId, Variable};
+use crate::{Structure, VarId, Variable};
 
 pub(super) struct Scene<'a> {
     /// The variables in their order, and then any tables.
     pub nodes: Vec<Node<'a>>,
     pub edges: Vec<Edge>,
+    /// What is known of each of the first nodes.
+    marks: Vec<Mark>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mark {
+    None,
+    Forced,
+    Soft,
 }
 
 pub(super) enum Node<'a> {
-    Oval(&'a str),
-    Circle(&'a str),
-    Bars(&'a Variable, &'a [f64]),
+    Oval(String),
+    Circle(String),
+    /// A title, and the states with their probabilities.
+    Bars(String, &'a [String], &'a [f64]),
     /// A table, with its label.
     Square(String),
 }
@@ -24,6 +34,8 @@ pub(super) struct Edge {
     pub from: usize,
     pub to: usize,
     pub arrow: bool,
+    /// Whether an intervention has cut it.
+    pub is_cut: bool,
 }
 
 pub(super) const INK: &str = "#222222";
@@ -34,51 +46,73 @@ const SHADE: &str = "#ffe9bf";
 impl<'a> Scene<'a> {
     pub fn new(drawing: &Drawing<'a>) -> Self {
         let graph = drawing.graph;
-        let node =
-            |variable: &'a Variable| match drawing.marginals.map(|known| known.of(variable.name()))
+        let mut marks = vec![Mark::None; graph.variables().len()];
+        if let Some(known) = drawing.marginals {
+            for (ids, mark) in [(&known.softly_observed, Mark::Soft), (&known.forced, Mark::Forced)]
             {
-                Some(Ok(probabilities)) => Node::Bars(variable, probabilities),
-                _ if drawing.factors => Node::Circle(variable.name()),
-                _ => Node::Oval(variable.name()),
+                ids.iter()
+                    .for_each(|id| marks.get_mut(id.index()).into_iter().for_each(|it| *it = mark));
+            }
+        }
+        let node = |(variable, mark): (&'a Variable, &Mark)| {
+            let title = match mark {
+                Mark::None => variable.name().into(),
+                Mark::Forced => format!("do({})", variable.name()),
+                Mark::Soft => format!("{} (soft evidence)", variable.name()),
             };
-        let (mut nodes, mut edges): (Vec<_>, _) =
-            (graph.variables().iter().map(node).collect(), Vec::new());
+            match drawing.marginals.map(|known| known.of(variable.name())) {
+                Some(Ok(probabilities)) => Node::Bars(title, variable.states(), probabilities),
+                _ if drawing.factors => Node::Circle(title),
+                _ => Node::Oval(title),
+            }
+        };
+        let mut nodes = Vec::from_iter(graph.variables().iter().zip(&marks).map(node));
         let names =
             |ids: &[VarId]| ids.iter().map(|&id| graph[id].name()).collect::<Vec<_>>().join(", ");
-        for factor in graph.factors() {
-            let (scope, arrow) = (factor.variables(), factor.child().is_some());
+        let tables = graph.factors().iter().map(|it| (it.variables().to_vec(), it.child()));
+        let noisy =
+            graph.noisy_children().map(|(id, it)| ([&it.parents[..], &[id]].concat(), Some(id)));
+        let mut edges = Vec::new();
+        for (scope, child) in tables.chain(noisy) {
+            let (scope, arrow) = (&scope[..], child.is_some());
+            let is_cut = child.is_some_and(|id| marks[id.index()] == Mark::Forced);
+            let edge = |from, to| Edge { from, to, arrow, is_cut };
             let ends = scope.iter().map(|id| id.index());
             if drawing.factors {
                 // A plain table hangs below its first variable, and above the others.
                 let (square, above) = (nodes.len(), if arrow { scope.len() - 1 } else { 1 });
-                edges.extend(ends.clone().take(above).map(|from| Edge { from, to: square, arrow }));
-                edges.extend(ends.skip(above).map(|to| Edge { from: square, to, arrow }));
-                nodes.push(Node::Square(match (factor.child(), factor.parents()) {
-                    (Some(child), []) => format!("P({})", names(&[child])),
-                    (Some(child), parents) => {
+                edges.extend(ends.clone().take(above).map(|from| edge(from, square)));
+                edges.extend(ends.skip(above).map(|to| edge(square, to)));
+                nodes.push(Node::Square(match (child, scope) {
+                    (Some(child), [_]) => format!("P({})", names(&[child])),
+                    (Some(child), [parents @ .., _]) => {
                         format!("P({} | {})", names(&[child]), names(parents))
                     }
-                    (None, _) => format!("f({})", names(scope)),
+                    _ => format!("f({})", names(scope)),
                 }));
-            } else if let Some(child) = factor.child() {
-                edges.extend(ends.take(scope.len() - 1).map(|from| Edge {
-                    from,
-                    to: child.index(),
-                    arrow,
-                }));
+            } else if let Some(child) = child {
+                edges.extend(ends.take(scope.len() - 1).map(|from| edge(from, child.index())));
             } else {
                 for from in ends.clone() {
-                    edges.extend(ends.clone().filter(|&to| from < to).map(|to| Edge {
-                        from,
-                        to,
-                        arrow,
-                    }));
+                    edges.extend(ends.clone().filter(|&to| from < to).map(|to| edge(from, to)));
                 }
             }
         }
         let mut seen = HashSet::default();
         edges.retain(|&edge| seen.insert(edge));
-        Self { nodes, edges }
+        Self { nodes, edges, marks }
+    }
+
+    pub fn of_structure(structure: &Structure) -> Self {
+        // Edges run down the page as they would if they were arcs.
+        let (links, dag) = (&structure.links, structure.links.extension());
+        let edge = |(from, to)| Edge { from, to, arrow: links.has_arc(from, to), is_cut: false };
+        let nodes = structure.nodes().iter().cloned().map(Node::Oval).collect();
+        Self { nodes, edges: dag.arcs().map(edge).collect(), marks: Vec::new() }
+    }
+
+    pub fn mark(&self, node: usize) -> Mark {
+        self.marks.get(node).copied().unwrap_or(Mark::None)
     }
 }
 

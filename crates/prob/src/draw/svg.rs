@@ -1,8 +1,8 @@
 //! A scene as an SVG document.
 
 use super::place::{Place, Placement, Point, place};
-use super::scene::{BAR, INK, Node, Scene, background, escape, percent};
-use crate::{Result, Variable};
+use super::scene::{BAR, INK, Mark, Node, Scene, background, escape, percent};
+use crate::Result;
 
 const LINE: f64 = 17.0;
 const PAD: f64 = 8.0;
@@ -20,14 +20,15 @@ pub(super) fn write(scene: &Scene) -> Result<String> {
     let mut body = String::new();
     for (edge, route) in scene.edges.iter().zip(&placement.routes) {
         let head = if edge.arrow { r#" marker-end="url(#arrowhead)""# } else { "" };
+        let dots = if edge.is_cut { r#" stroke-dasharray="1 4""# } else { "" };
         let path = path(scene, &sizes, &placement, route);
-        body += &format!("<path d=\"{path}\" fill=\"none\" stroke=\"{INK}\"{head}/>\n");
+        body += &format!("<path d=\"{path}\" fill=\"none\" stroke=\"{INK}\"{dots}{head}/>\n");
     }
     let mut corners: Vec<_> = placement.places.iter().map(|place| place.centre).collect();
-    for ((node, place), &(size, margin)) in scene.nodes.iter().zip(&placement.places).zip(&sizes) {
+    for (index, (place, &(size, margin))) in placement.places.iter().zip(&sizes).enumerate() {
         let corner = place.centre.moved(-0.5 * size.x, -0.5 * size.y);
         corners.extend([corner, corner.moved(size.x + margin, size.y)]);
-        body += &shape(node, place.centre, size);
+        body += &shape(&scene.nodes[index], scene.mark(index), place.centre, size);
     }
     let span = |part: fn(&Point) -> f64| {
         let low = corners.iter().map(part).reduce(f64::min).unwrap_or(0.0) - PAD;
@@ -43,6 +44,17 @@ pub(super) fn write(scene: &Scene) -> Result<String> {
     ))
 }
 
+/// Where the nodes go, with the picture's corner at the origin.
+pub(super) fn centres(scene: &Scene) -> Option<Vec<[f64; 2]>> {
+    let sizes: Vec<_> = scene.nodes.iter().map(size).collect();
+    let places = place(scene, &sizes).ok()?.places;
+    let left =
+        places.iter().zip(&sizes).map(|(it, size)| it.centre.x - size.0.x).fold(0.0, f64::min);
+    let centre =
+        |place: &Place| [place.centre.x - left, place.centre.y + 4.0 * PAD].map(f64::round);
+    Some(places[..sizes.len()].iter().map(centre).collect())
+}
+
 /// A generous guess, since the reader's font is unknown.
 fn text_width(text: &str) -> f64 {
     let width = |c: char| match c {
@@ -52,10 +64,6 @@ fn text_width(text: &str) -> f64 {
         _ => 7.8,
     };
     text.chars().map(width).sum()
-}
-
-fn widest_state(variable: &Variable) -> f64 {
-    variable.states().iter().map(|state| text_width(state)).fold(0.0, f64::max)
 }
 
 /// A node's size, and the room for a label on its right.
@@ -70,15 +78,21 @@ fn size(node: &Node) -> (Point, f64) {
             (Point::new(SQUARE, SQUARE), 0.0)
         }
         Node::Square(label) => (Point::new(SQUARE, SQUARE), text_width(label) + PAD),
-        Node::Bars(variable, probabilities) => {
-            let rows = widest_state(variable) + PAD + BAR_WIDTH + PERCENT_WIDTH;
-            let width = rows.max(1.15 * text_width(variable.name())) + 2.0 * PAD;
+        Node::Bars(title, states, probabilities) => {
+            let widest = states.iter().map(|state| text_width(state)).fold(0.0, f64::max);
+            let rows = widest + PAD + BAR_WIDTH + PERCENT_WIDTH;
+            let width = rows.max(1.15 * text_width(title)) + 2.0 * PAD;
             (Point::new(width, LINE * (probabilities.len() + 1) as f64 + 1.5 * PAD), 0.0)
         }
     }
 }
 
-fn shape(node: &Node, centre: Point, size: Point) -> String {
+fn shape(node: &Node, mark: Mark, centre: Point, size: Point) -> String {
+    let stroke = match mark {
+        Mark::None => format!(r#"stroke="{INK}""#),
+        Mark::Forced => format!(r#"stroke="{INK}" stroke-width="3""#),
+        Mark::Soft => format!(r#"stroke="{INK}" stroke-width="2" stroke-dasharray="6 3""#),
+    };
     let corner = centre.moved(-0.5 * size.x, -0.5 * size.y);
     match node {
         Node::Oval(name) | Node::Circle(name) => {
@@ -87,7 +101,7 @@ fn shape(node: &Node, centre: Point, size: Point) -> String {
                 Node::Circle(_) => format!(r#"circle r="{rx:.1}""#),
                 _ => format!(r#"ellipse rx="{rx:.1}" ry="{ry:.1}""#),
             };
-            format!(r#"<{outline} cx="{x:.1}" cy="{y:.1}" fill="white" stroke="{INK}"/>"#)
+            format!(r#"<{outline} cx="{x:.1}" cy="{y:.1}" fill="white" {stroke}/>"#)
                 + &text(centre, "middle", "", name)
         }
         Node::Square(label) => {
@@ -98,17 +112,24 @@ fn shape(node: &Node, centre: Point, size: Point) -> String {
                 false => square + &text(centre.moved(SQUARE, 0.0), "start", "", label),
             }
         }
-        Node::Bars(variable, probabilities) => bars(variable, probabilities, corner, size),
+        Node::Bars(title, states, probabilities) => {
+            let frame = format!(r#" rx="5" fill="{}" {stroke}"#, background(probabilities));
+            rectangle(corner, size, &frame) + &bars(title, states, probabilities, corner, size)
+        }
     }
 }
 
-fn bars(variable: &Variable, probabilities: &[f64], corner: Point, size: Point) -> String {
-    let frame = format!(r#" rx="5" fill="{}" stroke="{INK}""#, background(probabilities));
+fn bars(
+    title: &str,
+    states: &[String],
+    probabilities: &[f64],
+    corner: Point,
+    size: Point,
+) -> String {
     let at = |x: f64, line: usize| corner.moved(x, LINE * (line as f64 + 0.5) + 0.75 * PAD);
-    let mut svg = rectangle(corner, size, &frame);
-    svg += &text(at(0.5 * size.x, 0), "middle", r#" font-weight="bold""#, variable.name());
+    let mut svg = text(at(0.5 * size.x, 0), "middle", r#" font-weight="bold""#, title);
     let start = size.x - PAD - PERCENT_WIDTH - BAR_WIDTH;
-    for (line, (state, &p)) in (1..).zip(variable.states().iter().zip(probabilities)) {
+    for (line, (state, &p)) in (1..).zip(states.iter().zip(probabilities)) {
         let top = at(start, line).moved(0.0, -5.0);
         svg += &text(at(start - PAD, line), "end", "", state);
         svg += &rectangle(top, Point::new(BAR_WIDTH, 10.0), r#" fill-opacity="0.08""#);

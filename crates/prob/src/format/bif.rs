@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::cursor::{Cursor, ends_word, quote};
+use super::cursor::Cursor;
+use super::identifiers::Spelling;
 use super::network::{Conditional, Network};
 use super::properties::{self, Properties};
 use super::write_list;
 use crate::number::Shortest;
-use crate::{FactorGraph, MAX_STATES, Result, VarId};
+use crate::{FactorGraph, Format, MAX_STATES, Result, VarId};
 
 pub(super) fn read(file: Cursor) -> Result<FactorGraph> {
     let mut reader = Reader { file, network: Network::default(), words: Vec::new() };
@@ -29,12 +30,12 @@ pub(super) fn read(file: Cursor) -> Result<FactorGraph> {
 
 pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "network unknown {{\n}}")?;
-    let states: Vec<Vec<_>> =
-        graph.variables().iter().map(|v| v.states().iter().map(|s| word(s)).collect()).collect();
-    for (id, states) in graph.ids().zip(&states) {
-        let (name, count, states) = (word(graph[id].name()), states.len(), states.join(", "));
+    let spelling = Spelling::new(graph, Format::Bif);
+    for id in graph.ids() {
+        let (name, count, states) =
+            (spelling.variable(id), graph.len_of(id), spelling.states(id).join(", "));
         writeln!(out, "variable {name} {{\n  type discrete [ {count} ] {{ {states} }};")?;
-        for (key, value) in properties::of(graph, id) {
+        for (key, value) in properties::of(graph, id, &spelling, Format::Bif) {
             writeln!(out, "  property {key} = {value};")?;
         }
         writeln!(out, "}}")?;
@@ -42,8 +43,8 @@ pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()>
     for (child, table) in graph.ids().filter_map(|id| Some((id, graph.conditional(id)?))) {
         let parents = table.parents();
         let bar = if parents.is_empty() { "" } else { " | " };
-        write!(out, "probability ( {}{bar}", word(graph[child].name()))?;
-        write_list(out, parents.iter().map(|&id| word(graph[id].name())), ", ")?;
+        write!(out, "probability ( {}{bar}", spelling.variable(child))?;
+        write_list(out, parents.iter().map(|&id| spelling.variable(id)), ", ")?;
         writeln!(out, " ) {{")?;
         // The first parent varies fastest, as in bnlearn's files.
         let (width, strides) = (graph.len_of(child), crate::model::strides(table.lens()));
@@ -52,7 +53,7 @@ pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()>
             let labels = parents.iter().zip(&strides).map(|(&id, stride)| {
                 let state = rest % graph.len_of(id);
                 (rest, start) = (rest / graph.len_of(id), start + state * stride);
-                &states[id.index()][state]
+                &spelling.states(id)[state]
             });
             let (open, close) = if parents.is_empty() { ("table", "") } else { ("(", ")") };
             write!(out, "  {open}")?;
@@ -64,12 +65,6 @@ pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()>
         writeln!(out, "}}")?;
     }
     Ok(())
-}
-
-/// A name, in quotes if it needs them.
-fn word(name: &str) -> Cow<'_, str> {
-    let is_bare = !name.bytes().any(ends_word) && !name.starts_with('/') && name.trim() == name;
-    if is_bare { name.into() } else { quote(name).into() }
 }
 
 /// The `count` unquoted names in `list`, some of which may hold commas of their own.
@@ -241,8 +236,7 @@ impl<'a> Reader<'a> {
         self.file.expect(b'{')?;
 
         let (width, rows) = (table.width, table.size / table.width);
-        table.values = vec![0.0; table.size];
-        let (mut given, mut default, mut numbers) = (vec![false; rows], None, Vec::new());
+        let (mut given, mut default, mut numbers) = (table.unfilled_rows(), None, Vec::new());
         let mut states = vec![0; table.parents.len()];
         self.block("a row, `table`, `default`", |reader| {
             let at = reader.file.position();
@@ -252,38 +246,21 @@ impl<'a> Reader<'a> {
             } else if reader.file.keyword("table") {
                 0..rows
             } else if reader.file.keyword("default") {
-                reader.numbers(width, &mut numbers)?;
+                reader.file.probabilities(width, &mut numbers)?;
                 default = Some((at, numbers.clone()));
                 return Ok(true);
             } else {
                 return Ok(false);
             };
-            reader.numbers(covered.len() * width, &mut numbers)?;
+            reader.file.probabilities(covered.len() * width, &mut numbers)?;
             for (offset, row) in covered.clone().enumerate() {
-                if std::mem::replace(&mut given[row], true) {
-                    let problem =
-                        format!("{} is given twice", reader.network.row_name(&table, row));
-                    return Err(reader.file.error_at(at, problem));
-                }
                 // In a whole table the child varies slowest.
-                let cells = table.values[row * width..][..width].iter_mut();
-                cells
-                    .zip(numbers[offset..].iter().step_by(covered.len()))
-                    .for_each(|(cell, &p)| *cell = p);
-                reader.network.normalise(&reader.file, at, &mut table, row)?;
+                let numbers = numbers[offset..].iter().step_by(covered.len());
+                reader.network.set_row(&reader.file, at, &mut table, &mut given, row, numbers)?;
             }
             Ok(true)
         })?;
-        for row in (0..rows).filter(|&row| !given[row]) {
-            let Some((at, numbers)) = &default else {
-                let problem = format!("{} is missing", self.network.row_name(&table, row));
-                return Err(self.file.error_at(at, problem));
-            };
-            table.values[row * width..][..width].copy_from_slice(numbers);
-            self.network.normalise(&self.file, *at, &mut table, row)?;
-        }
-        self.network.add(table);
-        Ok(())
+        self.network.add_with_default(&self.file, table, given, default)
     }
 
     /// The index of the row whose labels come next. `states` are those of the row before.
@@ -304,20 +281,5 @@ impl<'a> Reader<'a> {
             row = row * names.len() + *state;
         }
         Ok(row)
-    }
-
-    /// Reads `count` numbers and a semicolon.
-    fn numbers(&mut self, count: usize, numbers: &mut Vec<f64>) -> Result<()> {
-        let at = self.file.position();
-        numbers.clear();
-        numbers.extend(std::iter::from_fn(|| self.file.number()));
-        if !self.file.eat(b';') {
-            return Err(self.file.expected("a number or `;`"));
-        }
-        if numbers.len() != count {
-            let problem = format!("expected {count} probabilities, but found {}", numbers.len());
-            return Err(self.file.error_at(at, problem));
-        }
-        Ok(())
     }
 }

@@ -13,6 +13,10 @@ pub(super) enum Syntax {
     Bif,
     /// Commas, and comments from `%` on.
     Net,
+    /// As [`Bif`](Self::Bif), and the signs of an assignment end a word: DNE and DSC.
+    Declarations,
+    /// As [`Bif`](Self::Bif), and comments from `#` on.
+    Dot,
     Bare,
 }
 
@@ -20,7 +24,7 @@ pub(super) enum Syntax {
 pub(super) struct Cursor<'a> {
     pub text: &'a str,
     pub at: usize,
-    path: &'a Path,
+    pub path: &'a Path,
     syntax: Syntax,
 }
 
@@ -36,7 +40,7 @@ impl<'a> Cursor<'a> {
             match *self.text.as_bytes().get(self.at)? {
                 b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
                 b',' if self.syntax != Syntax::Bare => self.at += 1,
-                b'/' | b'%' | 0xc2 if self.skip_comment() => {}
+                b'/' | b'%' | b'#' | 0xc2 if self.skip_comment() => {}
                 byte => return Some(byte),
             }
         }
@@ -79,8 +83,12 @@ impl<'a> Cursor<'a> {
             return self.quoted();
         }
         let rest = &self.text[self.at..];
-        let is_net = self.syntax == Syntax::Net;
-        let ends = |byte| ends_word(byte) || (is_net && matches!(byte, b'=' | b'%'));
+        let others: &[u8] = match self.syntax {
+            Syntax::Net => b"=%",
+            Syntax::Declarations => b"=:[]",
+            _ => b"",
+        };
+        let ends = |byte| ends_word(byte) || others.contains(&byte);
         match rest.bytes().position(ends).unwrap_or(rest.len()) {
             0 => Err(self.expected("a name")),
             len => {
@@ -145,6 +153,47 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Passes everything up to a semicolon or to the end of a block, whichever ends a declaration.
+    pub fn skip_declaration(&mut self) -> Result<()> {
+        let mut depth = 0_usize;
+        loop {
+            match self.peek() {
+                Some(b'"') => drop(self.quoted()?),
+                None => return Err(self.expected("`;` or `}`")),
+                Some(b'}') if depth == 0 => return Err(self.expected("`;`")),
+                Some(byte) => {
+                    self.at = self.text.ceil_char_boundary(self.at + 1);
+                    depth = depth + usize::from(byte == b'{') - usize::from(byte == b'}');
+                    if depth == 0 && matches!(byte, b';' | b'}') {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+    }
+
+    /// Two finite numbers in parentheses, if they come next.
+    pub fn point(&mut self) -> Option<[f64; 2]> {
+        self.eat(b'(').then_some(())?;
+        let point = [self.number()?, self.number()?];
+        (self.eat(b')') && point.iter().all(|it| it.is_finite())).then_some(point)
+    }
+
+    /// Reads `count` numbers and a semicolon.
+    pub fn probabilities(&mut self, count: usize, numbers: &mut Vec<f64>) -> Result<()> {
+        let at = self.position();
+        numbers.clear();
+        numbers.extend(std::iter::from_fn(|| self.number()));
+        if !self.eat(b';') {
+            return Err(self.expected("a number or `;`"));
+        }
+        if numbers.len() != count {
+            let problem = format!("expected {count} probabilities, but found {}", numbers.len());
+            return Err(self.error_at(at, problem));
+        }
+        Ok(())
+    }
+
     /// An error about what stands at the cursor.
     pub fn expected(&self, what: impl Display) -> Error {
         match self.text[self.at..].split_whitespace().next() {
@@ -172,10 +221,10 @@ impl<'a> Cursor<'a> {
     fn skip_comment(&mut self) -> bool {
         let rest = &self.text.as_bytes()[self.at..];
         let end = match (self.syntax, rest) {
-            (Syntax::Bif, [b'/', b'/', ..]) | (Syntax::Net, [b'%', ..]) => {
-                memchr::memchr2(b'\n', b'\r', rest)
-            }
-            (Syntax::Bif, [b'/', b'*', inside @ ..]) => {
+            (Syntax::Bif | Syntax::Declarations | Syntax::Dot, [b'/', b'/', ..])
+            | (Syntax::Net, [b'%', ..])
+            | (Syntax::Dot, [b'#', ..]) => memchr::memchr2(b'\n', b'\r', rest),
+            (Syntax::Bif | Syntax::Declarations | Syntax::Dot, [b'/', b'*', inside @ ..]) => {
                 memchr::memmem::find(inside, b"*/").map(|end| end + 4)
             }
             (_, [0xc2, 0xa0, ..]) => Some(2),
@@ -192,6 +241,17 @@ impl<'a> Cursor<'a> {
             if c == '"' {
                 self.at += offset + 2;
                 return Ok(text.into());
+            }
+            // Netica wraps a long text, and marks with `\|` where the indentation ends.
+            if c == '\\' && self.syntax == Syntax::Declarations {
+                let is_wrapped = matches!(chars.peek(), Some((_, '\n' | '\r')));
+                while is_wrapped
+                    && chars.next_if(|next| matches!(next.1, '\n' | '\r' | '\t')).is_some()
+                {
+                }
+                if is_wrapped || chars.next_if(|next| next.1 == '|').is_some() {
+                    continue;
+                }
             }
             let escape = ESCAPES
                 .iter()
@@ -218,6 +278,6 @@ pub(super) fn quote(text: &str) -> String {
 }
 
 #[inline]
-pub(super) fn ends_word(byte: u8) -> bool {
+fn ends_word(byte: u8) -> bool {
     matches!(byte, 0..=b' ' | b',' | b';' | b'{' | b'}' | b'(' | b')' | b'|' | b'"')
 }

@@ -1,23 +1,21 @@
 //! Hugin's NET language, for discrete chance nodes.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
-use foldhash::{HashMap, HashSet};
-
 use super::cursor::{Cursor, quote};
+use super::identifiers::Spelling;
 use super::network::{Conditional, Network};
 use super::properties::{self, Properties};
 use super::write_list;
 use crate::model::clear_rounding_errors;
 use crate::number::Shortest;
-use crate::{FactorGraph, Result};
+use crate::{FactorGraph, Format, Result};
 
-/// Our attribute for a variable's name, where that is no identifier.
+/// Release 0.2.0's attribute for a variable's name, where that is no identifier.
 const TRUE_NAME: &str = "credence_name";
 
 pub(super) fn read(file: Cursor) -> Result<FactorGraph> {
-    let mut reader = Reader { file, network: Network::default(), names: HashMap::default() };
+    let mut reader = Reader { file, network: Network::default() };
     let in_class = reader.file.keyword("class");
     if in_class {
         reader.file.words_until(b'{', &mut Vec::new())?;
@@ -49,25 +47,28 @@ pub(super) fn read(file: Cursor) -> Result<FactorGraph> {
 }
 
 pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()> {
-    let identifiers = identifiers(graph);
+    let spelling = Spelling::new(graph, Format::Net);
     writeln!(out, "net\n{{\n}}")?;
-    for (id, identifier) in graph.ids().zip(&identifiers) {
-        let variable = &graph[id];
-        write!(out, "\nnode {identifier}\n{{\n  states = (")?;
-        write_list(out, variable.states().iter().map(|state| quote(state)), " ")?;
+    for (id, variable) in graph.ids().zip(graph.variables()) {
+        write!(out, "\nnode {}\n{{\n  states = (", spelling.variable(id))?;
+        write_list(out, spelling.states(id).iter().map(|state| quote(state)), " ")?;
         writeln!(out, ");")?;
-        if identifier != variable.name() {
-            writeln!(out, "  label = {0};\n  {TRUE_NAME} = {0};", quote(variable.name()))?;
+        let label = variable.annotation().label.as_deref().unwrap_or(variable.name());
+        if label != spelling.variable(id) {
+            writeln!(out, "  label = {};", quote(label))?;
         }
-        for (key, value) in properties::of(graph, id) {
+        if let Some([x, y]) = variable.annotation().position {
+            writeln!(out, "  position = ({} {});", x.round() as i32, y.round() as i32)?;
+        }
+        for (key, value) in properties::of(graph, id, &spelling, Format::Net) {
             writeln!(out, "  {key} = {};", quote(&value))?;
         }
         writeln!(out, "}}")?;
     }
     for (child, table) in graph.ids().filter_map(|id| Some((id, graph.conditional(id)?))) {
         let bar = if table.parents().is_empty() { "" } else { " | " };
-        write!(out, "\npotential ({}{bar}", identifiers[child.index()])?;
-        write_list(out, table.parents().iter().map(|id| &identifiers[id.index()]), " ")?;
+        write!(out, "\npotential ({}{bar}", spelling.variable(child))?;
+        write_list(out, table.parents().iter().map(|&id| spelling.variable(id)), " ")?;
         write!(out, ")\n{{\n  data =")?;
         let (width, strides) = (graph.len_of(child), crate::model::strides(table.lens()));
         let blocks =
@@ -84,27 +85,9 @@ pub(super) fn write(graph: &FactorGraph, out: &mut impl Write) -> io::Result<()>
     Ok(())
 }
 
-/// A name for each node, of the kind that C allows.
-fn identifiers(graph: &FactorGraph) -> Vec<String> {
-    let mut taken: HashSet<_> = graph.variables().iter().map(|v| v.name().to_owned()).collect();
-    let identifier = |(index, variable): (usize, &crate::Variable)| {
-        let mut name = variable.name().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        if name.starts_with(|c: char| c.is_ascii_digit()) {
-            name.insert(0, 'n');
-        }
-        while name != variable.name() && !taken.insert(name.clone()) {
-            name += &format!("_{index}");
-        }
-        name
-    };
-    graph.variables().iter().enumerate().map(identifier).collect()
-}
-
 struct Reader<'a> {
     file: Cursor<'a>,
     network: Network,
-    /// The names of the nodes that have another than their identifier.
-    names: HashMap<Cow<'a, str>, Cow<'a, str>>,
 }
 
 impl Reader<'_> {
@@ -126,11 +109,23 @@ impl Reader<'_> {
         let (at, identifier) = (self.file.position(), self.file.word()?);
         let (mut states, mut values) = (Vec::new(), Vec::new());
         let mut properties = Properties::default();
-        self.attributes(|Self { file, names, .. }, key| {
+        self.attributes(|Self { file, .. }, key| {
             let list = match key {
                 "states" => &mut states,
                 "state_values" => &mut values,
-                TRUE_NAME => return Ok(names.insert(identifier.clone(), file.word()?).is_none()),
+                "position" => {
+                    properties.annotation.position = file.clone().point();
+                    return Ok(false);
+                }
+                "label" | "HR_Desc" | TRUE_NAME if file.peek() == Some(b'"') => {
+                    let text = file.clone().word()?.into_owned();
+                    match key {
+                        "label" => properties.annotation.label = Some(text),
+                        "HR_Desc" => properties.annotation.comment = Some(text),
+                        _ => _ = properties.alias.insert(identifier.to_string(), text),
+                    }
+                    return Ok(false);
+                }
                 _ if key.starts_with("credence_") => {
                     return file.word().map(|value| properties.read(key, &value)).map(|()| true);
                 }
@@ -148,8 +143,7 @@ impl Reader<'_> {
                 None => index.to_string().into(),
             };
         }
-        let name = self.names.get(&identifier).unwrap_or(&identifier);
-        self.network.declare(&self.file, at, name, &states, properties).map(drop)
+        self.network.declare(&self.file, at, &identifier, &states, properties).map(drop)
     }
 
     fn potential(&mut self) -> Result<()> {
@@ -161,7 +155,6 @@ impl Reader<'_> {
             false => self.file.expect(b')')?,
         }
         family.insert(0, child);
-        family.iter_mut().for_each(|name| *name = self.names.get(name).unwrap_or(name).clone());
         let mut table = self.network.start(&self.file, at, &family)?;
         let (mut has_data, mut has_formula) = (false, false);
         self.attributes(|reader, key| {

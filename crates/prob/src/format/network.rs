@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::cursor::Cursor;
 use super::properties::Properties;
-use crate::dag::topological_order;
-use crate::model::{Origin, entries, normalise_row};
-use crate::{FactorGraph, MAX_TABLE_ENTRIES, Result, VarId, Variable};
+use crate::model::{Variables, entries, normalise_row};
+use crate::structure::topological_order;
+use crate::{FactorGraph, MAX_TABLE_ENTRIES, NoisyMax, Result, VarId, Variable};
 
 #[derive(Default)]
 pub(super) struct Network {
@@ -27,6 +27,16 @@ pub(super) struct Conditional {
     pub size: usize,
     pub width: usize,
     pub values: Vec<f64>,
+    /// What it has in place of values.
+    noisy: Option<NoisyMax>,
+}
+
+impl Conditional {
+    /// Makes room for rows that come in any order, and gives a flag for each: whether it has come.
+    pub fn unfilled_rows(&mut self) -> Vec<bool> {
+        self.values = vec![0.0; self.size];
+        vec![false; self.size / self.width]
+    }
 }
 
 impl Network {
@@ -38,18 +48,21 @@ impl Network {
         states: &[Cow<str>],
         properties: Properties,
     ) -> Result<VarId> {
-        let origin = properties.origin.unwrap_or(Origin::Declared);
         self.properties.push(properties);
         self.declared_at.push(at);
         self.tables.push(None);
         let variable = Variable::new(name, states.iter().map(|state| &**state));
-        let added = variable.and_then(|variable| self.graph.add(variable.with_origin(origin)));
+        let added = variable.and_then(|variable| self.graph.add(variable));
         added.map_err(|error| file.error_at(at, error))
     }
 
-    /// Starts the table of the first of `family`, whose parents are the others. Its size is checked,
-    /// since a few lines can ask for any.
-    pub fn start(&mut self, file: &Cursor, at: usize, family: &[Cow<str>]) -> Result<Conditional> {
+    /// The first of `family`, which has no table yet, and its parents.
+    pub fn family(
+        &self,
+        file: &Cursor,
+        at: usize,
+        family: &[Cow<str>],
+    ) -> Result<(VarId, Vec<VarId>)> {
         let ids = self
             .graph
             .shared_variables()
@@ -58,25 +71,107 @@ impl Network {
         if parents.is_empty() {
             return Err(file.error_at(at, "the table names no variable"));
         }
-        let size = entries(&self.graph.lens(&parents)).map_err(|error| file.error_at(at, error))?;
         let child = parents.remove(0);
+        if self.has_table(child) {
+            return Err(file.error_at(at, format!("`{}` has a table already", family[0])));
+        }
+        Ok((child, parents))
+    }
+
+    /// Starts the table of the first of `family`, whose parents are the others. Its size is checked,
+    /// since a few lines can ask for any.
+    pub fn start(&mut self, file: &Cursor, at: usize, family: &[Cow<str>]) -> Result<Conditional> {
+        let (child, parents) = self.family(file, at, family)?;
+        let lens = self.graph.lens(&[&parents[..], &[child]].concat());
+        let size = entries(&lens).map_err(|error| file.error_at(at, error))?;
+        self.count_entries(file, at, size)?;
+        let width = self.graph.len_of(child);
+        Ok(Conditional { at, child, parents, size, width, values: Vec::new(), noisy: None })
+    }
+
+    pub fn add_noisy(
+        &mut self,
+        file: &Cursor,
+        at: usize,
+        child: VarId,
+        noisy: NoisyMax,
+    ) -> Result<()> {
+        self.count_entries(file, at, noisy.expanded_size())?;
+        let (parents, width, noisy) = (noisy.parents.clone(), noisy.leak.len(), Some(noisy));
+        self.add(Conditional { at, child, parents, size: 0, width, values: Vec::new(), noisy });
+        Ok(())
+    }
+
+    fn count_entries(&mut self, file: &Cursor, at: usize, size: usize) -> Result<()> {
         self.entries += size;
         if self.entries > MAX_TABLE_ENTRIES {
             let problem =
                 format!("the tables are over the limit of {MAX_TABLE_ENTRIES} numbers in all");
             return Err(file.error_at(at, problem));
         }
-        if self.has_table(child) {
-            return Err(file.error_at(at, format!("`{}` has a table already", family[0])));
+        Ok(())
+    }
+
+    /// Sets a row that stands `at` in the file, unless it is `given` already.
+    #[inline]
+    pub fn set_row<'n>(
+        &self,
+        file: &Cursor,
+        at: usize,
+        table: &mut Conditional,
+        given: &mut [bool],
+        row: usize,
+        numbers: impl Iterator<Item = &'n f64>,
+    ) -> Result<()> {
+        if std::mem::replace(&mut given[row], true) {
+            return Err(file.error_at(at, format!("{} is given twice", self.row_name(table, row))));
         }
-        Ok(Conditional {
-            at,
-            child,
-            parents,
-            size,
-            width: self.graph.len_of(child),
-            values: Vec::new(),
-        })
+        let cells = table.values[row * table.width..][..table.width].iter_mut();
+        cells.zip(numbers).for_each(|(cell, &p)| *cell = p);
+        self.normalise(file, at, table, row)
+    }
+
+    /// Adds a table whose rows that were not `given` are `default`, which has its place in the file.
+    pub fn add_with_default(
+        &mut self,
+        file: &Cursor,
+        mut table: Conditional,
+        mut given: Vec<bool>,
+        default: Option<(usize, Vec<f64>)>,
+    ) -> Result<()> {
+        for row in 0..given.len() {
+            match &default {
+                _ if given[row] => {}
+                Some((at, numbers)) => {
+                    self.set_row(file, *at, &mut table, &mut given, row, numbers.iter())?
+                }
+                None => {
+                    return Err(file
+                        .error_at(table.at, format!("{} is missing", self.row_name(&table, row))));
+                }
+            }
+        }
+        self.add(table);
+        Ok(())
+    }
+
+    /// Makes each row of the table certain of one of `states`.
+    pub fn set_function(
+        &self,
+        file: &Cursor,
+        table: &mut Conditional,
+        states: &[usize],
+    ) -> Result<()> {
+        let (name, rows) = (self.graph[table.child].name(), table.size / table.width);
+        if states.len() != rows {
+            return Err(file.error_at(table.at, format!(
+                "`{name}` has {} results, but needs {rows}: one for each combination of its parents' states",
+                states.len()
+            )));
+        }
+        table.values = vec![0.0; table.size];
+        table.values.chunks_mut(table.width).zip(states).for_each(|(row, &state)| row[state] = 1.0);
+        Ok(())
     }
 
     pub fn has_table(&self, id: VarId) -> bool {
@@ -119,6 +214,14 @@ impl Network {
         if self.tables.is_empty() {
             return Err(file.error("the file has no variables"));
         }
+        let mut variables = Variables::default();
+        for ((declared, properties), &at) in
+            self.graph.variables().iter().zip(&self.properties).zip(&self.declared_at)
+        {
+            let restored = properties.restore(declared).and_then(|it| variables.push(it));
+            restored.map_err(|error| file.error_at(at, error))?;
+        }
+        self.graph = FactorGraph::over(variables.into());
         // With parents first, no table needs a search for a cycle. If there is one, any order finds it.
         let parents = |table: &Conditional| table.parents.iter().map(|id| id.index()).collect();
         let waits_for: Vec<_> = self.tables.iter().flatten().map(parents).collect();
@@ -129,7 +232,10 @@ impl Network {
                     self.graph.learnt.insert((parent, table.child));
                 }
             }
-            let added = self.graph.add_conditional(table.child, table.parents, table.values);
+            let added = match table.noisy {
+                Some(noisy) => self.graph.set_noisy_max(table.child, noisy),
+                None => self.graph.add_conditional(table.child, table.parents, table.values),
+            };
             added.map_err(|error| file.error_at(table.at, error))?;
         }
         Ok(self.graph)

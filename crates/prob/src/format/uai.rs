@@ -3,14 +3,11 @@
 use std::io::{self, Write};
 
 use super::cursor::Cursor;
-use super::{write_list, write_rows};
+use super::{MAX_ALL_STATES, write_list, write_rows};
 use crate::model::{clear_rounding_errors, entries, for_each_assignment};
 use crate::{
     Factor, FactorGraph, MAX_STATES, MAX_TABLE_ENTRIES, MAX_TABLE_VARIABLES, Result, VarId,
 };
-
-/// The most states of all variables together, since a few bytes can ask for thousands.
-const MAX_ALL_STATES: usize = 1 << 23;
 
 pub(super) fn read(mut file: Cursor) -> Result<FactorGraph> {
     if let Some(at) = file.text.find('#') {

@@ -2,6 +2,7 @@
 
 use super::Query;
 use super::domains::Domains;
+use super::posterior::argmax;
 use super::problem::Sliced;
 use crate::contract::Goal;
 use crate::{Result, VarId, VariableKey};
@@ -20,7 +21,15 @@ pub struct Explanation {
 impl Query<'_> {
     /// The most probable explanation (MPE): the best combination of all variables' states.
     pub fn most_probable_explanation(&self) -> Result<Explanation> {
-        self.map(self.graph.ids())
+        self.map(self.model.ids())
+    }
+
+    /// [`map`](Self::map) of the [targets](Self::targets), for each case of a [`batch`](Self::batch).
+    pub fn map_batch<C: AsRef<[(VarId, usize)]> + Sync>(
+        &self,
+        cases: &[C],
+    ) -> Vec<Result<Explanation>> {
+        self.each_case(cases, |query| query.map(query.wanted()))
     }
 
     /// Marginal MAP: the best combination of these variables' states, with the others summed out.
@@ -39,10 +48,7 @@ impl Query<'_> {
             let ln_best = self.run(workspace, &plan, &Sliced(&problem, &domains.states))?;
 
             let mut best = vec![0; problem.variables.len()];
-            workspace.memory.trace(&plan, 1, &mut best, |weights| {
-                (0..weights.len())
-                    .fold(0, |best, at| if weights[at] > weights[best] { at } else { best })
-            });
+            workspace.memory.trace(&plan, 1, &mut best, argmax);
             let states =
                 ids.iter().map(|&id| (id, problem.state(id, &best, &domains).into())).collect();
             let ln_evidence = self.ln_evidence_in(workspace)?;

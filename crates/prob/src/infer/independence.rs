@@ -72,7 +72,7 @@ impl Query<'_> {
     ///
     /// The candidates are the query's targets. It costs one pass for each state of `variable`.
     pub fn most_informative(&self, variable: impl VariableKey) -> Result<Vec<(VarId, f64)>> {
-        let goal = self.graph.id(variable)?;
+        let goal = self.model.id(variable)?;
         let mut candidates = self.wanted();
         candidates.retain(|&id| id != goal && !self.is_fixed(id));
         let prior = self.marginal(goal)?;

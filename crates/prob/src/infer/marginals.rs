@@ -23,13 +23,21 @@ impl Query<'_> {
     /// A case lists observations as a variable and the index of its state. They add to the query's
     /// own evidence. A case that fails leaves the others alone.
     pub fn batch<C: AsRef<[(VarId, usize)]> + Sync>(&self, cases: &[C]) -> Vec<Result<Posterior>> {
+        self.each_case(cases, |query| query.exact())
+    }
+
+    pub(super) fn each_case<C: AsRef<[(VarId, usize)]> + Sync, T: Send>(
+        &self,
+        cases: &[C],
+        answer: impl Fn(Query) -> Result<T> + Sync,
+    ) -> Vec<Result<T>> {
         let own = Pool::default();
         let answer = |case: &C| {
             let mut query: Query = self.clone();
             query.pool = query.pool.or(Some(&own));
-            query
-                .observe_all(case.as_ref().iter().map(|&(id, state)| (id, StateIndex(state))))
-                .exact()
+            answer(
+                query.observe_all(case.as_ref().iter().map(|&(id, state)| (id, StateIndex(state)))),
+            )
         };
         // Cases differ much in cost, so long runs of them would leave a thread idle at the end.
         let longest_run = cases.len().div_ceil(64 * rayon::current_num_threads());
@@ -67,7 +75,7 @@ impl Query<'_> {
 
     /// The marginals of the targets that have one state left, and zeros for the others.
     pub(super) fn settled_marginals(&self, domains: &Domains) -> Marginals {
-        let mut marginals = Marginals::new(self.graph, self.wanted());
+        let mut marginals = Marginals::new(self);
         for id in self.wanted().into_iter().filter(|&id| !domains.is_free(id)) {
             marginals.slot(id)[usize::from(domains.states[id.index()])] = 1.0;
         }

@@ -6,6 +6,7 @@
 
 mod approximate;
 mod domains;
+mod effect;
 mod engine;
 mod exact;
 mod explanation;
@@ -19,13 +20,17 @@ mod problem;
 mod query;
 mod relevance;
 mod sample;
+mod sensitivity;
 
 pub use approximate::{Approximation, DEFAULT_ITERATIONS, DEFAULT_SAMPLES, Diagnostics};
+pub use effect::CausalEffect;
 pub use engine::{DEFAULT_MEMORY, Engine};
 pub use explanation::Explanation;
 pub use independence::Independence;
 pub use posterior::{Marginals, Posterior};
 pub use query::Query;
+pub use sensitivity::{DEFAULT_SPREAD, Parameter, Sensitivity};
 
 pub(crate) use forward::{Random, stream};
 pub(crate) use local::{Local, Patch};
+pub(crate) use posterior::argmax;

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::model::Variables;
-use crate::{Error, FactorGraph, Result, StateKey, Table, VarId, Variable, VariableKey};
+use crate::{Error, Query, Result, StateKey, Table, VarId, Variable, VariableKey};
 
 /// Exact marginals, and the weight of the evidence. It dereferences to its [`Marginals`].
 #[derive(Debug, Clone)]
@@ -37,6 +37,9 @@ pub struct Marginals {
     /// Where each variable's probabilities start, if it is a target.
     starts: Vec<Option<usize>>,
     pub(super) values: Vec<f64>,
+    /// The variables that were forced, and those with soft evidence, which drawings mark.
+    pub(crate) forced: Vec<VarId>,
+    pub(crate) softly_observed: Vec<VarId>,
 }
 
 impl Marginals {
@@ -55,7 +58,12 @@ impl Marginals {
         })
     }
 
-    /// The same as a table, which prints.
+    /// The index of a target's likeliest state. Of several, it is the first.
+    pub fn likeliest(&self, variable: impl VariableKey) -> Result<usize> {
+        self.of(variable).map(argmax)
+    }
+
+    /// The probabilities of a target as a table, which prints.
     pub fn table(&self, variable: impl VariableKey) -> Result<Table> {
         let id = variable.id_in(&self.variables)?;
         Table::new([self.variables.list()[id.index()].clone()], 0, self.of(id)?.into())
@@ -69,7 +77,8 @@ impl Marginals {
     }
 
     /// All zeros.
-    pub(super) fn new(graph: &FactorGraph, targets: Vec<VarId>) -> Self {
+    pub(super) fn new(query: &Query) -> Self {
+        let (graph, targets) = (query.model, query.wanted());
         let (mut starts, mut size) = (vec![None; graph.variables().len()], 0);
         for &id in &targets {
             starts[id.index()] = Some(size);
@@ -80,6 +89,8 @@ impl Marginals {
             targets,
             starts,
             values: vec![0.0; size],
+            forced: query.forced.clone(),
+            softly_observed: query.softly_observed().collect(),
         }
     }
 
@@ -97,6 +108,11 @@ impl Marginals {
         let start = self.starts[id.index()].expect("a target");
         &mut self.values[start..][..self.variables.len_of(id)]
     }
+}
+
+/// The position of the first greatest one.
+pub(crate) fn argmax(values: &[f64]) -> usize {
+    (0..values.len()).fold(0, |best, at| if values[at] > values[best] { at } else { best })
 }
 
 /// One line for each target.

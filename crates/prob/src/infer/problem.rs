@@ -122,7 +122,28 @@ impl Sliced<'_> {
             .flat_map(move |start| inner.clone().into_iter().map(move |at| (start + at) as usize))
     }
 
-    /// The same, as two short lists whose sums are the positions. The second varies faster.
+    /// The derivatives of the total's logarithm by each entry of `factor`. `slopes` are in proportion
+    /// to them, for each combination of the states of its `open` variables.
+    pub fn ln_gradient(
+        &self,
+        factor: &Factor,
+        open: &[u32],
+        mut slopes: impl Iterator<Item = f64>,
+    ) -> Vec<f64> {
+        let (outer, inner) = self.position_lists(factor.variables(), factor.lens(), open);
+        let (mut gradient, mut total) = (vec![0.0; factor.values().len()], 0.0);
+        let each = |visit: &mut dyn FnMut(usize)| {
+            outer.iter().for_each(|start| inner.iter().for_each(|at| visit((start + at) as usize)));
+        };
+        each(&mut |at| {
+            gradient[at] = slopes.next().unwrap_or_default();
+            total += gradient[at] * factor.values()[at];
+        });
+        each(&mut |at| gradient[at] /= total);
+        gradient
+    }
+
+    /// Two short lists whose sums are the [positions](Self::positions). The second varies faster.
     fn position_lists(
         &self,
         scope: &[VarId],

@@ -21,6 +21,9 @@ use crate::{Error, Factor, FactorGraph, Result, StateKey, VarId, VariableKey, Wa
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Query<'a> {
+    /// The model as the user has it.
+    pub(super) model: &'a FactorGraph,
+    /// The same with tables only, which may take auxiliary variables after the model's own.
     pub(super) graph: &'a FactorGraph,
     pub(super) pool: Option<&'a Pool>,
     /// The state of each variable that is observed or forced.
@@ -69,7 +72,7 @@ impl<'a> Query<'a> {
         likelihood: impl Into<Vec<f64>>,
     ) -> Self {
         self.with(|query| {
-            let (id, likelihood) = (query.graph.id(variable)?, likelihood.into());
+            let (id, likelihood) = (query.model.id(variable)?, likelihood.into());
             let lens = query.graph.checked_lens(&[id], likelihood.len())?;
             let check = |&value| Check("soft evidence").non_negative("a likelihood", value);
             likelihood.iter().try_for_each(|value| check(value).map(drop))?;
@@ -87,7 +90,7 @@ impl<'a> Query<'a> {
         self.with(|query| {
             let id = query.fix(variable, state)?;
             query.forced.push(id);
-            query.open_arcs.get_or_insert_with(|| query.graph.open_arcs().into());
+            query.open_arcs.get_or_insert_with(|| query.model.open_arcs().into());
             query.graph.conditional(id).map(drop).ok_or_else(|| {
                 let name = query.graph[id].name();
                 Error::query(format!(
@@ -126,13 +129,15 @@ impl<'a> Query<'a> {
         &self.warnings
     }
 
-    pub(super) fn new(graph: &'a FactorGraph, pool: Option<&'a Pool>) -> Self {
+    pub(super) fn new(model: &'a FactorGraph, pool: Option<&'a Pool>) -> Self {
+        let graph = model.with_tables_only();
         let is_potential = |&index: &usize| graph.factors()[index].child().is_none();
         let has_weight =
             |id| graph.own_table(id).is_some() || graph.factors_of(id).iter().any(is_potential);
         let ones = |id| Factor::new(&[id], &[graph.len_of(id)], vec![1.0; graph.len_of(id)], false);
         let extra: Vec<_> = graph.ids().filter(|&id| !has_weight(id)).map(ones).collect();
         Self {
+            model,
             graph,
             pool,
             states: vec![UNKNOWN; graph.variables().len()],
@@ -178,14 +183,19 @@ impl<'a> Query<'a> {
     }
 
     pub(super) fn wanted(&self) -> Vec<VarId> {
-        self.targets.clone().unwrap_or_else(|| self.graph.ids().collect())
+        self.targets.clone().unwrap_or_else(|| self.model.ids().collect())
     }
 
     pub(super) fn distinct(
         &self,
         variables: impl IntoIterator<Item = impl VariableKey>,
     ) -> Result<Vec<VarId>> {
-        self.graph.shared_variables().distinct(variables, "the variables asked about")
+        self.model.shared_variables().distinct(variables, "the variables asked about")
+    }
+
+    /// The variables that have soft evidence.
+    pub(super) fn softly_observed(&self) -> impl Iterator<Item = VarId> {
+        self.extra[self.unweighted..].iter().map(|factor| factor.variables()[0])
     }
 
     pub(super) fn impossible(&self) -> Error {
@@ -198,8 +208,9 @@ impl<'a> Query<'a> {
                 variable.states()[usize::from(self.states[id.index()])]
             )
         });
-        let soft = self.extra[self.unweighted..].iter().map(|factor| factor.variables()[0]);
-        let soft = soft.map(|id| format!("the soft evidence on {}", self.graph[id].name()));
+        let soft = self
+            .softly_observed()
+            .map(|id| format!("the soft evidence on {}", self.graph[id].name()));
         let mut parts: Vec<_> = hard.chain(soft).collect();
         if parts.len() > SHOWN + 1 {
             parts[SHOWN] = format!("and {} more", parts.len() - SHOWN);
@@ -224,7 +235,7 @@ impl<'a> Query<'a> {
     }
 
     fn fix(&mut self, variable: impl VariableKey, state: impl StateKey) -> Result<VarId> {
-        let id = self.graph.id(variable)?;
+        let id = self.model.id(variable)?;
         let (variable, slot) = (&self.graph[id], &mut self.states[id.index()]);
         let measurement = state.measurement(variable);
         let state = variable.state(state)?;

@@ -22,8 +22,8 @@ impl Query<'_> {
                 crate::number::bytes(bytes)
             )));
         }
-        let columns = self.states.iter().map(|_| Vec::with_capacity(count)).collect();
-        let mut all = Data::from_columns(self.graph.shared_variables().clone(), columns, 0);
+        let columns = self.model.ids().map(|_| Vec::with_capacity(count)).collect();
+        let mut all = Data::from_columns(self.model.shared_variables().clone(), columns, 0);
         self.sample_in_parts(count, seed, |part| {
             all.append(&part);
             Ok::<_, Error>(())
@@ -38,7 +38,7 @@ impl Query<'_> {
         seed: u64,
         take: impl FnMut(Data) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
-        self.answer(&Vec::from_iter(self.graph.ids()), |workspace| {
+        self.answer(&Vec::from_iter(self.model.ids()), |workspace| {
             let factors = self.relevant(&[]);
             let domains = Domains::new(self, &factors)?;
             let problem = self.problem(&domains, &factors);
@@ -60,7 +60,7 @@ impl Query<'_> {
                     }
                 }
                 forward.fill(&mut data, random);
-                data
+                data.over(self.model)
             };
             Ok(forward.blocks((count, seed), &domains.states, fill, take))
         })?

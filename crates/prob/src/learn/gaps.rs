@@ -27,17 +27,8 @@ impl Gaps {
         let is_incomplete: Vec<_> =
             graph.ids().map(|id| data.column(id).contains(&UNKNOWN)).collect();
         let count = |factor: &crate::Factor| {
-            let (mut counts, mut positions) = (vec![0.0; factor.values().len()], Vec::new());
-            data.positions(factor.variables(), &mut positions);
-            for &id in factor.variables().iter().filter(|id| is_incomplete[id.index()]) {
-                let cells = positions.iter_mut().zip(data.column(id));
-                cells.filter(|cell| *cell.1 == UNKNOWN).for_each(|cell| *cell.0 = u32::MAX);
-            }
-            let known = positions.iter().enumerate().filter(|cell| *cell.1 != u32::MAX);
-            match data.weights() {
-                Some(weights) => known.for_each(|(row, &at)| counts[at as usize] += weights[row]),
-                None => known.for_each(|(_, &at)| counts[at as usize] += 1.0),
-            }
+            let mut counts = vec![0.0; factor.values().len()];
+            data.count_known(factor.variables(), &mut counts);
             counts
         };
         let known = graph.factors().par_iter().map(count).collect();

@@ -3,16 +3,17 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use rand::RngExt;
 use rayon::prelude::*;
 
+use super::constraints::Rules;
 use super::counts::Counter;
 use super::score::Scorer;
-use crate::dag::topological_order;
+use crate::Result;
 use crate::infer::Random;
 use crate::stop::Stop;
-use crate::{Result, VarId};
+use crate::structure::topological_order;
 
 /// The parents of each variable, in rising order.
 pub(super) type Arcs = Vec<Vec<usize>>;
@@ -25,21 +26,12 @@ const LEAST_GAIN: f64 = 1e-6;
 
 const BLOCK: usize = 32;
 
-/// What the graph must obey. Arcs run from the first of a pair to the second.
-pub(super) struct Rules {
-    pub required: HashSet<(usize, usize)>,
-    pub forbidden: HashSet<(usize, usize)>,
-    pub most_parents: usize,
-    /// For how many moves a pair of variables is left alone after a move between them.
-    pub tabu: usize,
-}
-
 pub(super) struct Search<'a> {
     counter: Counter<'a>,
     scorer: &'a Scorer,
     rules: &'a Rules,
-    /// The data's variable for each number here.
-    ids: &'a [VarId],
+    /// For how many moves a pair of variables is left alone after a move between them.
+    tabu: usize,
     arcs: Arcs,
     families: Vec<Arc<FamilyScores>>,
     known: HashMap<(usize, Vec<usize>), Arc<FamilyScores>>,
@@ -65,14 +57,9 @@ struct Move {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(
-        counter: Counter<'a>,
-        scorer: &'a Scorer,
-        rules: &'a Rules,
-        ids: &'a [VarId],
-    ) -> Self {
+    pub fn new(counter: Counter<'a>, scorer: &'a Scorer, rules: &'a Rules, tabu: usize) -> Self {
         let (arcs, families, ancestors) = Default::default();
-        Self { counter, scorer, rules, ids, arcs, families, known: HashMap::default(), ancestors }
+        Self { counter, scorer, rules, tabu, arcs, families, known: HashMap::default(), ancestors }
     }
 
     /// The best graph found from `start`, and then from `restarts` disturbed copies of the best.
@@ -135,10 +122,10 @@ impl<'a> Search<'a> {
             }
             let improves = to_beat.get() > shortfall + LEAST_GAIN;
             stale = if improves { 0 } else { stale + 1 };
-            let Some(chosen) = chosen.filter(|_| stale <= self.rules.tabu) else { return Ok(best) };
+            let Some(chosen) = chosen.filter(|_| stale <= self.tabu) else { return Ok(best) };
             self.apply(chosen);
             recent.insert(0, chosen.pair());
-            recent.truncate(self.rules.tabu);
+            recent.truncate(self.tabu);
             if improves {
                 best = (self.arcs.clone(), self.score());
             }
@@ -224,7 +211,8 @@ impl<'a> Search<'a> {
     }
 
     fn evaluate(&self, child: usize) -> FamilyScores {
-        let (parents, Self { counter, scorer, rules, ids, .. }) = (&self.arcs[child], self);
+        let (parents, Self { counter, scorer, rules, .. }) = (&self.arcs[child], self);
+        let ids = &rules.ids;
         let cells = counter.cells(parents.iter().chain([&child]).map(|&at| ids[at]).collect());
         let width = counter.len_of(ids[child]);
         let score = scorer.of(&cells.counts, width);
@@ -237,7 +225,7 @@ impl<'a> Search<'a> {
                     .product::<usize>()
                     * width;
                 let without = summed_out(&cells.counts, len, faster);
-                return (!rules.required.contains(&(other, child)))
+                return (!rules.required.has_arc(other, child))
                     .then(|| scorer.of(&without, width) - score);
             }
             let size = cells.counts.len() * len;
@@ -245,7 +233,7 @@ impl<'a> Search<'a> {
             // A constant neither explains nor needs explaining, but its free arcs would idle the search.
             let may_help =
                 other != child && len > 1 && width > 1 && scorer.ceiling(size, width) > score;
-            let is_open = has_room && may_help && !rules.forbidden.contains(&(other, child));
+            let is_open = has_room && may_help && !rules.forbids(other, child);
             is_open.then(|| scorer.of(&cells.split_by(ids[other]), width) - score)
         };
         let others = (0..ids.len()).into_par_iter().with_min_len(counter.families_per_task());

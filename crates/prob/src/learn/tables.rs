@@ -5,8 +5,9 @@ use rand::RngExt;
 use super::gaps::{Counts, Gaps};
 use crate::check::Check;
 use crate::infer::stream;
+use crate::model::LARGEST_EXPANSION;
 use crate::stop::Stop;
-use crate::{Data, Error, FactorGraph, Result, Warning};
+use crate::{Algorithm, Data, Error, FactorGraph, Result, Warning};
 
 /// A Dirichlet prior on each row of each table. The estimate is then the posterior mean.
 ///
@@ -37,16 +38,21 @@ pub struct Fit {
     pub iterations: usize,
     /// Whether a step of EM gained less than 1e-7 nats a row before the 1,000th.
     pub converged: bool,
+    /// What found the arcs, unless they were given.
+    pub algorithm: Option<Algorithm>,
 }
 
 pub(super) const MOST_STEPS: usize = 1000;
+/// Tables that serve only to fill in cells, or to compare settings, need no more steps of EM.
+pub(super) const ROUGH_STEPS: usize = 5;
 const LEAST_GAIN_PER_ROW: f64 = 1e-7;
 
 impl FactorGraph {
     /// A Bayesian network with the same arcs, and tables that are estimated from `data`.
     ///
     /// Missing cells are taken to be missing at random, and are handled by EM. That starts from the
-    /// known cells, and from this network's tables where those say nothing.
+    /// known cells, and from this network's tables where those say nothing. A noisy-MAX becomes a
+    /// whole table.
     ///
     /// ```
     /// # let mut graph = prob::FactorGraph::new();
@@ -65,7 +71,9 @@ impl FactorGraph {
     /// this Bayesian network. It is minus infinity if a row is impossible.
     pub fn ln_likelihood(&self, data: &Data) -> Result<f64> {
         self.check_data(data)?;
-        match Gaps::new(self, data, false).expect(self) {
+        let graph = self.with_tables_only();
+        let padded = (!std::ptr::eq(graph, self)).then(|| data.clone().over(graph));
+        match Gaps::new(graph, padded.as_ref().unwrap_or(data), false).expect(graph) {
             Err(Error::Impossible { .. }) => Ok(f64::NEG_INFINITY),
             other => other.map(|(_, ln_likelihood)| ln_likelihood),
         }
@@ -80,6 +88,9 @@ impl FactorGraph {
     ) -> Result<Fit> {
         prior.check()?;
         self.check_data(data)?;
+        if self.noisy_children().next().is_some() {
+            return self.with_whole_tables()?.fit_within(data, prior, most_steps, stop);
+        }
         let cases = data.cases();
         if cases == 0.0 {
             return Err(Error::data("the data have no rows, or none with a weight above 0"));
@@ -104,10 +115,31 @@ impl FactorGraph {
                 };
                 let parameters: usize = graph.ids().filter_map(free).sum();
                 let bic = ln_likelihood - 0.5 * parameters as f64 * cases.ln();
-                return Ok(Fit { graph, ln_likelihood, bic, parameters, iterations, converged });
+                return Ok(Fit {
+                    graph,
+                    ln_likelihood,
+                    bic,
+                    parameters,
+                    iterations,
+                    converged,
+                    algorithm: None,
+                });
             }
             (graph, iterations, before) =
                 (graph.estimate(counts, prior)?, iterations + 1, objective);
+        }
+    }
+
+    /// The same network with a table in place of each noisy-MAX.
+    fn with_whole_tables(&self) -> Result<Self> {
+        let graph = self.expanded(LARGEST_EXPANSION);
+        match self.noisy_children().find(|&(id, noisy)| graph.parents(id) != noisy.parents) {
+            Some((id, _)) => Err(Error::model(format!(
+                "fitting makes a table of each noisy-MAX, and that of `{}` would have over \
+                 {LARGEST_EXPANSION} numbers; give it fewer parents",
+                self[id].name()
+            ))),
+            None => Ok(graph),
         }
     }
 

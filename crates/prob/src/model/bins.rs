@@ -8,10 +8,27 @@ use crate::number::Shortest;
 
 /// The names of the bins between `cuts`, which rise. A bin holds its lower end.
 pub(crate) fn names(cuts: &[f64]) -> Vec<String> {
-    let first = cuts.first().map(|&cut| format!("<{}", Shortest(cut)));
-    let inner = cuts.windows(2).map(|ends| format!("{}..{}", Shortest(ends[0]), Shortest(ends[1])));
-    let last = cuts.last().map(|&cut| format!(">={}", Shortest(cut)));
-    first.into_iter().chain(inner).chain(last).collect()
+    let edges = [&[f64::NEG_INFINITY], cuts, &[f64::INFINITY]].concat();
+    edges.windows(2).map(|ends| name(ends[0], ends[1])).collect()
+}
+
+/// The cuts that these [`names`] came from.
+pub(crate) fn cuts(names: &[String]) -> Vec<f64> {
+    let lower_edge = |name: &String| match interval(name)?.0 {
+        Included(edge) => Some(edge),
+        _ => None,
+    };
+    names.iter().skip(1).filter_map(lower_edge).collect()
+}
+
+/// The name of the bin from `low` up to `high`.
+pub(crate) fn name(low: f64, high: f64) -> String {
+    match (low.is_finite(), high.is_finite()) {
+        _ if low == high => Shortest(low).to_string(),
+        (false, true) => format!("<{}", Shortest(high)),
+        (true, false) => format!(">={}", Shortest(low)),
+        _ => format!("{}..{}", Shortest(low), Shortest(high)),
+    }
 }
 
 /// The only one of `states` that is `value`, or else the only one that holds it.

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::ops::Index;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Factor, Table, VarId, Variable, VariableKey, Variables, entries, normalise_row};
-use crate::dag::topological_order;
+use super::{
+    Factor, LARGEST_EXPANSION, NoisyMax, Table, VarId, Variable, VariableKey, Variables, entries,
+    normalise_row,
+};
 use crate::number::Shortest;
+use crate::structure::topological_order;
 use crate::{Error, Result};
 
 /// Discrete variables, whose joint distribution is in proportion to a product of tables.
@@ -24,6 +27,8 @@ pub struct FactorGraph {
     potentials: Vec<usize>,
     /// The arcs whose direction a search chose, as a parent and a child.
     pub(crate) learnt: BTreeSet<(VarId, VarId)>,
+    /// The graph that inference runs on, where that is another one because of a noisy-MAX.
+    with_tables_only: OnceLock<Option<Arc<FactorGraph>>>,
 }
 
 /// The factors that one variable takes part in.
@@ -31,6 +36,9 @@ pub struct FactorGraph {
 struct Links {
     own_table: Option<usize>,
     all: Vec<usize>,
+    /// What it has in place of a table of its own.
+    noisy: Option<Arc<NoisyMax>>,
+    noisy_children: Vec<VarId>,
 }
 
 impl FactorGraph {
@@ -83,7 +91,7 @@ impl FactorGraph {
         let scope = self.scope(parents.into_iter().chain([child]))?;
         let (parents, mut values) = (&scope[..scope.len() - 1], values.into());
         let lens = self.checked_lens(&scope, values.len())?;
-        if self.conditional(child).is_some() {
+        if self.has_distribution(child) {
             return Err(Error::model(format!("`{}` has a table already", self[child].name())));
         }
         for (index, row) in values.chunks_mut(self.len_of(child)).enumerate() {
@@ -112,7 +120,7 @@ impl FactorGraph {
         variable.id_in(&self.variables)
     }
 
-    /// The tables.
+    /// The tables. A [noisy-MAX](Self::noisy_max) is not among them.
     pub fn factors(&self) -> &[Factor] {
         &self.factors
     }
@@ -122,9 +130,34 @@ impl FactorGraph {
         self.own_table(child).map(|index| &self.factors[index])
     }
 
-    /// The parents of `child`, which has none unless it has a conditional table.
+    /// The noisy-MAX that `child` has in place of a conditional table, if it has one.
+    pub fn noisy_max(&self, child: VarId) -> Option<&NoisyMax> {
+        self.links.get(child.index())?.noisy.as_deref()
+    }
+
+    /// The parents of `child`, which has none unless it has a conditional table or a noisy-MAX.
     pub fn parents(&self, child: VarId) -> &[VarId] {
-        self.conditional(child).map_or(&[], Factor::parents)
+        let noisy = || self.noisy_max(child).map_or(&[][..], |noisy| &noisy.parents);
+        self.conditional(child).map_or_else(noisy, Factor::parents)
+    }
+
+    /// The children of `parent`. Panics if the id belongs to a larger model.
+    pub fn children(&self, parent: VarId) -> impl Iterator<Item = VarId> {
+        let tables = self.factors_of(parent).iter().filter_map(|&at| self.factors[at].child());
+        let noisy = self.links[parent.index()].noisy_children.iter().copied();
+        tables.filter(move |&child| child != parent).chain(noisy)
+    }
+
+    /// The variables that make this one independent of all others, in the model's order: its
+    /// parents, its children and their other parents, and those that share a plain factor with it.
+    pub fn markov_blanket(&self, variable: impl VariableKey) -> Result<Vec<VarId>> {
+        let id = self.id(variable)?;
+        let tables = self.factors_of(id).iter().flat_map(|&at| self.factors[at].variables());
+        let mut blanket = BTreeSet::from_iter(tables.chain(self.parents(id)).copied());
+        for child in self.children(id) {
+            blanket.extend(self.parents(child).iter().chain([&child]));
+        }
+        Ok(blanket.into_iter().filter(|&other| other != id).collect())
     }
 
     /// A copy of the conditional table of `child` that has names, and prints.
@@ -134,9 +167,9 @@ impl FactorGraph {
         Table::new(variables, factor.parents().len(), factor.values().into())
     }
 
-    /// Whether each variable has a conditional table, and there is no other factor.
+    /// Whether each variable has a conditional table or a noisy-MAX, and there is no other factor.
     pub fn is_bayesian_network(&self) -> bool {
-        self.potentials.is_empty() && self.factors.len() == self.links.len()
+        self.potentials.is_empty() && self.ids().all(|id| self.has_distribution(id))
     }
 
     /// A graph of these variables, with no tables yet.
@@ -144,15 +177,40 @@ impl FactorGraph {
         Self { links: vec![Links::default(); variables.list().len()], variables, ..Self::default() }
     }
 
-    /// The same variables, with those tables that `keep` accepts.
-    pub(super) fn filtered(&self, keep: impl Fn(&Factor) -> bool) -> Self {
+    /// The same variables and tables, but for the distribution of `child`.
+    pub(super) fn without_distribution(&self, child: VarId) -> Result<Self> {
         let mut graph = Self::over(self.variables.clone());
-        self.factors.iter().filter(|factor| keep(factor)).for_each(|it| graph.push(it.clone()));
-        graph
+        for (id, links) in self.ids().zip(&self.links).filter(|(id, _)| *id != child) {
+            links.noisy.iter().try_for_each(|noisy| graph.push_noisy(id, noisy.clone()))?;
+        }
+        let others = self.factors.iter().filter(|factor| factor.child() != Some(child));
+        others.for_each(|factor| graph.push(factor.clone()));
+        Ok(graph)
+    }
+
+    pub(crate) fn has_distribution(&self, id: VarId) -> bool {
+        self.own_table(id).is_some() || self.noisy_max(id).is_some()
+    }
+
+    /// Each variable that has a noisy-MAX.
+    pub(crate) fn noisy_children(&self) -> impl Iterator<Item = (VarId, &NoisyMax)> {
+        self.ids().filter_map(|id| Some((id, self.noisy_max(id)?)))
+    }
+
+    /// This graph, or its [expansion](Self::expanded) if it has a noisy-MAX.
+    pub(crate) fn with_tables_only(&self) -> &Self {
+        let expand =
+            || self.noisy_children().next().map(|_| self.expanded(LARGEST_EXPANSION).into());
+        self.with_tables_only.get_or_init(expand).as_deref().unwrap_or(self)
+    }
+
+    pub(super) fn variables_mut(&mut self) -> &mut Variables {
+        self.with_tables_only.take();
+        Arc::make_mut(&mut self.variables)
     }
 
     pub(crate) fn add(&mut self, variable: Variable) -> Result<VarId> {
-        let id = Arc::make_mut(&mut self.variables).push(variable)?;
+        let id = self.variables_mut().push(variable)?;
         self.links.push(Links::default());
         Ok(id)
     }
@@ -214,7 +272,7 @@ impl FactorGraph {
         )))
     }
 
-    fn scope(&self, ids: impl IntoIterator<Item = VarId>) -> Result<Vec<VarId>> {
+    pub(super) fn scope(&self, ids: impl IntoIterator<Item = VarId>) -> Result<Vec<VarId>> {
         self.variables.distinct(ids, "the variables of one table")
     }
 
@@ -222,7 +280,21 @@ impl FactorGraph {
         format!("({})", ids.iter().map(|&id| self[id].name()).collect::<Vec<_>>().join(", "))
     }
 
-    fn push(&mut self, factor: Factor) {
+    /// Adds a table that is known to be right, whose child is the last of `scope`.
+    pub(super) fn push_conditional(&mut self, scope: &[VarId], values: Vec<f64>) {
+        self.push(Factor::new(scope, &self.lens(scope), values, true));
+    }
+
+    pub(super) fn push_noisy(&mut self, child: VarId, noisy: Arc<NoisyMax>) -> Result<()> {
+        self.refuse_cycle(child, &noisy.parents)?;
+        self.with_tables_only.take();
+        noisy.parents.iter().for_each(|id| self.links[id.index()].noisy_children.push(child));
+        self.links[child.index()].noisy = Some(noisy);
+        Ok(())
+    }
+
+    pub(super) fn push(&mut self, factor: Factor) {
+        self.with_tables_only.take();
         match factor.child() {
             Some(child) => self.links[child.index()].own_table = Some(self.factors.len()),
             None => self.potentials.push(self.factors.len()),
@@ -247,7 +319,7 @@ impl FactorGraph {
                 variables.push(variables[0].clone());
                 return Err(Error::Cycle { variables });
             }
-            for next in self.factors_of(id).iter().filter_map(|&at| self.factors[at].child()) {
+            for next in self.children(id) {
                 reached_from.entry(next).or_insert_with(|| {
                     open.push(next);
                     id
@@ -274,6 +346,7 @@ impl PartialEq for FactorGraph {
         let theirs = other.potentials.iter().map(|&at| &other.factors[at]);
         self.variables() == other.variables()
             && self.ids().all(|id| self.conditional(id) == other.conditional(id))
+            && self.ids().all(|id| self.noisy_max(id) == other.noisy_max(id))
             && self.potentials.iter().map(|&at| &self.factors[at]).eq(theirs)
     }
 }

@@ -4,7 +4,7 @@ use credence_files::{did_you_mean, find_name};
 use foldhash::HashMap;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Names {
+pub(crate) struct Names {
     list: Vec<String>,
     /// Empty until the list is too long to scan.
     index: HashMap<String, usize>,
@@ -41,10 +41,20 @@ impl Names {
         did_you_mean(name, self.list.iter().map(String::as_str))
     }
 
-    fn exactly(&self, name: &str) -> Option<usize> {
+    pub fn exactly(&self, name: &str) -> Option<usize> {
         match self.index.is_empty() {
             true => self.list.iter().position(|known| known == name),
             false => self.index.get(name).copied(),
         }
     }
+}
+
+/// The position of the only one of `labels` that is `text`, but for letter case.
+pub(crate) fn find_label<'a>(
+    text: &str,
+    labels: impl Iterator<Item = &'a Option<String>>,
+) -> Option<usize> {
+    let is_text = |label: &String| find_name(text, &[label]).is_some();
+    let mut found = labels.enumerate().filter(|(_, label)| label.as_ref().is_some_and(is_text));
+    Some(found.next().filter(|_| found.next().is_none())?.0)
 }

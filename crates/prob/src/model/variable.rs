@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::names::Names;
-use super::{StateKey, VariableKey, bins};
+use credence_files::find_name;
+
+use super::names::{Names, find_label};
+use super::{Annotation, StateKey, VariableKey, bins};
 use crate::{Error, Result, Warning};
 
 /// The most states that a variable may have.
@@ -36,6 +38,7 @@ struct Definition {
     name: String,
     states: Names,
     origin: Origin,
+    annotation: Annotation,
 }
 
 /// Where a variable's states come from.
@@ -69,7 +72,8 @@ impl Variable {
         if !(1..=MAX_STATES).contains(&names.list().len()) {
             return Err(Error::model(format!("`{name}` must have 1 to {MAX_STATES} states")));
         }
-        Ok(Self(Arc::new(Definition { name, states: names, origin: Origin::Declared })))
+        let (origin, annotation) = (Origin::Declared, Annotation::default());
+        Ok(Self(Arc::new(Definition { name, states: names, origin, annotation })))
     }
 
     /// Its name.
@@ -82,13 +86,19 @@ impl Variable {
         self.0.states.list()
     }
 
+    /// Its label and its place in a picture.
+    pub fn annotation(&self) -> &Annotation {
+        &self.0.annotation
+    }
+
     /// The index of a state. The error names the nearest right one.
     pub fn state(&self, state: impl StateKey) -> Result<usize> {
         state.index_in(self)
     }
 
     pub(crate) fn find(&self, state: &str) -> Option<usize> {
-        self.0.states.find(state)
+        let by_label = || find_name(state, &self.0.annotation.state_labels);
+        self.0.states.find(state).or_else(|| by_label().filter(|_| !state.trim().is_empty()))
     }
 
     /// [`state`](Self::state) by name alone.
@@ -110,6 +120,11 @@ impl Variable {
 
     pub(crate) fn with_origin(mut self, origin: Origin) -> Self {
         Arc::make_mut(&mut self.0).origin = origin;
+        self
+    }
+
+    pub(crate) fn with_annotation(mut self, annotation: Annotation) -> Self {
+        Arc::make_mut(&mut self.0).annotation = annotation;
         self
     }
 
@@ -174,7 +189,19 @@ impl Variables {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<VarId> {
-        self.names.find(name).map(VarId::at)
+        let by_label = || find_label(name, self.list.iter().map(|it| &it.annotation().label));
+        self.names.find(name).or_else(by_label).map(VarId::at)
+    }
+
+    /// Whether a variable has exactly this name.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.names.exactly(name).is_some()
+    }
+
+    /// Puts in a variable that has the same name as the one that it replaces.
+    pub(crate) fn replace(&mut self, id: VarId, variable: Variable) {
+        self.lens[id.index()] = variable.len() as u16;
+        self.list[id.index()] = variable;
     }
 
     pub(super) fn hint(&self, name: &str) -> String {

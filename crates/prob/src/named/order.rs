@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Backend, Term};
-use crate::dag::topological_order;
+use crate::structure::topological_order;
 use crate::{Error, Result};
 
 /// Repeatedly takes the leftmost factor on which no remaining factor depends.

@@ -206,7 +206,7 @@ impl<'a> Sampler<'a> {
             (Vec::new(), Vec::new(), self.query.wanted());
         followers.retain(|id| self.functions[id.index()].is_some());
         for index in 0..BURN_IN + BATCHES {
-            let mut sums = Marginals::new(graph, self.query.wanted());
+            let mut sums = Marginals::new(self.query);
             for _ in 0..batch {
                 self.query.stop.check()?;
                 for (site, had_choice) in self.sites.iter().zip(&mut had_choice) {

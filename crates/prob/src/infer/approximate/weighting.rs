@@ -26,12 +26,8 @@ impl Query<'_> {
             .map(|&at| (self.factor(at), self.ln_values(at)))
             .collect();
 
-        let empty = Tally {
-            marginals: Marginals::new(self.graph, self.wanted()),
-            ln_unit: f64::MIN,
-            sum: 0.0,
-            squares: 0.0,
-        };
+        let empty =
+            Tally { marginals: Marginals::new(self), ln_unit: f64::MIN, sum: 0.0, squares: 0.0 };
         let weigh = |mut data: Data, random: &mut Random| {
             forward.fill(&mut data, random);
             let (mut ln_weights, mut positions) = (vec![0.0; data.rows()], Vec::new());

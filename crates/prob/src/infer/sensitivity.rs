@@ -1,0 +1,325 @@
+//! How a posterior depends on every parameter of a network.
+//!
+//! The posterior is a ratio of two totals, each of which is linear in any one row of a table. So one
+//! backward pass for each total gives the whole sensitivity function of every parameter (U. Kjærulff
+//! and L. van der Gaag, "Making sensitivity analysis computationally efficient", 2000).
+
+use super::Query;
+use super::domains::Domains;
+use super::engine::Workspace;
+use super::problem::Sliced;
+use crate::check::Check;
+use crate::contract::Goal;
+use crate::model::UNKNOWN;
+use crate::{Error, FactorGraph, NoisyMax, Result, StateKey, VarId, VariableKey};
+
+/// The share by which a parameter is usually varied, for [`Sensitivity::ranked`].
+pub const DEFAULT_SPREAD: f64 = 0.1;
+
+/// The derivatives of one posterior by all parameters, from [`Query::sensitivity`].
+#[derive(Debug, Clone)]
+pub struct Sensitivity<'a> {
+    /// The posterior.
+    pub probability: f64,
+    model: &'a FactorGraph,
+    has_zeros: bool,
+    tables: Vec<Rows<'a>>,
+}
+
+/// One entry of a conditional table or of a noisy-MAX, and how the posterior depends on it. As it
+/// changes, the others in its row keep their proportions.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// The variable whose distribution holds it.
+    pub variable: VarId,
+    /// The index of that variable's state.
+    pub state: usize,
+    /// The parents of its row, each with the index of its state. A row of a noisy-MAX has one
+    /// parent, and the leak has none.
+    pub given: Vec<(VarId, usize)>,
+    /// Its value.
+    pub value: f64,
+    /// The derivative of the posterior by it.
+    pub derivative: f64,
+    posterior: f64,
+    /// The derivative of the logarithm of the probability of the evidence.
+    evidence_slope: f64,
+}
+
+/// Some rows of parameters, and the derivatives by each entry, if it alone changed.
+#[derive(Debug, Clone)]
+struct Rows<'a> {
+    child: VarId,
+    parents: &'a [VarId],
+    values: &'a [f64],
+    /// Those of the posterior, and of the logarithm of the probability of the evidence.
+    slopes: [Vec<f64>; 2],
+}
+
+/// For each table, the derivatives of the logarithm of a total by its entries.
+type Gradient = Vec<Vec<f64>>;
+
+impl<'a> Query<'a> {
+    /// The sensitivity of `P(variable = state)`, given the evidence, to every parameter at once.
+    ///
+    /// Entries that are 0 or 1 are taken for logical rules and held fixed, which lets inference make
+    /// use of them. [`sensitivity_with_zeros`](Self::sensitivity_with_zeros) varies them too.
+    ///
+    /// ```
+    /// # let mut graph = prob::FactorGraph::new();
+    /// # let pump = graph.add_variable("pump", ["sound", "worn"])?;
+    /// # let noise = graph.add_variable("noise", ["quiet", "loud"])?;
+    /// # graph.add_conditional(pump, [], [0.8, 0.2])?;
+    /// # graph.add_conditional(noise, [pump], [0.9, 0.1, 0.1, 0.9])?;
+    /// let found = graph.query().observe(noise, "loud").sensitivity(pump, "worn")?;
+    /// let first = &found.ranked(prob::DEFAULT_SPREAD, 1)?[0];
+    /// assert_eq!(first.name(&graph), "P(pump=sound)");
+    /// assert!((first.posterior_at(0.5) - 0.9).abs() < 1e-12);
+    /// # Ok::<(), prob::Error>(())
+    /// ```
+    pub fn sensitivity(
+        &self,
+        variable: impl VariableKey,
+        state: impl StateKey,
+    ) -> Result<Sensitivity<'a>> {
+        self.differentiate(variable, state, false)
+    }
+
+    /// The same with the entries that are 0 or 1. A network with many of them then takes far longer.
+    pub fn sensitivity_with_zeros(
+        &self,
+        variable: impl VariableKey,
+        state: impl StateKey,
+    ) -> Result<Sensitivity<'a>> {
+        self.differentiate(variable, state, true)
+    }
+
+    fn differentiate(
+        &self,
+        variable: impl VariableKey,
+        state: impl StateKey,
+        has_zeros: bool,
+    ) -> Result<Sensitivity<'a>> {
+        let (model, target) = (self.model, self.model.id(variable)?);
+        let state = model[target].state(state)?;
+        // In a chain, each table is linear in the parameters of one parent.
+        let chains = model.noisy_children().next().map(|_| model.expanded(0));
+        let mut query: Query = self.clone().soft_evidence(target, vec![1.0; model.len_of(target)]);
+        query.graph = chains.as_ref().unwrap_or(model);
+        query.states.truncate(model.variables().len());
+        query.states.resize(query.graph.variables().len(), UNKNOWN);
+        let (probability, mut slopes) = query
+            .answer(&[target], |workspace| query.slopes(workspace, target, state, has_zeros))?;
+
+        let mut take = |index: usize| slopes.each_mut().map(|all| std::mem::take(&mut all[index]));
+        let mut tables = Vec::new();
+        for (index, factor) in model.factors().iter().enumerate() {
+            let (parents, values) = (factor.parents(), factor.values());
+            tables.extend(factor.child().map(|child| Rows {
+                child,
+                parents,
+                values,
+                slopes: take(index),
+            }));
+        }
+        let mut links = model.factors().len()..;
+        for (child, noisy) in model.noisy_children() {
+            let mut next = || take(links.next().expect("it has no end"));
+            tables.push(Rows { child, parents: &[], values: &noisy.leak, slopes: next() });
+            for (parents, values) in noisy.parents.chunks(1).zip(&noisy.effects) {
+                let slopes = next().map(|link| by_effect(noisy, values.len(), &link));
+                tables.push(Rows { child, parents, values, slopes });
+            }
+        }
+        tables.retain(|rows| !rows.slopes[0].is_empty());
+        Ok(Sensitivity { probability, model, has_zeros, tables })
+    }
+
+    /// The posterior, and the gradients of it and of the logarithm of the evidence. The query's last
+    /// table is one of ones over `target`.
+    fn slopes(
+        &self,
+        workspace: &mut Workspace,
+        target: VarId,
+        state: usize,
+        has_zeros: bool,
+    ) -> Result<(f64, [Gradient; 2])> {
+        let factors = self.relevant(&[target]);
+        let domains = Domains::new(self, if has_zeros { &[] } else { &factors })?;
+        let mut problem = self.problem(&domains, &factors);
+        let plan = self.plan(workspace, &problem, Goal::Derivatives)?;
+        let mut pass = |sliced: &Sliced| {
+            self.run(workspace, &plan, sliced)?;
+            let mut gradient = vec![Vec::new(); self.factor_count()];
+            for (output, &(index, factor)) in sliced.0.leaves.iter().enumerate() {
+                let slopes = workspace.memory.output(&plan, output);
+                gradient[index] =
+                    sliced.ln_gradient(factor, &plan.output_variables(output), slopes);
+            }
+            for &index in &factors {
+                if gradient[index].is_empty() {
+                    gradient[index] =
+                        sliced.ln_gradient(self.factor(index), &[], [1.0].into_iter());
+                }
+            }
+            Ok::<_, Error>(gradient)
+        };
+        let evidence = pass(&Sliced(&problem, &domains.states))?;
+        let marginal = &evidence[self.factor_count() - 1];
+        let others: f64 = marginal[..state].iter().chain(&marginal[state + 1..]).sum();
+        let probability = marginal[state];
+        if !domains.is_free(target) {
+            let zeros = evidence.iter().map(|table| vec![0.0; table.len()]).collect();
+            return Ok((probability, [zeros, evidence]));
+        }
+        // The less likely side keeps more digits, unless it is impossible and so has no logarithm.
+        let is_itself = (probability > 0.0 && probability <= others) || others == 0.0;
+        let share = if is_itself { probability } else { -others };
+        let weights = (0..marginal.len()).map(|at| f64::from((at == state) == is_itself)).collect();
+        let indicator = crate::Factor::new(&[target], &[marginal.len()], weights, false);
+        problem.leaves.last_mut().expect("the target is open").1 = &indicator;
+        let mut posterior = pass(&Sliced(&problem, &domains.states))?;
+        for (table, evidence) in posterior.iter_mut().zip(&evidence) {
+            table.iter_mut().zip(evidence).for_each(|(slope, all)| *slope = share * (*slope - all));
+        }
+        Ok((probability, [posterior, evidence]))
+    }
+}
+
+/// The derivatives by one parent's `size` parameters, from those by its `link` in the chain.
+fn by_effect(noisy: &NoisyMax, size: usize, link: &[f64]) -> Vec<f64> {
+    let (width, mut slopes) = (noisy.leak.len(), vec![0.0; size.min(link.len())]);
+    for (before, block) in link.chunks(size).enumerate() {
+        for (at, slope) in slopes.iter_mut().enumerate() {
+            *slope += block[at - at % width + noisy.higher(before, at % width)];
+        }
+    }
+    slopes
+}
+
+impl Sensitivity<'_> {
+    /// The parameters of each variable that the target or the evidence descends from. The posterior
+    /// depends on no others.
+    pub fn parameters(&self) -> impl Iterator<Item = Parameter> {
+        self.entries().map(|(rows, at, parameter)| self.located(rows, at, parameter))
+    }
+
+    /// Up to `count` parameters that move the posterior, with the greatest swing over their
+    /// [`range`](Parameter::range) first: the bars of a tornado plot. The two entries of a row of two
+    /// mirror each other, so only the first is listed. `spread` lies in (0, 1].
+    pub fn ranked(&self, spread: f64, count: usize) -> Result<Vec<Parameter>> {
+        Check("the sensitivity").that(
+            0.0 < spread && spread <= 1.0,
+            "the spread",
+            spread,
+            "above 0 and at most 1",
+        )?;
+        let swing = |parameter: &Parameter| {
+            let [low, high] = parameter.range(spread).map(|value| parameter.posterior_at(value));
+            (high - low).abs()
+        };
+        // Less than this is the rounding of a derivative that is 0.
+        let least = 1e-13 * spread * self.probability.min(1.0 - self.probability);
+        let own =
+            self.entries().filter(|(rows, at, _)| self.model.len_of(rows.child) > 2 || at % 2 == 0);
+        let mut all =
+            Vec::from_iter(own.map(|entry| (swing(&entry.2), entry)).filter(|it| it.0 > least));
+        all.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(all
+            .into_iter()
+            .take(count)
+            .map(|(_, (rows, at, it))| self.located(rows, at, it))
+            .collect())
+    }
+
+    /// Each parameter, as yet without its parents, with its rows and its position in them.
+    fn entries(&self) -> impl Iterator<Item = (&Rows<'_>, usize, Parameter)> {
+        let all = self.tables.iter().filter(|rows| self.model.len_of(rows.child) > 1);
+        all.flat_map(move |rows| {
+            let width = self.model.len_of(rows.child);
+            (0..rows.values.len()).step_by(width).flat_map(move |start| {
+                let row = &rows.values[start..][..width];
+                let slopes = rows.slopes.each_ref().map(|all| &all[start..][..width]);
+                let sums =
+                    slopes.map(|slopes| row.iter().zip(slopes).map(|(p, slope)| p * slope).sum());
+                let varied = (0..width)
+                    .filter(move |&at| self.has_zeros || (0.0 < row[at] && row[at] < 1.0));
+                varied.map(move |state| {
+                    let [derivative, evidence_slope] =
+                        [0, 1].map(|it| covaried(row, slopes[it], sums[it], state));
+                    let (variable, value, posterior) = (rows.child, row[state], self.probability);
+                    let given = Vec::new();
+                    let parameter = Parameter {
+                        variable,
+                        state,
+                        given,
+                        value,
+                        derivative,
+                        posterior,
+                        evidence_slope,
+                    };
+                    (rows, start + state, parameter)
+                })
+            })
+        })
+    }
+
+    fn located(&self, rows: &Rows, at: usize, parameter: Parameter) -> Parameter {
+        let mut rest = at / self.model.len_of(rows.child);
+        let mut given = Vec::from_iter(rows.parents.iter().rev().map(|&id| {
+            let state = rest % self.model.len_of(id);
+            rest /= self.model.len_of(id);
+            (id, state)
+        }));
+        given.reverse();
+        Parameter { given, ..parameter }
+    }
+}
+
+/// The derivative by one entry of `row`, when the others make up for it in proportion, or evenly if
+/// they are all 0. `sum` is that of the entries times their `slopes`.
+fn covaried(row: &[f64], slopes: &[f64], sum: f64, state: usize) -> f64 {
+    if row[state] <= 0.5 {
+        return slopes[state] - (sum - row[state] * slopes[state]) / (1.0 - row[state]);
+    }
+    let others = || (0..row.len()).filter(|&at| at != state);
+    let is_certain = others().all(|at| row[at] == 0.0);
+    let weight = |at: usize| if is_certain { 1.0 } else { row[at] };
+    slopes[state]
+        - others().map(|at| weight(at) * slopes[at]).sum::<f64>()
+            / others().map(weight).sum::<f64>()
+}
+
+impl Parameter {
+    /// The posterior if the parameter had this value. That is exact, for any value from 0 to 1 under
+    /// which the evidence stays possible.
+    pub fn posterior_at(&self, value: f64) -> f64 {
+        let step = value - self.value;
+        let evidence = (1.0 + self.evidence_slope * step).max(f64::EPSILON);
+        (self.posterior + self.derivative * step / evidence).clamp(0.0, 1.0)
+    }
+
+    /// Its value, less and more `spread` times its distance from 0 or from 1, whichever is nearer.
+    /// An entry that is 0 or 1 moves inwards by a tenth of `spread`.
+    pub fn range(&self, spread: f64) -> [f64; 2] {
+        let distance = self.value.min(1.0 - self.value);
+        let step = spread * if distance > 0.0 { distance } else { 0.1 };
+        [(self.value - step).max(0.0), (self.value + step).min(1.0)]
+    }
+
+    /// Its name in `graph`, such as `P(loud=yes | worn=no)`.
+    pub fn name(&self, graph: &FactorGraph) -> String {
+        let text = |&(id, state): &(VarId, usize)| {
+            format!("{}={}", graph[id].name(), graph[id].states()[state])
+        };
+        let given = Vec::from_iter(self.given.iter().map(text)).join(", ");
+        let own = text(&(self.variable, self.state));
+        match (graph.noisy_max(self.variable), given.is_empty()) {
+            (None, true) => format!("P({own})"),
+            (None, false) => format!("P({own} | {given})"),
+            (Some(_), true) => format!("P({own} | leak)"),
+            (Some(_), false) => format!("P({own} | only {given})"),
+        }
+    }
+}
