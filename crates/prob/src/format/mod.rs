@@ -160,8 +160,9 @@ fn reader_of(text: &str, path: &Path) -> Result<(Reader, Syntax)> {
         "bnet" => (dne::read, Syntax::Declarations),
         _ if after.keyword("network") => (dsc::read, Syntax::Declarations),
         _ => {
-            return Err(start
-                .expected("the start of a model in BIF, XMLBIF, XDSL, Hugin NET, DNE, DSC or UAI"));
+            return Err(start.expected(
+                "the start of a model in BIF, XMLBIF, XDSL, Hugin NET, DNE, DSC or UAI",
+            ));
         }
     })
 }

@@ -171,8 +171,7 @@ impl Links {
 
     pub fn finish(self, file: &Cursor) -> Result<Structure> {
         let fault = |problem: String| credence_files::Error::format(file.path, problem).into();
-        let parents = self.structure.links.parents.iter().map(|it| it.iter().copied().collect());
-        match topological_order(&Vec::from_iter(parents)) {
+        match topological_order(&self.structure.links.parent_lists()) {
             Ok(order) if order.is_empty() => Err(fault("the graph has no nodes".into())),
             Ok(_) => Ok(self.structure),
             Err(cycle) => Err(fault(self.structure.cycle(&cycle).to_string())),

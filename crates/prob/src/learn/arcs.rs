@@ -10,9 +10,9 @@ use super::classifier::{naive_bayes, tan};
 use super::constraints::Rules;
 use super::counts::Counter;
 use super::gaps::Gaps;
-use super::pc::pc;
+use super::pc::{pc, quick_pc};
 use super::score::Scorer;
-use super::search::Search;
+use super::search::{LARGEST_TABLE, Search};
 use super::tables::ROUGH_STEPS;
 use crate::infer::stream;
 use crate::model::entries;
@@ -24,11 +24,12 @@ use crate::{Data, Error, FactorGraph, Prior, Result, VarId};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Algorithm {
-    /// Hill climbing on the [`Score`](crate::Score), with a tabu list and restarts.
+    /// Hill climbing on the [`Score`](crate::Score), with a tabu list and restarts. It starts from
+    /// no arcs and from the graph of a quick PC, and keeps the better result.
     Tabu,
     /// PC-stable, with G² tests of conditional independence.
     Pc,
-    /// Tabu search that starts from PC's graph.
+    /// Tabu search that starts from PC's graph alone.
     PcTabu,
     /// Tabu search among the links that PC leaves.
     Hybrid,
@@ -98,30 +99,46 @@ impl Learner {
             found.ok_or_else(|| Error::data(format!("the algorithm `{algorithm}` needs a target")))
         };
         match algorithm {
-            Algorithm::Tabu => self.search(data, rules, rules.required.clone()),
+            Algorithm::Tabu => self.search_from_both(data, rules),
             Algorithm::Pc => Ok(rules.nearest_dag(&tested()?)),
-            Algorithm::PcTabu => self.search(data, rules, rules.nearest_dag(&tested()?)),
+            Algorithm::PcTabu => self.search(data, rules, &tested()?, None),
             Algorithm::Hybrid => {
-                self.search(data, &rules.within(&tested()?), rules.required.clone())
+                self.search(data, &rules.within(&tested()?), &rules.required, None)
             }
             Algorithm::NaiveBayes => Ok(naive_bayes(rules, class()?)),
             Algorithm::Tan => tan(data, rules, class()?, &self.stop),
             Algorithm::Ban => {
                 let mut rules = rules.clone();
                 rules.required = naive_bayes(&rules, class()?);
-                self.search(data, &rules, rules.required.clone())
+                self.search(data, &rules, &rules.required, None)
             }
         }
     }
 
-    fn search(&self, data: &Data, rules: &Rules, mut dag: Pdag) -> Result<Pdag> {
+    /// Climbs from the required arcs, and from PC's graph too where that is cheap to find. Tests see a v-structure
+    /// that single moves cannot build, so either start may lead to the higher score.
+    fn search_from_both(&self, data: &Data, rules: &Rules) -> Result<Pdag> {
+        let tested =
+            (self.restarts != Some(0)).then(|| quick_pc(data, rules, self.alpha, &self.stop));
+        self.search(data, rules, &rules.required, tested.transpose()?.flatten().as_ref())
+    }
+
+    fn search(
+        &self,
+        data: &Data,
+        rules: &Rules,
+        start: &Pdag,
+        other_start: Option<&Pdag>,
+    ) -> Result<Pdag> {
         let is_complete = data.missing() == 0;
         let split = (!is_complete && data.weights().is_some()).then(|| data.with_gaps_split());
         let data = split.as_ref().unwrap_or(data);
         let (scorer, restarts) =
-            (Scorer::new(self.score, data)?, self.restarts.unwrap_or((2 * dag.len()).min(100)));
+            (Scorer::new(self.score, data)?, self.restarts.unwrap_or((2 * start.len()).min(100)));
+        let (mut dag, other_start) =
+            (rules.start(data, start), other_start.map(|it| rules.start(data, it)));
         for round in 0..if is_complete { 1 } else { FILLINGS } {
-            // This also refuses a start whose tables are over the limit.
+            // This also refuses required arcs whose tables are over the limit.
             let (seed, graph) = (self.seed.wrapping_add(round), rules.network(data, &dag)?);
             let filled =
                 (!is_complete).then(|| fill(&graph, data, seed, &self.stop)).transpose()?;
@@ -131,20 +148,35 @@ impl Learner {
                 rules,
                 self.tabu,
             );
-            let start =
-                dag.parents.iter().map(|parents| parents.iter().copied().collect()).collect();
-            let found = search.run(start, restarts, &mut stream(seed, 1), &self.stop)?;
-            let arcs = found
-                .iter()
-                .enumerate()
-                .flat_map(|(to, parents)| parents.iter().map(move |&from| (from, to)));
-            dag = Pdag::with_arcs(found.len(), arcs);
+            let starts = [&dag].into_iter().chain(&other_start).map(Pdag::parent_lists);
+            dag = Pdag::with_parents(&search.run(
+                starts,
+                restarts,
+                &mut stream(seed, 1),
+                &self.stop,
+            )?);
         }
         Ok(dag)
     }
 }
 
 impl Rules {
+    /// A DAG like `graph` that a search can start from, with no table larger than it would try.
+    fn start(&self, data: &Data, graph: &Pdag) -> Pdag {
+        let (mut dag, len) =
+            (self.nearest_dag(graph), |at: usize| data.shared_variables().len_of(self.ids[at]));
+        for (from, to) in
+            Vec::from_iter(dag.arcs().filter(|&(from, to)| !self.required.has_arc(from, to)))
+        {
+            if dag.parents[to].iter().map(|&at| len(at)).fold(len(to), usize::saturating_mul)
+                > LARGEST_TABLE
+            {
+                dag.disconnect(from, to);
+            }
+        }
+        dag
+    }
+
     /// A network with the arcs of `dag` and uniform tables, which records the arcs that no rule states.
     pub(super) fn network(&self, data: &Data, dag: &Pdag) -> Result<FactorGraph> {
         let mut graph = uniform_network(data, &self.ids, dag)?;

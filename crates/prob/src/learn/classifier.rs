@@ -17,11 +17,13 @@ const ALGORITHMS: [Algorithm; 4] =
     [Algorithm::NaiveBayes, Algorithm::Ban, Algorithm::Tan, Algorithm::Tabu];
 const BINNINGS: [Binning; 4] =
     [Binning::Mdl, Binning::Quantiles(3), Binning::Quantiles(5), Binning::Quantiles(10)];
-const PRIORS: [Prior; 3] = [Prior::PerCell(1.0), Prior::PerCell(4.0), Prior::PerCell(0.1)];
+const PRIORS: [Prior; 4] =
+    [Prior::PerCell(1.0), Prior::PerCell(4.0), Prior::PerCell(16.0), Prior::PerCell(0.25)];
 
 const FOLDS: usize = 5;
 
-/// The folds stop once so many rows have been held out.
+/// A small table is divided up to so many times, until [`ENOUGH_ROWS`] have been held out.
+const MOST_ROUNDS: u64 = 3;
 const ENOUGH_ROWS: usize = 4000;
 
 impl Learner {
@@ -39,8 +41,10 @@ impl Learner {
         let priors = self.prior.as_ref().map_or(&PRIORS[..], std::slice::from_ref);
         // Restarts polish a graph, and hardly change which kind predicts best.
         let quick = Self { restarts: Some(0), ..self.clone() };
-        let mut folds = folds(data, Some(target), FOLDS, self.seed);
-        folds.truncate(ENOUGH_ROWS.div_ceil(data.rows().div_ceil(FOLDS)));
+        let rounds = (0..MOST_ROUNDS)
+            .flat_map(|round| folds(data, Some(target), FOLDS, self.seed.wrapping_add(round)));
+        let mut folds =
+            Vec::from_iter(rounds.take(ENOUGH_ROWS.div_ceil(data.rows().div_ceil(FOLDS))));
         folds.retain(|(train, _)| {
             train.iter().map(|&row| data.weight(row)).sum::<f64>() > 1.0 + 1e-6
         });

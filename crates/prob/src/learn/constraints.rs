@@ -68,10 +68,7 @@ impl Constraints {
             variables: nodes.into_iter().map(|at| name(at).into()).collect(),
         };
         topological_order(&required).map_err(cycle)?;
-        let required = Pdag::with_arcs(
-            count,
-            (0..count).flat_map(|to| required[to].iter().map(move |&from| (from, to))),
-        );
+        let required = Pdag::with_parents(&required);
 
         let (mut forbidden, mut conflict) = (vec![false; count * count], None);
         // A required arc is an exception to a wildcard.

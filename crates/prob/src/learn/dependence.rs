@@ -1,6 +1,7 @@
 //! How much two variables say about each other, given some more.
 
 use super::counts::{Counter, unit};
+use super::search::LARGEST_TABLE;
 use crate::dist::{ChiSquared, Univariate};
 use crate::model::UNKNOWN;
 use crate::{Data, VarId};
@@ -19,9 +20,6 @@ pub(super) struct GSquared {
     /// Rows and columns that have no cases add no degree of freedom.
     freedom: f64,
 }
-
-/// No test is made on a table with more cells.
-const LARGEST_TABLE: usize = 1 << 20;
 
 impl<'a> Tester<'a> {
     pub fn new(data: &'a Data) -> Self {

@@ -20,96 +20,135 @@ type Separation = (Vec<usize>, f64);
 
 /// The equivalence class that tests at the level `alpha` find.
 pub(super) fn pc(data: &Data, rules: &Rules, alpha: f64, stop: &Stop) -> Result<Pdag> {
-    let tests = Tests { tester: Tester::new(data), rules, alpha, stop };
-    let (mut graph, separations) = tests.skeleton()?;
-    let colliders = tests.colliders(&graph, &separations)?;
-    rules.required.arcs().for_each(|(from, to)| graph.direct(from, to));
-    for (one, other) in Vec::from_iter(graph.edges()) {
-        for (from, to) in
-            [(one, other), (other, one)].into_iter().filter(|&(from, to)| rules.forbids(to, from))
-        {
-            if !graph.try_direct(from, to) {
-                graph.disconnect(from, to);
-            }
-        }
+    let (mut tests, mut graph) = Tests::start(data, rules, alpha, usize::MAX, stop)?;
+    (1..=MAX_CONDITIONS).try_for_each(|size| tests.thin(&mut graph, size))?;
+    tests.orient(graph)
+}
+
+/// The same from only the likeliest tests, in about the time of a search. `None` for a graph that is
+/// too large or too dense for that.
+pub(super) fn quick_pc(
+    data: &Data,
+    rules: &Rules,
+    alpha: f64,
+    stop: &Stop,
+) -> Result<Option<Pdag>> {
+    const MOST_VARIABLES: usize = 300;
+    const MOST_SETS: usize = 16;
+    const MOST_EDGES_EACH: usize = 8;
+    if rules.ids.len() > MOST_VARIABLES {
+        return Ok(None);
     }
-    for [one, middle, other] in colliders {
-        let below = graph.descendants(middle);
-        if !below[one]
-            && !below[other]
-            && graph.are_adjacent(one, middle)
-            && graph.are_adjacent(other, middle)
-        {
-            graph.direct(one, middle);
-            graph.direct(other, middle);
-        }
+    let (mut tests, mut graph) = Tests::start(data, rules, alpha, MOST_SETS, stop)?;
+    tests.thin(&mut graph, 1)?;
+    if graph.edges().count() > MOST_EDGES_EACH * graph.len() {
+        return Ok(None);
     }
-    graph.propagate();
-    Ok(graph)
+    (2..=3).try_for_each(|size| tests.thin(&mut graph, size))?;
+    tests.orient(graph).map(Some)
 }
 
 struct Tests<'a> {
     tester: Tester<'a>,
     rules: &'a Rules,
     alpha: f64,
+    /// The most sets of one size that are tried among the neighbours of one end of an edge.
+    most_sets: usize,
     stop: &'a Stop,
+    /// The G² statistic of each variable and each earlier one.
+    strengths: Vec<Vec<f32>>,
+    /// For the pairs that needed a condition.
+    separations: HashMap<(usize, usize), Separation>,
 }
 
-impl Tests<'_> {
-    /// The edges, and what separates each pair that needed a condition for it.
-    fn skeleton(&self) -> Result<(Pdag, HashMap<(usize, usize), Separation>)> {
-        let (count, required) = (self.rules.ids.len(), &self.rules.required);
-        let is_linked = |one, other| {
-            let is_allowed = !self.rules.forbids(one, other) || !self.rules.forbids(other, one);
-            required.are_adjacent(one, other)
-                || (is_allowed && self.p_value(one, other, &[]) <= self.alpha)
+impl<'a> Tests<'a> {
+    /// Also gives the graph of the pairs that are dependent with no condition.
+    fn start(
+        data: &'a Data,
+        rules: &'a Rules,
+        alpha: f64,
+        most_sets: usize,
+        stop: &'a Stop,
+    ) -> Result<(Self, Pdag)> {
+        let (tester, ids) = (Tester::new(data), &rules.ids);
+        let judge = |one: usize, other: usize| {
+            let found = tester.test(ids[one], ids[other], &[]);
+            let is_allowed = !rules.forbids(one, other) || !rules.forbids(other, one);
+            let is_linked = rules.required.are_adjacent(one, other)
+                || (is_allowed && found.as_ref().is_none_or(|it| it.p_value() <= alpha));
+            (found.map_or(0.0, |it| it.statistic as f32), is_linked)
         };
-        let later = |one: usize| {
-            self.stop
-                .check()
-                .map(|()| Vec::from_iter((one + 1..count).filter(|&it| is_linked(one, it))))
-        };
-        let (mut graph, mut separations) = (Pdag::new(count), HashMap::default());
-        for (one, others) in (0..count)
-            .into_par_iter()
-            .map(later)
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .enumerate()
-        {
-            others.into_iter().for_each(|other| graph.connect(one, other));
+        let earlier =
+            |one: usize| stop.check().map(|()| (0..one).map(|other| judge(other, one)).unzip());
+        let (strengths, links): (Vec<Vec<_>>, Vec<Vec<_>>) =
+            (0..ids.len()).into_par_iter().map(earlier).collect::<Result<_>>()?;
+        let mut graph = Pdag::new(ids.len());
+        for (one, links) in links.iter().enumerate() {
+            (0..one).filter(|&other| links[other]).for_each(|other| graph.connect(one, other));
         }
-        for size in 1..=MAX_CONDITIONS {
-            // No edge goes until the level is done, which makes the order of the tests moot.
-            let edges = Vec::from_iter(
-                graph.edges().filter(|&(one, other)| !required.are_adjacent(one, other)),
-            );
-            let separate = |&(one, other): &(usize, usize)| {
-                let mut found = None;
-                self.each_test(&graph, one, other, size, |given, p| {
-                    found = (p > self.alpha).then(|| (given.to_vec(), p));
-                    if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-                })?;
-                Ok(found)
-            };
-            let found = edges.par_iter().map(separate).collect::<Result<Vec<_>>>()?;
-            for (ends, separation) in
-                edges.into_iter().zip(found).filter_map(|(ends, it)| Some((ends, it?)))
-            {
-                graph.disconnect(ends.0, ends.1);
-                separations.insert(ends, separation);
+        Ok((
+            Self {
+                tester,
+                rules,
+                alpha,
+                most_sets,
+                stop,
+                strengths,
+                separations: HashMap::default(),
+            },
+            graph,
+        ))
+    }
+
+    /// Removes the edges whose ends some `size` neighbours make independent. None goes until all are
+    /// tested, which makes the order of the tests moot.
+    fn thin(&mut self, graph: &mut Pdag, size: usize) -> Result<()> {
+        let edges = Vec::from_iter(
+            graph.edges().filter(|&(one, other)| !self.rules.required.are_adjacent(one, other)),
+        );
+        let separate = |&(one, other): &(usize, usize)| {
+            let mut found = None;
+            self.each_test(graph, one, other, size, |given, p| {
+                found = (p > self.alpha).then(|| (given.to_vec(), p));
+                if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })?;
+            Ok(found)
+        };
+        let found = edges.par_iter().map(separate).collect::<Result<Vec<_>>>()?;
+        for (ends, separation) in
+            edges.into_iter().zip(found).filter_map(|(ends, it)| Some((ends, it?)))
+        {
+            graph.disconnect(ends.0, ends.1);
+            self.separations.insert(ends, separation);
+        }
+        Ok(())
+    }
+
+    /// Directs what the rules state, then the v-structures that agree with that, and then what follows.
+    fn orient(&self, mut graph: Pdag) -> Result<Pdag> {
+        let colliders = self.colliders(&graph)?;
+        self.rules.required.arcs().for_each(|(from, to)| graph.direct(from, to));
+        for (one, other) in Vec::from_iter(graph.edges()) {
+            for (from, to) in [(one, other), (other, one)] {
+                if self.rules.forbids(to, from) && !graph.try_direct(from, to) {
+                    graph.disconnect(from, to);
+                }
             }
         }
-        Ok((graph, separations))
+        for [one, middle, other] in colliders {
+            let below = graph.descendants(middle);
+            if [one, other].iter().all(|&end| !below[end] && graph.are_adjacent(end, middle)) {
+                graph.direct(one, middle);
+                graph.direct(other, middle);
+            }
+        }
+        graph.propagate();
+        Ok(graph)
     }
 
     /// The v-structures, with the surest first. Each is judged by the separating set that has the
     /// highest p-value, and not by the first that was found (J. Ramsey's PC-Max, 2016).
-    fn colliders(
-        &self,
-        graph: &Pdag,
-        separations: &HashMap<(usize, usize), Separation>,
-    ) -> Result<Vec<[usize; 3]>> {
+    fn colliders(&self, graph: &Pdag) -> Result<Vec<[usize; 3]>> {
         let two_away = |one: usize| {
             let far = graph.adjacent(one).flat_map(|middle| graph.adjacent(middle));
             far.filter(move |&other| one < other && !graph.are_adjacent(one, other))
@@ -120,7 +159,7 @@ impl Tests<'_> {
         pairs.dedup();
         let judge = |&(one, other): &(usize, usize)| {
             let marginal = || (Vec::new(), self.p_value(one, other, &[]));
-            let mut best = separations.get(&(one, other)).cloned().unwrap_or_else(marginal);
+            let mut best = self.separations.get(&(one, other)).cloned().unwrap_or_else(marginal);
             for size in 1..=best.0.len().max(1) {
                 self.each_test(graph, one, other, size, |given, p| {
                     if p > best.1 {
@@ -148,21 +187,26 @@ impl Tests<'_> {
         mut visit: impl FnMut(&[usize], f64) -> ControlFlow<()>,
     ) -> Result<()> {
         for (end, far) in [(one, other), (other, one)] {
-            let pool =
+            let mut pool =
                 Vec::from_iter(graph.neighbours[end].iter().copied().filter(|&it| it != far));
+            // What separates two variables says much about both, so those are tried first.
+            let strength = |end: usize, it: usize| self.strengths[end.max(it)][end.min(it)];
+            let promise = |&it: &usize| strength(one, it).min(strength(other, it));
+            pool.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
             let mut picks = Vec::from_iter(0..size);
-            while size <= pool.len() {
+            for _ in (0..self.most_sets).take_while(|_| size <= pool.len()) {
                 self.stop.check()?;
                 let given = Vec::from_iter(picks.iter().map(|&at| pool[at]));
                 let is_repeat = end == other && given.iter().all(|&it| graph.has_edge(one, it));
                 if !is_repeat && visit(&given, self.p_value(one, other, &given)).is_break() {
                     return Ok(());
                 }
-                let Some(last) = (0..size).rfind(|&at| picks[at] + size - at < pool.len()) else {
-                    break;
-                };
-                let next = picks[last] + 1;
-                picks[last..].iter_mut().zip(next..).for_each(|(pick, at)| *pick = at);
+                // The next set in colexicographic order, which uses up the first of the pool first.
+                let has_room =
+                    |&at: &usize| picks[at] + 1 < picks.get(at + 1).copied().unwrap_or(pool.len());
+                let Some(moved) = (0..size).find(has_room) else { break };
+                picks[moved] += 1;
+                picks[..moved].iter_mut().zip(0..).for_each(|(pick, at)| *pick = at);
             }
         }
         Ok(())

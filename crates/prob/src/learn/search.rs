@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rand::RngExt;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::constraints::Rules;
@@ -19,7 +19,7 @@ use crate::structure::topological_order;
 pub(super) type Arcs = Vec<Vec<usize>>;
 
 /// No table with more cells is tried.
-const LARGEST_TABLE: usize = 1 << 20;
+pub(super) const LARGEST_TABLE: usize = 1 << 20;
 
 /// Smaller gains are rounding.
 const LEAST_GAIN: f64 = 1e-6;
@@ -62,25 +62,32 @@ impl<'a> Search<'a> {
         Self { counter, scorer, rules, tabu, arcs, families, known: HashMap::default(), ancestors }
     }
 
-    /// The best graph found from `start`, and then from `restarts` disturbed copies of the best.
+    /// The best graph found from each of `starts`, and from `restarts` disturbed copies of the best
+    /// that this has led to.
     pub fn run(
         mut self,
-        start: Arcs,
+        starts: impl IntoIterator<Item = Arcs>,
         restarts: usize,
         random: &mut Random,
         stop: &Stop,
     ) -> Result<Arcs> {
-        self.go_to(start);
-        let mut best = self.climb(stop)?;
-        for _ in 0..restarts {
-            self.go_to(best.0.clone());
-            self.disturb(random);
-            let found = self.climb(stop)?;
-            if found.1 > best.1 + LEAST_GAIN {
-                best = found;
+        let better = |best: (Arcs, f64), found: (Arcs, f64)| {
+            if found.1 > best.1 + LEAST_GAIN { found } else { best }
+        };
+        let mut overall = (Arcs::new(), f64::NEG_INFINITY);
+        for start in starts {
+            let mut centres = Vec::from_iter(0..start.len());
+            centres.shuffle(random);
+            self.go_to(start);
+            let mut best = self.climb(stop)?;
+            for &centre in centres.iter().cycle().take(restarts) {
+                self.go_to(best.0.clone());
+                self.disturb(centre);
+                best = better(best, self.climb(stop)?);
             }
+            overall = better(overall, best);
         }
-        Ok(best.0)
+        Ok(overall.0)
     }
 
     /// Takes the best move that is not tabu, even downhill, until that has long found nothing better.
@@ -133,8 +140,7 @@ impl<'a> Search<'a> {
     }
 
     /// Turns round or removes the arcs of one variable, which single moves would rarely do.
-    fn disturb(&mut self, random: &mut Random) {
-        let centre = random.random_range(0..self.arcs.len());
+    fn disturb(&mut self, centre: usize) {
         let inward = self.arcs[centre].iter().map(|&parent| (parent, centre));
         let outward = (0..self.arcs.len()).filter(|&child| self.arcs[child].contains(&centre));
         for (parent, child) in

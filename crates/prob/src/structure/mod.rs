@@ -51,8 +51,7 @@ impl Structure {
         if self.links.try_direct(from, to) {
             return Ok(());
         }
-        let mut waits_for =
-            Vec::from_iter(self.links.parents.iter().map(|it| Vec::from_iter(it.clone())));
+        let mut waits_for = self.links.parent_lists();
         waits_for[to].push(from);
         Err(self.cycle(&topological_order(&waits_for).expect_err("the arc closes a cycle")))
     }

@@ -26,6 +26,18 @@ impl Pdag {
         graph
     }
 
+    /// The graph in which each node has these parents, which form no cycle.
+    pub fn with_parents(parents: &[Vec<usize>]) -> Self {
+        let arcs =
+            (0..parents.len()).flat_map(|to| parents[to].iter().map(move |&from| (from, to)));
+        Self::with_arcs(parents.len(), arcs)
+    }
+
+    /// Each node's parents, in rising order.
+    pub fn parent_lists(&self) -> Vec<Vec<usize>> {
+        self.parents.iter().map(|parents| parents.iter().copied().collect()).collect()
+    }
+
     pub fn len(&self) -> usize {
         self.parents.len()
     }
