@@ -5,20 +5,25 @@ use rayon::prelude::*;
 use super::constraints::Rules;
 use super::dependence::Tester;
 use super::evaluation::{Tally, folds};
+use super::shrinkage::shrunk;
 use super::tables::ROUGH_STEPS;
 use super::{Algorithm, Learner};
 use crate::data::Binning;
 use crate::model::UNKNOWN;
 use crate::structure::Pdag;
-use crate::{Data, Error, Fit, Prior, Result, VarId};
+use crate::{Data, Error, FactorGraph, Fit, Prior, Result, VarId};
 
 /// The choices, in the order in which ties are settled.
 const ALGORITHMS: [Algorithm; 4] =
     [Algorithm::NaiveBayes, Algorithm::Ban, Algorithm::Tan, Algorithm::Tabu];
-const BINNINGS: [Binning; 4] =
-    [Binning::Mdl, Binning::Quantiles(3), Binning::Quantiles(5), Binning::Quantiles(10)];
-const PRIORS: [Prior; 4] =
-    [Prior::PerCell(1.0), Prior::PerCell(4.0), Prior::PerCell(16.0), Prior::PerCell(0.25)];
+/// Each has the bandwidth with which its counts are smoothed.
+const BINNINGS: [(Binning, f64); 5] = [
+    (Binning::Mdl, 0.0),
+    (Binning::Quantiles(4), 0.0),
+    (Binning::Quantiles(8), 0.07),
+    (Binning::Quantiles(16), 0.0),
+    (Binning::Quantiles(16), 0.12),
+];
 
 const FOLDS: usize = 5;
 
@@ -27,7 +32,7 @@ const MOST_ROUNDS: u64 = 3;
 const ENOUGH_ROWS: usize = 4000;
 
 impl Learner {
-    /// Learns with the bins, the algorithm and the prior that have the least log-loss on `target` in
+    /// Learns with the bins and the algorithm that have the least log-loss on `target` in
     /// cross-validation, of those that the user has left open.
     pub(super) fn classifier(&self, data: &Data, target: VarId) -> Result<Fit> {
         let mut classes = data.column(target).iter().filter(|&&class| class != UNKNOWN);
@@ -38,7 +43,12 @@ impl Learner {
         let binnings =
             &BINNINGS[..if data.has_measurements_for(target) { BINNINGS.len() } else { 1 }];
         let algorithms = self.algorithm.as_ref().map_or(&ALGORITHMS[..], std::slice::from_ref);
-        let priors = self.prior.as_ref().map_or(&PRIORS[..], std::slice::from_ref);
+        // A prior of the user's asks for plain counting.
+        let prior = self.prior.unwrap_or(Prior::PerCell(1.0));
+        let tuned = |graph: FactorGraph, data: &Data, bandwidth| match self.prior {
+            Some(_) => Ok(graph),
+            None => shrunk(&graph, data, target, bandwidth),
+        };
         // Restarts polish a graph, and hardly change which kind predicts best.
         let quick = Self { restarts: Some(0), ..self.clone() };
         let rounds = (0..MOST_ROUNDS)
@@ -49,34 +59,36 @@ impl Learner {
             train.iter().map(|&row| data.weight(row)).sum::<f64>() > 1.0 + 1e-6
         });
 
-        let losses = |(binning, (train, test)): (Binning, &(Vec<usize>, Vec<usize>))| {
+        let losses = |(binning, bandwidth), (train, test): &(Vec<usize>, Vec<usize>)| {
             let train = data.select(train).rebinned(binning, target);
-            let (test, mut losses) = (data.select(test).binned_like(train.variables()), Vec::new());
-            for &algorithm in algorithms {
-                let graph = quick.network(&train, algorithm, Some(target))?;
-                for &prior in priors {
-                    let fit = graph.fit_within(&train, prior, ROUGH_STEPS, &self.stop)?;
-                    let mut tally = Tally::default();
-                    tally.add_predictions(&fit.graph, &test, target)?;
-                    losses.push(tally.loss);
-                }
-            }
-            Ok(losses)
+            let test = data.select(test).binned_like(train.variables());
+            let loss = |&algorithm: &Algorithm| {
+                let (graph, mut tally) =
+                    (quick.network(&train, algorithm, Some(target))?, Tally::default());
+                let graph = graph.fit_within(&train, prior, ROUGH_STEPS, &self.stop)?.graph;
+                tally
+                    .add_predictions(&tuned(graph, &train, bandwidth)?, &test, target)
+                    .map(|()| tally.loss)
+            };
+            algorithms.iter().map(loss).collect::<Result<Vec<_>>>()
         };
-        let mut best = (f64::INFINITY, binnings[0], algorithms[0], priors[0]);
-        for &binning in binnings {
+        let mut best = (f64::INFINITY, binnings[0], algorithms[0]);
+        for &binning in binnings.iter().filter(|_| binnings.len() * algorithms.len() > 1) {
             let each =
-                folds.par_iter().map(|fold| losses((binning, fold))).collect::<Result<Vec<_>>>()?;
-            for at in 0..algorithms.len() * priors.len() {
+                folds.par_iter().map(|fold| losses(binning, fold)).collect::<Result<Vec<_>>>()?;
+            for (at, &algorithm) in algorithms.iter().enumerate() {
                 let loss: f64 = each.iter().map(|losses| losses[at]).sum();
                 if loss < best.0 {
-                    best =
-                        (loss, binning, algorithms[at / priors.len()], priors[at % priors.len()]);
+                    best = (loss, binning, algorithm);
                 }
             }
         }
-        let (_, binning, algorithm, prior) = best;
-        self.learn_by(&data.rebinned(binning, target), algorithm, prior, Some(target))
+        let (_, (binning, bandwidth), algorithm) = best;
+        let data = data.rebinned(binning, target);
+        let fit = self.learn_by(&data, algorithm, prior, Some(target))?;
+        let graph = tuned(fit.graph, &data, bandwidth)?;
+        let ln_likelihood = graph.ln_likelihood(&data)?;
+        Ok(Fit { graph, ln_likelihood, bic: fit.bic + (ln_likelihood - fit.ln_likelihood), ..fit })
     }
 }
 

@@ -65,9 +65,9 @@ impl Learner {
         Self { algorithm: Some(algorithm), ..self }
     }
 
-    /// Learns a classifier of this variable. Cross-validation then chooses what has not been set: the
-    /// [algorithm](Self::algorithm), the [prior](Self::prior), and the [bins](crate::Columns::bins),
-    /// which may be supervised.
+    /// Learns a classifier of this variable. Cross-validation chooses the [algorithm](Self::algorithm)
+    /// and the [bins](crate::Columns::bins), which may be supervised, unless they are set. Without a
+    /// [prior](Self::prior), the tables of the target's children are shrunk as far as predicts best.
     pub fn target(self, variable: impl Into<String>) -> Self {
         Self { target: Some(variable.into()), ..self }
     }

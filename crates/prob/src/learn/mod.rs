@@ -12,6 +12,7 @@ mod learner;
 mod pc;
 mod score;
 mod search;
+mod shrinkage;
 mod tables;
 
 pub use arcs::Algorithm;
