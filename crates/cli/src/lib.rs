@@ -15,7 +15,7 @@ mod table;
 
 pub use bars::BarChart;
 pub use chart::Chart;
-pub use density::density_chart;
+pub use density::{density_chart, histogram_chart};
 pub use dialect::TableFormat;
 pub use program::{Threads, json_number, note, print, print_facts, report, run, warn};
 pub use table::{facts, table};

@@ -122,25 +122,12 @@ impl Sliced<'_> {
             .flat_map(move |start| inner.clone().into_iter().map(move |at| (start + at) as usize))
     }
 
-    /// The derivatives of the total's logarithm by each entry of `factor`. `slopes` are in proportion
-    /// to them, for each combination of the states of its `open` variables.
-    pub fn ln_gradient(
-        &self,
-        factor: &Factor,
-        open: &[u32],
-        mut slopes: impl Iterator<Item = f64>,
-    ) -> Vec<f64> {
+    /// The same for `factor`, as a list.
+    pub fn position_list(&self, factor: &Factor, open: &[u32]) -> Vec<u32> {
         let (outer, inner) = self.position_lists(factor.variables(), factor.lens(), open);
-        let (mut gradient, mut total) = (vec![0.0; factor.values().len()], 0.0);
-        let each = |visit: &mut dyn FnMut(usize)| {
-            outer.iter().for_each(|start| inner.iter().for_each(|at| visit((start + at) as usize)));
-        };
-        each(&mut |at| {
-            gradient[at] = slopes.next().unwrap_or_default();
-            total += gradient[at] * factor.values()[at];
-        });
-        each(&mut |at| gradient[at] /= total);
-        gradient
+        let mut all = Vec::with_capacity(outer.len() * inner.len());
+        outer.iter().for_each(|start| all.extend(inner.iter().map(|at| start + at)));
+        all
     }
 
     /// Two short lists whose sums are the [positions](Self::positions). The second varies faster.

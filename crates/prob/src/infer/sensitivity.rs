@@ -11,7 +11,7 @@ use super::problem::Sliced;
 use crate::check::Check;
 use crate::contract::Goal;
 use crate::model::UNKNOWN;
-use crate::{Error, FactorGraph, NoisyMax, Result, StateKey, VarId, VariableKey};
+use crate::{Factor, FactorGraph, NoisyMax, Result, StateKey, VarId, VariableKey};
 
 /// The share by which a parameter is usually varied, for [`Sensitivity::ranked`].
 pub const DEFAULT_SPREAD: f64 = 0.1;
@@ -53,12 +53,16 @@ struct Rows<'a> {
     child: VarId,
     parents: &'a [VarId],
     values: &'a [f64],
-    /// Those of the posterior, and of the logarithm of the probability of the evidence.
-    slopes: [Vec<f64>; 2],
+    slopes: Slopes,
 }
 
-/// For each table, the derivatives of the logarithm of a total by its entries.
-type Gradient = Vec<Vec<f64>>;
+/// The derivatives by those entries of a table that agree with the evidence. All others are 0.
+#[derive(Debug, Clone, Default)]
+struct Slopes {
+    positions: Vec<u32>,
+    /// Those of the posterior, and of the logarithm of the probability of the evidence.
+    values: [Vec<f64>; 2],
+}
 
 impl<'a> Query<'a> {
     /// The sensitivity of `P(variable = state)`, given the evidence, to every parameter at once.
@@ -112,7 +116,7 @@ impl<'a> Query<'a> {
         let (probability, mut slopes) = query
             .answer(&[target], |workspace| query.slopes(workspace, target, state, has_zeros))?;
 
-        let mut take = |index: usize| slopes.each_mut().map(|all| std::mem::take(&mut all[index]));
+        let mut take = |index: usize| std::mem::take(&mut slopes[index]);
         let mut tables = Vec::new();
         for (index, factor) in model.factors().iter().enumerate() {
             let (parents, values) = (factor.parents(), factor.values());
@@ -128,81 +132,112 @@ impl<'a> Query<'a> {
             let mut next = || take(links.next().expect("it has no end"));
             tables.push(Rows { child, parents: &[], values: &noisy.leak, slopes: next() });
             for (parents, values) in noisy.parents.chunks(1).zip(&noisy.effects) {
-                let slopes = next().map(|link| by_effect(noisy, values.len(), &link));
+                let slopes = by_effect(noisy, values.len(), next());
                 tables.push(Rows { child, parents, values, slopes });
             }
         }
-        tables.retain(|rows| !rows.slopes[0].is_empty());
+        tables.retain(|rows| !rows.slopes.positions.is_empty());
         Ok(Sensitivity { probability, model, has_zeros, tables })
     }
 
-    /// The posterior, and the gradients of it and of the logarithm of the evidence. The query's last
-    /// table is one of ones over `target`.
+    /// The posterior, and the slopes for each table. The query's last one is of ones over `target`.
     fn slopes(
         &self,
         workspace: &mut Workspace,
         target: VarId,
         state: usize,
         has_zeros: bool,
-    ) -> Result<(f64, [Gradient; 2])> {
+    ) -> Result<(f64, Vec<Slopes>)> {
         let factors = self.relevant(&[target]);
         let domains = Domains::new(self, if has_zeros { &[] } else { &factors })?;
         let mut problem = self.problem(&domains, &factors);
         let plan = self.plan(workspace, &problem, Goal::Derivatives)?;
-        let mut pass = |sliced: &Sliced| {
-            self.run(workspace, &plan, sliced)?;
-            let mut gradient = vec![Vec::new(); self.factor_count()];
-            for (output, &(index, factor)) in sliced.0.leaves.iter().enumerate() {
-                let slopes = workspace.memory.output(&plan, output);
-                gradient[index] =
-                    sliced.ln_gradient(factor, &plan.output_variables(output), slopes);
-            }
-            for &index in &factors {
-                if gradient[index].is_empty() {
-                    gradient[index] =
-                        sliced.ln_gradient(self.factor(index), &[], [1.0].into_iter());
-                }
-            }
-            Ok::<_, Error>(gradient)
-        };
-        let evidence = pass(&Sliced(&problem, &domains.states))?;
-        let marginal = &evidence[self.factor_count() - 1];
-        let others: f64 = marginal[..state].iter().chain(&marginal[state + 1..]).sum();
-        let probability = marginal[state];
-        if !domains.is_free(target) {
-            let zeros = evidence.iter().map(|table| vec![0.0; table.len()]).collect();
-            return Ok((probability, [zeros, evidence]));
+        let (sliced, mut all) =
+            (Sliced(&problem, &domains.states), vec![Slopes::default(); self.factor_count()]);
+        self.run(workspace, &plan, &sliced)?;
+        let mut outputs = problem.leaves.iter().enumerate().peekable();
+        for (index, factor) in factors.iter().map(|&index| (index, self.factor(index))) {
+            let output = outputs.next_if(|(_, leaf)| leaf.0 == index).map(|(output, _)| output);
+            let open = output.map(|output| plan.output_variables(output)).unwrap_or_default();
+            let positions = sliced.position_list(factor, &open);
+            let slopes =
+                output.map_or(vec![1.0], |output| workspace.memory.output(&plan, output).collect());
+            let values = [vec![0.0; positions.len()], of_logarithm(slopes, factor, &positions)];
+            all[index] = Slopes { positions, values };
         }
+        let Slopes { positions, values: [_, marginal] } = &all[self.factor_count() - 1];
+        let mut shares = [0.0; 2];
+        positions
+            .iter()
+            .zip(marginal)
+            .for_each(|(&at, p)| shares[usize::from(at as usize == state)] += p);
+        let [others, probability] = shares;
+        if !domains.is_free(target) {
+            return Ok((probability, all));
+        }
+
         // The less likely side keeps more digits, unless it is impossible and so has no logarithm.
         let is_itself = (probability > 0.0 && probability <= others) || others == 0.0;
-        let share = if is_itself { probability } else { -others };
-        let weights = (0..marginal.len()).map(|at| f64::from((at == state) == is_itself)).collect();
-        let indicator = crate::Factor::new(&[target], &[marginal.len()], weights, false);
+        let (share, len) =
+            (if is_itself { probability } else { -others }, self.model.len_of(target));
+        let weights = (0..len).map(|at| f64::from((at == state) == is_itself)).collect();
+        let indicator = Factor::new(&[target], &[len], weights, false);
         problem.leaves.last_mut().expect("the target is open").1 = &indicator;
-        let mut posterior = pass(&Sliced(&problem, &domains.states))?;
-        for (table, evidence) in posterior.iter_mut().zip(&evidence) {
-            table.iter_mut().zip(evidence).for_each(|(slope, all)| *slope = share * (*slope - all));
+        self.run(workspace, &plan, &Sliced(&problem, &domains.states))?;
+        for (output, &(index, factor)) in problem.leaves.iter().enumerate() {
+            let Slopes { positions, values: [posterior, evidence] } = &mut all[index];
+            *posterior =
+                of_logarithm(workspace.memory.output(&plan, output).collect(), factor, positions);
+            posterior
+                .iter_mut()
+                .zip(evidence)
+                .for_each(|(slope, all)| *slope = share * (*slope - *all));
         }
-        Ok((probability, [posterior, evidence]))
+        Ok((probability, all))
     }
 }
 
-/// The derivatives by one parent's `size` parameters, from those by its `link` in the chain.
-fn by_effect(noisy: &NoisyMax, size: usize, link: &[f64]) -> Vec<f64> {
-    let (width, mut slopes) = (noisy.leak.len(), vec![0.0; size.min(link.len())]);
-    for (before, block) in link.chunks(size).enumerate() {
-        for (at, slope) in slopes.iter_mut().enumerate() {
-            *slope += block[at - at % width + noisy.higher(before, at % width)];
-        }
-    }
+/// The derivatives of a total's logarithm, from `slopes` that are in proportion to them. The total is
+/// the sum of any one table's entries times their derivatives.
+fn of_logarithm(mut slopes: Vec<f64>, factor: &Factor, positions: &[u32]) -> Vec<f64> {
+    let terms =
+        slopes.iter().zip(positions).map(|(slope, &at)| slope * factor.values()[at as usize]);
+    let total: f64 = terms.sum();
+    slopes.iter_mut().for_each(|slope| *slope /= total);
     slopes
+}
+
+/// The derivatives by one parent's `size` parameters, from those by its `link` in the chain.
+fn by_effect(noisy: &NoisyMax, size: usize, link: Slopes) -> Slopes {
+    let width = noisy.leak.len();
+    let positions = Vec::from_iter(0..if link.positions.is_empty() { 0 } else { size as u32 });
+    let values = link.spread(size * width).map(|link| {
+        let by = |at: usize, before| {
+            link[before * size + at - at % width + noisy.higher(before, at % width)]
+        };
+        (0..positions.len()).map(|at| (0..width).map(|before| by(at, before)).sum()).collect()
+    });
+    Slopes { positions, values }
+}
+
+impl Slopes {
+    /// Both, for every entry of a table of this size.
+    fn spread(&self, size: usize) -> [Vec<f64>; 2] {
+        self.values.each_ref().map(|values| {
+            let mut all = vec![0.0; size];
+            self.positions.iter().zip(values).for_each(|(&at, &slope)| all[at as usize] = slope);
+            all
+        })
+    }
 }
 
 impl Sensitivity<'_> {
     /// The parameters of each variable that the target or the evidence descends from. The posterior
     /// depends on no others.
-    pub fn parameters(&self) -> impl Iterator<Item = Parameter> {
-        self.entries().map(|(rows, at, parameter)| self.located(rows, at, parameter))
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let mut all = Vec::new();
+        self.each(|_| true, |rows, at, parameter| all.push(self.located(rows, at, parameter)));
+        all
     }
 
     /// Up to `count` parameters that move the posterior, with the greatest swing over their
@@ -215,54 +250,74 @@ impl Sensitivity<'_> {
             spread,
             "above 0 and at most 1",
         )?;
-        let swing = |parameter: &Parameter| {
-            let [low, high] = parameter.range(spread).map(|value| parameter.posterior_at(value));
-            (high - low).abs()
-        };
         // Less than this is the rounding of a derivative that is 0.
-        let least = 1e-13 * spread * self.probability.min(1.0 - self.probability);
-        let own =
-            self.entries().filter(|(rows, at, _)| self.model.len_of(rows.child) > 2 || at % 2 == 0);
-        let mut all =
-            Vec::from_iter(own.map(|entry| (swing(&entry.2), entry)).filter(|it| it.0 > least));
-        all.sort_by(|a, b| b.0.total_cmp(&a.0));
-        Ok(all
-            .into_iter()
-            .take(count)
-            .map(|(_, (rows, at, it))| self.located(rows, at, it))
-            .collect())
+        let mut least = 1e-13 * spread * self.probability.min(1.0 - self.probability);
+        let mut best = Vec::<(f64, Parameter)>::new();
+        let keep_best = |best: &mut Vec<(f64, Parameter)>| {
+            best.sort_by(|a, b| b.0.total_cmp(&a.0));
+            best.truncate(count);
+        };
+        self.each(
+            |slopes| slopes.iter().any(|&slope| slope != 0.0),
+            |rows, at, parameter| {
+                let [low, high] =
+                    parameter.range(spread).map(|value| parameter.posterior_at(value));
+                if (high - low).abs() > least && (self.model.len_of(rows.child) > 2 || at % 2 == 0)
+                {
+                    best.push(((high - low).abs(), self.located(rows, at, parameter)));
+                }
+                if best.len() / 2 > count {
+                    keep_best(&mut best);
+                    least = best.last().map_or(f64::INFINITY, |last| last.0);
+                }
+            },
+        );
+        keep_best(&mut best);
+        Ok(best.into_iter().map(|(_, parameter)| parameter).collect())
     }
 
-    /// Each parameter, as yet without its parents, with its rows and its position in them.
-    fn entries(&self) -> impl Iterator<Item = (&Rows<'_>, usize, Parameter)> {
-        let all = self.tables.iter().filter(|rows| self.model.len_of(rows.child) > 1);
-        all.flat_map(move |rows| {
-            let width = self.model.len_of(rows.child);
-            (0..rows.values.len()).step_by(width).flat_map(move |start| {
-                let row = &rows.values[start..][..width];
-                let slopes = rows.slopes.each_ref().map(|all| &all[start..][..width]);
+    /// Visits each parameter, as yet without its parents, with its rows and its position in them. A row
+    /// is passed over unless its slopes of the posterior are `wanted`.
+    fn each(
+        &self,
+        wanted: impl Fn(&[f64]) -> bool,
+        mut visit: impl FnMut(&Rows, usize, Parameter),
+    ) {
+        for rows in self.tables.iter().filter(|rows| self.model.len_of(rows.child) > 1) {
+            let (width, all) =
+                (self.model.len_of(rows.child), rows.slopes.spread(rows.values.len()));
+            for start in
+                (0..rows.values.len()).step_by(width).filter(|&at| wanted(&all[0][at..][..width]))
+            {
+                let (row, slopes) = (
+                    &rows.values[start..][..width],
+                    all.each_ref().map(|all| &all[start..][..width]),
+                );
                 let sums =
                     slopes.map(|slopes| row.iter().zip(slopes).map(|(p, slope)| p * slope).sum());
-                let varied = (0..width)
-                    .filter(move |&at| self.has_zeros || (0.0 < row[at] && row[at] < 1.0));
-                varied.map(move |state| {
+                for state in
+                    (0..width).filter(|&at| self.has_zeros || (0.0 < row[at] && row[at] < 1.0))
+                {
                     let [derivative, evidence_slope] =
                         [0, 1].map(|it| covaried(row, slopes[it], sums[it], state));
-                    let (variable, value, posterior) = (rows.child, row[state], self.probability);
-                    let given = Vec::new();
-                    let parameter = Parameter {
-                        variable,
-                        state,
-                        given,
-                        value,
-                        derivative,
-                        posterior,
-                        evidence_slope,
-                    };
-                    (rows, start + state, parameter)
-                })
-            })
-        })
+                    let (variable, value, posterior, given) =
+                        (rows.child, row[state], self.probability, Vec::new());
+                    visit(
+                        rows,
+                        start + state,
+                        Parameter {
+                            variable,
+                            state,
+                            given,
+                            value,
+                            derivative,
+                            posterior,
+                            evidence_slope,
+                        },
+                    );
+                }
+            }
+        }
     }
 
     fn located(&self, rows: &Rows, at: usize, parameter: Parameter) -> Parameter {

@@ -61,6 +61,20 @@ impl Structure {
         self.ends(one, other).map(|(one, other)| self.links.connect(one, other))
     }
 
+    /// Directs an edge, and those whose directions then follow. Fails unless the two are joined by
+    /// an edge that can run this way, or by this arc.
+    pub fn confirm_arc(&mut self, parent: &str, child: &str) -> Result<()> {
+        let (from, to) = (self.find(parent)?, self.find(child)?);
+        if !self.links.are_adjacent(from, to) || !self.links.try_direct(from, to) {
+            let (parent, child) = self.named((from, to));
+            return Err(Error::model(format!(
+                "the graph has no edge that can run {parent}->{child}"
+            )));
+        }
+        self.links.propagate();
+        Ok(())
+    }
+
     /// The names of the nodes.
     pub fn nodes(&self) -> &[String] {
         self.names.list()

@@ -4,6 +4,7 @@ use anyhow::Result;
 use credence_cli::{print, table};
 use serde_json::{Value, json};
 
+use super::cases::CaseTable;
 use super::question::{Question, probability, variables};
 
 /// Variables, given in either way.
@@ -19,13 +20,17 @@ struct Targets {
 }
 
 impl Targets {
+    fn named(&self, graph: &prob::FactorGraph) -> Result<Vec<prob::VarId>> {
+        variables(graph, self.listed.iter().chain(&self.target))
+    }
+
     /// All variables but those in `except`, if none was named.
     fn or_all(
         &self,
         graph: &prob::FactorGraph,
         except: &[prob::VarId],
     ) -> Result<Vec<prob::VarId>> {
-        let named = variables(graph, self.listed.iter().chain(&self.target))?;
+        let named = self.named(graph)?;
         Ok(if named.is_empty() {
             graph.ids().filter(|id| !except.contains(id)).collect()
         } else {
@@ -83,31 +88,52 @@ impl Joint {
 
 /// The most probable states of all variables, or of some with the others summed out
 #[derive(clap::Args)]
-#[command(after_help = "Example: prob map asia.bif lung tub bronc -e dysp=yes")]
+#[command(after_help = "Examples:\n  prob map asia.bif lung tub bronc -e dysp=yes\n  \
+                        prob map asia.bif lung tub --cases patients.csv --id name")]
 pub struct Map {
     #[command(flatten)]
     question: Question,
 
     #[command(flatten)]
     targets: Targets,
+
+    #[command(flatten)]
+    cases: CaseTable,
 }
 
 impl Map {
     pub fn run(&self, json: bool) -> Result<()> {
+        self.cases.check(&self.question)?;
         self.question.ask(|graph, query| {
-            let best = query.map(self.targets.or_all(graph, &[])?)?;
-            let states = best.states.iter().map(|&(id, state)| (graph[id].name(), &graph[id].states()[state][..]));
-            let ln = best.ln_probability;
-            if json {
-                let assignment: Value = states.collect();
-                let object = json!({"assignment": assignment, "probability": ln.exp(), "ln_probability": ln, "ln_evidence": best.ln_evidence});
-                return Ok(print(object)?);
+            let targets = self.targets.or_all(graph, &[])?;
+            let query = query.targets(&targets);
+            query.check()?;
+            if let Some(batch) = self.cases.open(graph, &self.targets.named(graph)?, json)? {
+                return batch.explanations(graph, &query, &targets);
             }
+            let best = query.map(targets)?;
+            if json {
+                return Ok(print(explanation(graph, &best))?);
+            }
+            let (states, ln) = (assignment(graph, &best), best.ln_probability);
             print(table(["variable", "state"], states.map(<[_; 2]>::from)))?;
             let p = if ln.exp() > 0.0 { probability(ln.exp()) } else { "<1e-323".into() };
             Ok(print(format_args!("probability given the evidence: {p} (ln {ln:.6})"))?)
         })
     }
+}
+
+/// The answer of `map`, as JSON.
+pub fn explanation(graph: &prob::FactorGraph, best: &prob::Explanation) -> Value {
+    json!({"assignment": Value::from_iter(assignment(graph, best)), "probability": best.ln_probability.exp(),
+           "ln_probability": best.ln_probability, "ln_evidence": best.ln_evidence})
+}
+
+fn assignment<'a>(
+    graph: &'a prob::FactorGraph,
+    best: &prob::Explanation,
+) -> impl Iterator<Item = (&'a str, &'a str)> {
+    best.states.iter().map(|&(id, state)| (graph[id].name(), &graph[id].states()[state][..]))
 }
 
 /// Whether variables are independent, by the numbers and by the graph alone

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use credence_cli::arguments::usage;
+use credence_cli::arguments::{check_output, usage};
 use credence_cli::warn;
 use credence_files::{Output, without_compression};
 use prob::{FactorGraph, Format};
@@ -13,16 +13,28 @@ use super::question::Observed;
 /// Where a model is written.
 #[derive(clap::Args)]
 pub struct ModelOutput {
-    /// The new model: .bif, .xml, .net or .uai, and then perhaps .gz or .zst
+    /// The new model: .bif, .xml, .net, .xdsl or .uai, and then perhaps .gz or .zst
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
 
     /// The format, whatever the name [default for a stream: bif]
-    #[arg(long, value_parser = ["bif", "xmlbif", "net", "uai"])]
+    #[arg(long, value_parser = ["bif", "xmlbif", "net", "xdsl", "uai"])]
     format: Option<String>,
 }
 
 impl ModelOutput {
+    /// In the format that its name asks for.
+    pub fn named(output: PathBuf) -> Self {
+        Self { output, format: None }
+    }
+
+    /// Checks it before any work.
+    pub fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+        self.format()?;
+        check_output(&self.output, inputs)?;
+        Ok(Output::check(&self.output)?)
+    }
+
     pub fn format(&self) -> Result<Format> {
         match &self.format {
             Some(name) => Ok(Format::of_name(name)?),

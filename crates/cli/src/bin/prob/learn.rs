@@ -1,89 +1,27 @@
-//! `prob fit` and `prob learn`.
+//! `prob fit`, `learn` and `bootstrap`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::arguments::{check_inputs, check_output, usage};
-use credence_cli::{facts, print, progress, warn};
-use prob::{Cases, Columns, Data, Learner, Prior, Score};
+use credence_cli::arguments::{check_inputs, check_outputs};
+use credence_cli::{facts, print, progress, table, warn};
+use credence_files::Output;
+use prob::{Cases, Data, GraphFile, Learner};
 use serde_json::json;
 
-use super::cases::Reading;
 use super::convert::ModelOutput;
 use super::dist::number;
-use super::question::arc;
+use super::settings::{Estimate, Search};
 
-/// Estimate a network's tables from CSV, by EM if cells are missing
+/// Estimate the tables for given arcs from CSV, by EM if cells are missing
 #[derive(clap::Args)]
-#[command(after_help = "Example: prob fit asia.bif patients.csv --prior 1 -o fitted.bif")]
+#[command(after_help = "Examples:\n  prob fit asia.bif patients.csv --prior 1 -o fitted.bif\n  \
+                        echo 'species -> mass' | prob fit - penguins.csv --edges mass=100,200 -o mass.bif")]
 pub struct Fit {
-    /// The network, which gives the states and the arcs
-    model: PathBuf,
+    /// The arcs: a model, which also gives the states; DOT; a list of arcs; or bnlearn's model string
+    structure: PathBuf,
 
-    #[command(flatten)]
-    estimate: Estimate,
-}
-
-/// Learn a network's arcs and tables from CSV
-#[derive(clap::Args)]
-#[command(
-    after_help = "Example: prob learn penguins.csv --ignore year --forbid 'island->species' -o penguins.bif"
-)]
-pub struct Learn {
-    #[command(flatten)]
-    estimate: Estimate,
-
-    /// Leave out this column
-    #[arg(long, value_name = "COL", help_heading = "Columns")]
-    ignore: Vec<String>,
-
-    /// Take this column's numbers for categories
-    #[arg(long, value_name = "COL", help_heading = "Columns")]
-    categorical: Vec<String>,
-
-    /// Use this column's numbers even though they count the rows
-    #[arg(long, value_name = "COL", help_heading = "Columns")]
-    numeric: Vec<String>,
-
-    /// Cut each column of over ten different numbers into so many bins of about equal counts
-    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(2..=1000), help_heading = "Columns")]
-    bins: u16,
-
-    /// What to maximise
-    #[arg(long, value_parser = ["bic", "bdeu"], default_value = "bic", ignore_case = true, help_heading = "Search")]
-    score: String,
-
-    /// The equivalent sample size of the BDeu score [default: 1]
-    #[arg(long, value_name = "N", value_parser = number, help_heading = "Search")]
-    ess: Option<f64>,
-
-    /// Insist on this arc
-    #[arg(long, value_name = "PARENT->CHILD", help_heading = "Search")]
-    require: Vec<String>,
-
-    /// Rule out this arc
-    #[arg(long, value_name = "PARENT->CHILD", help_heading = "Search")]
-    forbid: Vec<String>,
-
-    /// The most parents of a variable
-    #[arg(long, value_name = "N", help_heading = "Search")]
-    max_parents: Option<usize>,
-
-    /// The length of the tabu list; 0 is plain hill climbing [default: 10]
-    #[arg(long, value_name = "N", help_heading = "Search")]
-    tabu: Option<u16>,
-
-    /// How often to disturb the best graph and climb again [default: twice for each column, up to 100]
-    #[arg(long, value_name = "N", help_heading = "Search")]
-    restarts: Option<usize>,
-
-    /// Fixes the restarts and the filling of missing cells
-    #[arg(long, default_value_t = 0, help_heading = "Search")]
-    seed: u64,
-}
-
-#[derive(clap::Args)]
-struct Estimate {
     /// A table with a column for each variable; nothing, `?` or `NA` is missing
     data: PathBuf,
 
@@ -91,117 +29,177 @@ struct Estimate {
     output: ModelOutput,
 
     #[command(flatten)]
-    reading: Reading,
+    estimate: Estimate,
+}
 
-    /// A pseudocount for each entry of each table; 0 gives maximum likelihood
-    #[arg(long, value_name = "N", value_parser = number)]
-    prior: Option<f64>,
+/// Learn a network's arcs and tables from CSV, or with --target a classifier
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  \
+    prob learn penguins.csv --ignore year --forbid 'island->species' -o penguins.bif\n  \
+    prob learn penguins.csv --ignore ring --target species -o species.bif")]
+pub struct Learn {
+    #[command(flatten)]
+    output: ModelOutput,
 
-    /// The equivalent sample size of a BDeu prior [default: 1]
-    #[arg(long, value_name = "N", value_parser = number, conflicts_with = "prior")]
-    prior_total: Option<f64>,
+    #[command(flatten)]
+    learning: Learning,
+}
 
-    /// The column that says how many cases each row stands for
-    #[arg(long, value_name = "COL")]
-    weights: Option<String>,
+/// How often each arc is found again in resampled rows, and the network of the frequent ones
+#[derive(clap::Args)]
+#[command(after_help = "Example: prob bootstrap penguins.csv --ignore ring -n 200 -o averaged.bif")]
+pub struct Bootstrap {
+    /// How many resamples
+    #[arg(short = 'n', long, default_value_t = NonZeroUsize::new(prob::DEFAULT_RESAMPLES).expect("it is not 0"))]
+    resamples: NonZeroUsize,
 
-    /// Take each row for one case, even if the rows look like a frequency table
-    #[arg(long, conflicts_with = "weights")]
-    no_weights: bool,
+    /// The averaged network has the arcs that are stronger than this
+    #[arg(long, value_name = "P", value_parser = number, default_value_t = prob::ArcStrengths::THRESHOLD)]
+    threshold: f64,
+
+    /// Write the averaged network, with its tables: .bif, .xml, .net, .xdsl or .uai
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+
+    /// Write the strengths as CSV
+    #[arg(long, value_name = "FILE")]
+    strengths: Option<PathBuf>,
+
+    #[command(flatten)]
+    learning: Learning,
+}
+
+/// A table, and how to learn from it.
+#[derive(clap::Args)]
+struct Learning {
+    /// A table with a column for each variable; nothing, `?` or `NA` is missing
+    data: PathBuf,
+
+    /// Learn to predict this column
+    #[arg(short, long, value_name = "COL")]
+    target: Option<String>,
+
+    /// Fixes the restarts, the filling of missing cells, folds and resamples
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+
+    #[command(flatten)]
+    estimate: Estimate,
+
+    #[command(flatten)]
+    search: Search,
 }
 
 impl Fit {
     pub fn run(&self, json: bool) -> Result<()> {
-        check_inputs([&self.model, &self.estimate.data])?;
-        check_output(&self.estimate.output.output, [&self.model])?;
-        let prior = self.estimate.prepare()?;
-        let graph = super::question::load(&self.model)?;
-        let cases = self.estimate.reading.open_cases(&graph, &self.estimate.data, None)?;
-        let bar = progress::spinner("fitting");
-        let cases = self.estimate.weights.iter().fold(cases, Cases::weights);
-        let data = if self.estimate.no_weights { cases.unweighted() } else { cases }.into_data()?;
-        bar.suspend(|| data.warnings().iter().for_each(warn));
-        let fit = graph.fit(&data, prior)?;
+        check_inputs([&self.structure, &self.data])?;
+        self.output.check([&self.structure, &self.data])?;
+        let given = GraphFile::load(&self.structure)?;
+        let data = match &given {
+            GraphFile::Model(graph) => {
+                self.estimate.read_for(graph, &self.data, Cases::into_data)?
+            }
+            GraphFile::Structure(structure) => self.estimate.read(&self.data, Some(structure))?,
+        };
+        let (bar, learner) = (progress::spinner("fitting"), self.estimate.learner());
+        let fit = match &given {
+            GraphFile::Model(graph) => learner.fit(graph, &data)?,
+            GraphFile::Structure(structure) => learner.fit_structure(structure, &data)?,
+        };
         drop(bar);
-        self.estimate.finish(&fit, &data, json)
+        finish(&self.output, &fit, &data, json)
     }
 }
 
 impl Learn {
     pub fn run(&self, json: bool) -> Result<()> {
-        let score = match (self.score.eq_ignore_ascii_case("bdeu"), self.ess) {
-            (true, size) => Score::Bdeu(size.unwrap_or(1.0)),
-            (false, None) => Score::Bic,
-            (false, Some(_)) => return Err(usage("--ess goes with --score bdeu")),
-        };
-        let mut learner =
-            Learner::new().score(score).prior(self.estimate.prepare()?).seed(self.seed);
-        learner = self.max_parents.into_iter().fold(learner, Learner::max_parents);
-        learner = self.tabu.map(usize::from).into_iter().fold(learner, Learner::tabu);
-        learner = self.restarts.into_iter().fold(learner, Learner::restarts);
-        for text in &self.require {
-            learner = arc(text).map(|(parent, child)| learner.require(parent, child))?;
-        }
-        for text in &self.forbid {
-            learner = arc(text).map(|(parent, child)| learner.forbid(parent, child))?;
-        }
-
+        self.output.check([&self.learning.data])?;
+        let (learner, data) = self.learning.prepare()?;
         let bar = progress::spinner("learning");
-        let columns = Columns::new()
-            .bins(self.bins.into())
-            .ignore(&self.ignore)
-            .numeric(&self.numeric)
-            .categorical(&self.categorical);
-        let missing = &self.estimate.reading.missing;
-        let columns = if missing.is_empty() { columns } else { columns.missing(missing) };
-        let columns = self.estimate.weights.iter().fold(columns, Columns::weights);
-        let columns = if self.estimate.no_weights { columns.unweighted() } else { columns };
-        let data = columns.read(self.estimate.reading.format.source(&self.estimate.data))?;
-        bar.suspend(|| data.warnings().iter().for_each(warn));
         let fit = learner.learn(&data)?;
         drop(bar);
-        self.estimate.finish(&fit, &data, json)
+        finish(&self.output, &fit, &data, json)
     }
 }
 
-impl Estimate {
-    /// Checks the output before any work, and gives the prior.
-    fn prepare(&self) -> Result<Prior> {
-        self.output.format()?;
-        check_output(&self.output.output, [&self.data])?;
-        credence_files::Output::check(&self.output.output)?;
-        Ok(self
-            .prior
-            .map(Prior::PerCell)
-            .or(self.prior_total.map(Prior::PerTable))
-            .unwrap_or_default())
-    }
-
-    fn finish(&self, fit: &prob::Fit, data: &Data, json: bool) -> Result<()> {
-        let prob::Fit { graph, ln_likelihood, bic, parameters, iterations, converged, .. } = fit;
-        self.output.save(graph)?;
-        fit.warnings().iter().for_each(warn);
-        let names = |(parent, child)| [parent, child].map(|id: prob::VarId| graph[id].name());
-        let (arcs, open) = (graph.arcs().map(names), graph.open_arcs().into_iter().map(names));
-        let open = Vec::from_iter(open);
-        let (rows, missing) = (data.rows(), data.missing());
-        let summary = if json {
-            json!({"ln_likelihood": ln_likelihood, "bic": bic, "rows": rows, "missing": missing,
-                   "parameters": parameters, "iterations": iterations, "converged": converged,
-                   "arcs": arcs.collect::<Vec<_>>(), "open_arcs": open})
-            .to_string()
-        } else {
-            facts(&[
-                ("rows", rows.to_string()),
-                ("missing cells", missing.to_string()),
-                ("variables", graph.variables().len().to_string()),
-                ("arcs", arcs.count().to_string()),
-                ("of open direction", open.len().to_string()),
-                ("parameters", parameters.to_string()),
-                ("ln_likelihood", format!("{ln_likelihood:.3}")),
-                ("bic", format!("{bic:.3}")),
-            ])
+impl Bootstrap {
+    pub fn run(&self, json: bool) -> Result<()> {
+        let model = self.output.clone().map(ModelOutput::named);
+        check_outputs(
+            &Vec::from_iter(self.output.iter().chain(&self.strengths)),
+            &[&self.learning.data],
+        )?;
+        model.iter().try_for_each(|model| model.check([]))?;
+        self.strengths.iter().try_for_each(Output::check)?;
+        let (learner, data) = self.learning.prepare()?;
+        let bar = progress::steps("resampling", self.resamples.get() as u64);
+        let strengths = learner.bootstrap(&data, self.resamples.get(), || bar.inc(1))?;
+        drop(bar);
+        let (averaged, arcs) = (strengths.averaged(Some(self.threshold))?, strengths.arcs());
+        self.strengths.iter().try_for_each(|path| strengths.save(path))?;
+        if let Some(model) = model {
+            let fit = learner.fit_averaged(&strengths, Some(self.threshold), &data)?;
+            fit.warnings().iter().for_each(warn);
+            model.save(&fit.graph)?;
+        }
+        if json {
+            let arcs = arcs.iter().map(|it| json!({"from": it.from, "to": it.to, "strength": it.strength, "direction": it.direction}));
+            return Ok(print(json!({"resamples": self.resamples, "threshold": self.threshold,
+                                   "strengths": Vec::from_iter(arcs), "arcs": averaged.arcs()}))?);
+        }
+        let row = |it: &prob::ArcStrength| {
+            [
+                it.from.into(),
+                it.to.into(),
+                format!("{:.3}", it.strength),
+                format!("{:.3}", it.direction),
+            ]
         };
-        Ok(print(summary)?)
+        print(table(["from", "to", "strength", "direction"], arcs.iter().map(row)))?;
+        Ok(print(format_args!(
+            "the averaged network has the {} arcs above {}",
+            averaged.arcs().len(),
+            self.threshold
+        ))?)
     }
+}
+
+impl Learning {
+    fn prepare(&self) -> Result<(Learner, Data)> {
+        self.search.check()?;
+        let data = self.estimate.read(&self.data, None)?;
+        let learner =
+            self.target.iter().fold(self.estimate.learner().seed(self.seed), Learner::target);
+        Ok((self.search.apply(learner, &data)?, data))
+    }
+}
+
+fn finish(output: &ModelOutput, fit: &prob::Fit, data: &Data, json: bool) -> Result<()> {
+    let prob::Fit { graph, ln_likelihood, bic, parameters, iterations, converged, .. } = fit;
+    output.save(graph)?;
+    fit.warnings().iter().for_each(warn);
+    let names = |(parent, child)| [parent, child].map(|id: prob::VarId| graph[id].name());
+    let (arcs, open) =
+        (graph.arcs().map(names), Vec::from_iter(graph.open_arcs().into_iter().map(names)));
+    let (rows, missing, algorithm) =
+        (data.rows(), data.missing(), fit.algorithm.map(prob::Algorithm::name));
+    if json {
+        return Ok(print(
+            json!({"ln_likelihood": ln_likelihood, "bic": bic, "rows": rows, "missing": missing,
+               "parameters": parameters, "iterations": iterations, "converged": converged,
+               "arcs": arcs.collect::<Vec<_>>(), "open_arcs": open, "algorithm": algorithm}),
+        )?);
+    }
+    let mut all = Vec::from_iter(algorithm.map(|name| ("algorithm", name.into())));
+    all.extend([
+        ("rows", rows.to_string()),
+        ("missing cells", missing.to_string()),
+        ("variables", graph.variables().len().to_string()),
+        ("arcs", arcs.count().to_string()),
+        ("of open direction", open.len().to_string()),
+        ("parameters", parameters.to_string()),
+        ("ln_likelihood", format!("{ln_likelihood:.3}")),
+        ("bic", format!("{bic:.3}")),
+    ]);
+    Ok(print(facts(&all))?)
 }

@@ -5,22 +5,27 @@ mod cases;
 mod convert;
 mod dist;
 mod draw;
+mod eval;
 mod info;
 mod learn;
 mod query;
 mod question;
 mod sample;
+mod settings;
+mod structure;
+mod why;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use credence_cli::Threads;
-use prob::{Error, Remedy};
+use prob::{Error, Remedy, Structure};
 
 /// Queries, draws and learns Bayesian networks, and describes probability distributions.
 ///
-/// A model is a file in BIF, XMLBIF, Hugin NET or UAI. Files may be compressed with gzip, zstd, xz or bzip2,
+/// A model is a file in BIF, XMLBIF, Hugin NET, GeNIe's XDSL, Netica's DNE, DSC or UAI.
+/// Files may be compressed with gzip, zstd, xz or bzip2,
 /// and `-` is standard input or output.
 #[derive(Parser)]
 #[command(name = "prob", version)]
@@ -45,12 +50,24 @@ enum Command {
     Map(answers::Map),
     Independent(answers::Independent),
     Next(answers::Next),
+    Effect(why::Effect),
+    Sensitivity(why::Sensitivity),
     Sample(sample::Args),
     Draw(draw::Args),
     Convert(convert::Args),
     Info(info::Args),
     Fit(learn::Fit),
     Learn(learn::Learn),
+    Eval(eval::Args),
+    Bootstrap(learn::Bootstrap),
+    /// List, convert or draw the arcs of a model or of a file of arcs
+    #[command(after_help = "Example: prob arcs asia.bif -o asia.csv")]
+    Arcs(structure::Listing),
+    /// The equivalence class of a graph, in which the arcs that no data could direct are undirected
+    #[command(after_help = "Example: prob cpdag asia.bif -o class.svg")]
+    Cpdag(structure::Listing),
+    Compare(structure::Compare),
+    Adjust(structure::Adjust),
     Dist(dist::Args),
 }
 
@@ -75,7 +92,15 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             Command::Info(args) => args.run(json),
             Command::Fit(args) => args.run(json),
             Command::Learn(args) => args.run(json),
-            Command::Dist(args) => dist::run(&args, json),
+            Command::Eval(args) => args.run(json),
+            Command::Bootstrap(args) => args.run(json),
+            Command::Arcs(args) => args.run(Structure::clone, json),
+            Command::Cpdag(args) => args.run(Structure::cpdag, json),
+            Command::Compare(args) => args.run(json),
+            Command::Adjust(args) => args.run(json),
+            Command::Effect(args) => args.run(json),
+            Command::Sensitivity(args) => args.run(json),
+            Command::Dist(args) => args.run(json),
         }
         .map_err(name_the_option)
     })

@@ -1,20 +1,17 @@
 //! `prob query`: posteriors.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
-use credence_cli::arguments::{check_inputs, check_output, usage};
 use credence_cli::{json_number, print, progress, table, warn};
 use prob::{Approximation, Diagnostics, Marginals, Query};
 use serde_json::{Map, Value, json};
 
-use super::cases::Reading;
+use super::cases::CaseTable;
 use super::question::{Question, probability, variables};
 
 /// The posterior of each variable, for one case or for a table of them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  prob query asia.bif -e smoke=yes -e dysp=yes -t lung\n  \
-                        prob query asia.bif --cases patients.csv --id name -t lung\n  \
+                        prob query asia.bif --cases patients.csv --id name -t lung --likeliest\n  \
                         prob query grid.uai --evidence-file grid.uai.evid --method gibbs")]
 pub struct Args {
     #[command(flatten)]
@@ -24,23 +21,15 @@ pub struct Args {
     #[arg(short, long, value_name = "VAR")]
     target: Vec<String>,
 
-    /// Answer for each row of a table, whose columns are variables; an empty cell is unobserved
-    #[arg(long, value_name = "FILE.csv", conflicts_with = "method")]
-    cases: Option<PathBuf>,
-
-    /// The column of the cases that is copied to the answers
-    #[arg(long, value_name = "COL", requires = "cases")]
-    id: Option<String>,
-
     #[command(flatten)]
-    reading: Reading,
+    cases: CaseTable,
 
-    /// Write the answers to the cases here [default: standard output]
-    #[arg(short, long, value_name = "FILE", requires = "cases")]
-    output: Option<PathBuf>,
+    /// Add each target's likeliest state to the answers to the cases
+    #[arg(long, alias = "predict", requires = "cases")]
+    likeliest: bool,
 
     /// How to infer
-    #[arg(long, value_enum, default_value_t = Method::Exact, help_heading = "Approximation")]
+    #[arg(long, value_enum, default_value_t = Method::Exact, conflicts_with = "cases", help_heading = "Approximation")]
     method: Method,
 
     /// The draws of likelihood weighting, or the sweeps of Gibbs sampling
@@ -77,15 +66,7 @@ enum Method {
 
 impl Args {
     pub fn run(&self, json: bool) -> Result<()> {
-        let inputs = || self.question.observed.inputs().chain(&self.cases);
-        check_inputs(inputs())?;
-        if self.cases.is_none() && !self.reading.missing.is_empty() {
-            return Err(usage("--missing goes with --cases"));
-        }
-        let output = self.output.clone().unwrap_or("-".into());
-        if self.cases.is_some() {
-            check_output(&output, inputs())?;
-        }
+        self.cases.check(&self.question)?;
         self.question.ask(|graph, query| {
             let mut targets = variables(graph, &self.target)?;
             let named = targets.clone();
@@ -94,12 +75,8 @@ impl Args {
             }
             let query = query.targets(&targets);
             query.check()?;
-            match &self.cases {
-                Some(path) => {
-                    let cases =
-                        self.reading.open_cases(graph, path, self.id.as_deref())?.hold_out(&named);
-                    super::cases::answer(graph, &query, cases, &targets, &output, json)
-                }
+            match self.cases.open(graph, &named, json)? {
+                Some(batch) => batch.posteriors(graph, &query, &targets, self.likeliest),
                 None => self.answer(&query, json),
             }
         })

@@ -30,7 +30,7 @@ pub struct Question {
 /// A model and its plain observations.
 #[derive(clap::Args)]
 pub struct Observed {
-    /// The model: BIF, XMLBIF, Hugin NET or UAI
+    /// The model: BIF, XMLBIF, Hugin NET, XDSL, DNE, DSC or UAI
     pub model: PathBuf,
 
     /// Observe a variable in a state
@@ -141,6 +141,6 @@ pub fn arc(text: &str) -> Result<(&str, &str)> {
     })
 }
 
-fn pair(text: &str) -> Result<String, &'static str> {
+pub fn pair(text: &str) -> Result<String, &'static str> {
     text.contains('=').then(|| text.into()).ok_or("it needs a `=`, as in smoke=yes")
 }

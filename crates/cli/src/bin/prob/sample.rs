@@ -1,7 +1,7 @@
 //! `prob sample`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use credence_cli::progress;
@@ -47,18 +47,26 @@ impl Args {
                 })
             };
             if json {
-                let mut output = Output::create(&self.output)?;
                 let object = |part: &Data, row| names.clone().zip(part.row(row)).collect::<Value>();
-                draw(&mut |part| {
-                    let written = (0..part.rows())
-                        .try_for_each(|row| writeln!(output, "{}", object(part, row)));
-                    Ok(written.map_err(|cause| Error::write(&self.output, cause))?)
-                })?;
-                return Ok(output.commit()?);
+                return write_json_lines(&self.output, |write| {
+                    draw(&mut |part| (0..part.rows()).try_for_each(|row| write(object(part, row))))
+                });
             }
             let mut table = TableWriter::create(&self.output, names)?;
             draw(&mut |part| Ok(part.write_rows(&mut table)?))?;
             Ok(table.commit()?)
         })
     }
+}
+
+/// Writes a line for each object that `give` hands over.
+pub fn write_json_lines(
+    path: &Path,
+    give: impl FnOnce(&mut dyn FnMut(Value) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let mut output = Output::create(path)?;
+    give(&mut |object| {
+        Ok(writeln!(output, "{object}").map_err(|cause| Error::write(path, cause))?)
+    })?;
+    Ok(output.commit()?)
 }
