@@ -200,6 +200,141 @@ def exponential(rate: Real) -> Family:
     return gamma(mpf(1), rate)
 
 
+def chisquared(dof: Real) -> Family:
+    return gamma(dof / 2, mpf(0.5))
+
+
+def standardised(raw: Callable[[int], Real]) -> list[Real]:
+    """The four figures from the moments about 0. Those that rest on an infinite one are NaN."""
+    with mpmath.workdps(200):
+        m1, m2, m3, m4 = (raw(order) for order in range(1, 5))
+        variance = m2 - m1**2
+        third = m3 - 3 * m1 * m2 + 2 * m1**3
+        fourth = m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4
+        return [m1, variance, third / variance**1.5, fourth / variance**2 - 3]
+
+
+def f(dof1: Real, dof2: Real) -> Family:
+    a, b, scale = dof1 / 2, dof2 / 2, ln_beta(dof1 / 2, dof2 / 2)
+    moments = standardised(
+        lambda k: (b / a) ** k * exp(ln_beta(a + k, b - k) - ln_beta(a, b)) if b > k else nan
+    )
+    entropy = log(b / a) + scale + (1 - a) * digamma(a) - (1 + b) * digamma(b)
+    return Family(
+        lambda x: a * log(a * x / b) - (a + b) * log1p(a * x / b) - scale - log(x),
+        lambda x: beta_tails(a, b, a * x / (a * x + b), b / (a * x + b)),
+        [*moments, entropy + (a + b) * digamma(a + b)],
+        [x for x in [1e-290, 1e-9, 3, 1e9, 1e290, *around(1, 1 / a + 1 / b)] if x > 0],
+    )
+
+
+def weibull(shape: Real, scale: Real) -> Family:
+    return Family(
+        lambda x: log(shape / x) + shape * log(x / scale) - (x / scale) ** shape,
+        lambda x: (-mpmath.expm1(-((x / scale) ** shape)), exp(-((x / scale) ** shape))),
+        [
+            *standardised(lambda k: scale**k * mpmath.gamma(1 + k / shape)),
+            mpmath.euler * (1 - 1 / shape) + log(scale / shape) + 1,
+        ],
+        [float(scale * mpf(hazard) ** (1 / shape)) for hazard in [1e-12, 0.1, 1, 5, 600]],
+    )
+
+
+def pareto(shape: Real, scale: Real) -> Family:
+    return Family(
+        lambda x: log(shape / x) + shape * log(scale / x),
+        lambda x: (1 - (scale / x) ** shape, (scale / x) ** shape),
+        [
+            *standardised(lambda k: shape * scale**k / (shape - k) if shape > k else nan),
+            log(scale / shape) + 1 + 1 / shape,
+        ],
+        [float(scale * exp(hazard / shape)) for hazard in [1e-5, 0.1, 1, 30, 300]],
+    )
+
+
+def gumbel(location: Real, scale: Real) -> Family:
+    def hazard(x: Real) -> Real:
+        return exp((location - x) / scale)
+
+    skewness = 12 * sqrt(6) * mpmath.zeta(3) / pi**3
+    moments = [location + mpmath.euler * scale, (pi * scale) ** 2 / 6, skewness, mpf(12) / 5]
+    return Family(
+        lambda x: log(hazard(x) / scale) - hazard(x),
+        lambda x: (exp(-hazard(x)), -mpmath.expm1(-hazard(x))),
+        [*moments, log(scale) + mpmath.euler + 1],
+        [float(location + z * scale) for z in [-6.5, -1, 0.5, 3, 40, 650]],
+    )
+
+
+def cauchy(location: Real, scale: Real) -> Family:
+    return Family(
+        lambda x: -log(pi * scale * (1 + ((x - location) / scale) ** 2)),
+        lambda x: (mpmath.atan2(scale, location - x) / pi, mpmath.atan2(scale, x - location) / pi),
+        [nan, nan, nan, nan, log(4 * pi * scale)],
+        [float(location + z * scale) for z in [-1e250, -1e9, -1, 1e-3, 2, 1e20]],
+    )
+
+
+def triangular(low: Real, mode: Real, high: Real) -> Family:
+    width = high - low
+
+    def density(x: Real) -> Real:
+        return 2 / width * ((x - low) / (mode - low) if x < mode else (high - x) / (high - mode))
+
+    def tails(x: Real) -> Tails:
+        near = density(x) * (x - low if x < mode else high - x) / 2
+        return (near, 1 - near) if x < mode else (1 - near, near)
+
+    def raw(k: int) -> Real:
+        powers = product(range(k + 1), repeat=2)
+        terms = (low**i * mode**j * high ** (k - i - j) for i, j in powers if i + j <= k)
+        return sum(terms) / mpmath.binomial(k + 2, 2)
+
+    points = [float(low + share * width) for share in [1e-12, 0.01, 0.3, 0.9, 1 - 1e-12]]
+    return Family(lambda x: log(density(x)), tails, [*standardised(raw), 0.5 + log(width / 2)], points)
+
+
+def negativebinomial(n: Real, p: Real) -> Family:
+    def ln_mass(k: Real) -> Real:
+        return n * log(p) + k * log1p(-p) - ln_beta(n, k + 1) - log(n + k)
+
+    def term(k: Real) -> Real:
+        return -exp(ln_mass(k)) * ln_mass(k)
+
+    v = n * (1 - p)
+    moments = [v / p, v / p**2, (2 - p) / sqrt(v), 6 / n + p**2 / v]
+    family = counts(ln_mass, lambda k: beta_tails(n, k + 1, p, 1 - p), moments, inf)
+    if n < 100:
+        # It is no bell, so the first counts are summed and the others integrated, by Euler-Maclaurin.
+        start = mpf(500) - 0.5
+        rest = mpmath.quad(term, [start + step / p for step in [0, 1e-6, 1e-4, 0.01, 1, 30, 100, 400]])
+        ends = mpmath.diff(term, start) / 24 - 7 * mpmath.diff(term, start, 3) / 5760
+        family.figures[4] = sum(term(k) for k in range(500)) + rest + ends
+    return family
+
+
+def hypergeometric(population: Real, successes: Real, draws: Real) -> Family:
+    def ln_mass(k: Real) -> Real:
+        def ways(n: Real, m: Real) -> Real:
+            return loggamma(n + 1) - loggamma(m + 1) - loggamma(n - m + 1)
+
+        others = ways(population - successes, draws - k)
+        return ways(successes, k) + others - ways(population, draws)
+
+    share = successes / population
+    mean, reach = draws * share, 200 + 45 * sqrt(draws * share * (1 - share))
+    low = int(max(0, draws + successes - population, mean - reach))
+    masses = {k: exp(ln_mass(k)) for k in range(low, int(min(draws, successes, mean + reach)) + 1)}
+    central = [sum(p * (k - mean) ** order for k, p in masses.items()) for order in [2, 3, 4]]
+    shape = [central[1] / central[0] ** 1.5, central[2] / central[0] ** 2 - 3]
+    return Family(
+        ln_mass,
+        lambda x: tuple(sum(p for k, p in masses.items() if (k > x) == side) for side in (0, 1)),
+        [mean, central[0], *shape, -sum(p * log(p) for p in masses.values())],
+        [k for x in [0, 1, *around(mean, central[0])] if (k := round(x)) in masses],
+    )
+
+
 def grid() -> Iterator[tuple[Callable[..., Family], dict[str, float]]]:
     shapes = [1e-6, 0.01, 0.5, 2, 30, 200, 1e5, 1e8, 1e13]
     axes: list[tuple[Callable[..., Family], dict[str, list[float]]]] = [
@@ -214,6 +349,17 @@ def grid() -> Iterator[tuple[Callable[..., Family], dict[str, float]]]:
         (lognormal, {"ln_mean": [0, 20], "ln_std_dev": [1e-4, 1, 5]}),
         (laplace, {"location": [0, 1e4], "scale": [1e-3, 40]}),
         (uniform, {"low": [-3, 0], "high": [1e-9, 1e9]}),
+        (chisquared, {"dof": [0.01, 1, 7, 1e9]}),
+        (f, {"dof1": [0.1, 2, 5, 1e7], "dof2": [0.5, 3, 30, 1e9]}),
+        (weibull, {"shape": [0.05, 0.7, 1, 3.9, 4.5, 80, 1e5], "scale": [1, 3e-7]}),
+        (pareto, {"shape": [0.5, 1.5, 3.5, 4.5, 1e6], "scale": [1, 3e7]}),
+        (gumbel, {"location": [0, 1e4], "scale": [1e-3, 40]}),
+        (cauchy, {"location": [0, 1e4], "scale": [1e-3, 40]}),
+        (triangular, {"low": [-3, 0], "mode": [0, 0.4, 2], "high": [2, 1e9]}),
+        (negativebinomial, {"n": [1e-4, 0.5, 3, 39, 200, 1e8], "p": [1e-6, 0.01, 0.5, 0.999999]}),
+        (hypergeometric, {"population": [3, 5], "successes": [1, 2], "draws": [2]}),
+        (hypergeometric, {"population": [700, 1e6, 1e10], "successes": [9, 600], "draws": [4, 500]}),
+        (hypergeometric, {"population": [1e6, 1e10], "successes": [4e5], "draws": [7e4]}),
     ]
     for family, values in axes:
         for chosen in product(*values.values()):

@@ -6,6 +6,7 @@ use anyhow::Result;
 use credence_files::escaped;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use prob::{FactorGraph, Parameter};
 
 use crate::Chart;
 use crate::chart::{FONT, PALETTE, linear_tick, padded};
@@ -122,4 +123,23 @@ impl BarChart {
         }
         Ok(svg)
     }
+}
+
+/// How far the posterior `name`, which is `probability`, moves as each parameter varies by `spread`.
+pub fn tornado_chart(
+    graph: &FactorGraph,
+    name: &str,
+    probability: f64,
+    parameters: &[Parameter],
+    spread: f64,
+) -> BarChart {
+    let ends = |end: usize| parameters.iter().map(move |it| it.posteriors(spread)[end]);
+    BarChart::new(
+        &format!("Sensitivity of {name}"),
+        "posterior",
+        parameters.iter().map(|it| it.name(graph)),
+    )
+    .baseline(probability)
+    .series("parameter lower", ends(0))
+    .series("parameter higher", ends(1))
 }

@@ -13,7 +13,7 @@ mod program;
 pub mod progress;
 mod table;
 
-pub use bars::BarChart;
+pub use bars::{BarChart, tornado_chart};
 pub use chart::Chart;
 pub use density::{density_chart, histogram_chart};
 pub use dialect::TableFormat;

@@ -2,6 +2,8 @@
 //! The true names go into [properties](super::properties), from which we restore them.
 
 use foldhash::HashSet;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use crate::{FactorGraph, Format, VarId};
 
@@ -31,7 +33,7 @@ impl Spelling {
             Format::Bif => {
                 is_name(name) || name.parse::<i32>().is_ok_and(|it| it.to_string() == name)
             }
-            Format::Net => !name.contains(|c: char| c.is_control() || matches!(c, '"' | '\\')),
+            Format::Net => name.chars().all(|c| c.is_ascii_graphic() && !"\"\\,()".contains(c)),
             _ => is_name(name),
         };
         let variables = graph.variables();
@@ -91,7 +93,7 @@ fn identifier(name: &str) -> String {
         [("<=", "le_"), (">=", "ge_"), ("<", "lt_"), (">", "gt_"), ("..", "_to_"), ("+", "_plus")];
     let (mut word, spelt) =
         (String::new(), SIGNS.iter().fold(name.to_owned(), |text, it| text.replace(it.0, it.1)));
-    for c in spelt.chars() {
+    for c in spelt.nfkd().filter(|&c| !is_combining_mark(c)) {
         match c {
             '-' if word.is_empty() || word.ends_with('_') => word += "minus_",
             _ if c.is_ascii_alphanumeric() => word.push(c),

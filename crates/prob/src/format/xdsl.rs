@@ -42,7 +42,10 @@ pub(super) fn read(xml: &Xml) -> Result<FactorGraph> {
     let pictures: HashMap<_, _> =
         pictures.filter_map(|it| Some((it.attribute("id")?, it))).collect();
     let is_reversed = nodes.iter().map(|&node| property(node, REVERSED).is_some()).collect();
-    let mut reader = Reader { xml, network: Network::default(), is_reversed };
+    let is_from_agrum = named(root, "extensions")
+        .flat_map(|it| named(it, "genie"))
+        .any(|it| it.attribute("app").is_some_and(|app| app.starts_with("aGrUM")));
+    let mut reader = Reader { xml, network: Network::default(), is_reversed, is_from_agrum };
     for (index, &node) in nodes.iter().enumerate() {
         reader.declare(node, pictures.get(identifier(node)).copied(), reader.is_reversed[index])?;
     }
@@ -104,6 +107,8 @@ struct Reader<'a> {
     xml: &'a Xml<'a>,
     network: Network,
     is_reversed: Vec<bool>,
+    /// aGrUM lets the first parent vary fastest, where GeNIe lets the last.
+    is_from_agrum: bool,
 }
 
 impl Reader<'_> {
@@ -156,7 +161,10 @@ impl Reader<'_> {
         let (file, at) = (&self.xml.file, self.xml.at(node));
         let parents = String::from_iter(texts(node, "parents"));
         let family = [identifier(node)].into_iter().chain(parents.split_whitespace());
-        let family = Vec::from_iter(family.map(Cow::from));
+        let mut family = Vec::from_iter(family.map(Cow::from));
+        if self.is_from_agrum {
+            family[1..].reverse();
+        }
         if node.has_tag_name("noisymax") {
             let (child, parents) = self.network.family(file, at, &family)?;
             let noisy = self.noisy_max(node, child, parents)?;

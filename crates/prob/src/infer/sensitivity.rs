@@ -22,6 +22,7 @@ pub struct Sensitivity<'a> {
     /// The posterior.
     pub probability: f64,
     model: &'a FactorGraph,
+    target: (VarId, usize),
     has_zeros: bool,
     tables: Vec<Rows<'a>>,
 }
@@ -137,7 +138,7 @@ impl<'a> Query<'a> {
             }
         }
         tables.retain(|rows| !rows.slopes.positions.is_empty());
-        Ok(Sensitivity { probability, model, has_zeros, tables })
+        Ok(Sensitivity { probability, model, target: (target, state), has_zeros, tables })
     }
 
     /// The posterior, and the slopes for each table. The query's last one is of ones over `target`.
@@ -232,6 +233,12 @@ impl Slopes {
 }
 
 impl Sensitivity<'_> {
+    /// The posterior's name, such as `P(pump=worn)`.
+    pub fn name(&self) -> String {
+        let (variable, state) = (&self.model[self.target.0], self.target.1);
+        format!("P({}={})", variable.name(), variable.states()[state])
+    }
+
     /// The parameters of each variable that the target or the evidence descends from. The posterior
     /// depends on no others.
     pub fn parameters(&self) -> Vec<Parameter> {
@@ -260,8 +267,7 @@ impl Sensitivity<'_> {
         self.each(
             |slopes| slopes.iter().any(|&slope| slope != 0.0),
             |rows, at, parameter| {
-                let [low, high] =
-                    parameter.range(spread).map(|value| parameter.posterior_at(value));
+                let [low, high] = parameter.posteriors(spread);
                 if (high - low).abs() > least && (self.model.len_of(rows.child) > 2 || at % 2 == 0)
                 {
                     best.push(((high - low).abs(), self.located(rows, at, parameter)));
@@ -361,6 +367,11 @@ impl Parameter {
         let distance = self.value.min(1.0 - self.value);
         let step = spread * if distance > 0.0 { distance } else { 0.1 };
         [(self.value - step).max(0.0), (self.value + step).min(1.0)]
+    }
+
+    /// The posterior at each end of that range.
+    pub fn posteriors(&self, spread: f64) -> [f64; 2] {
+        self.range(spread).map(|value| self.posterior_at(value))
     }
 
     /// Its name in `graph`, such as `P(loud=yes | worn=no)`.

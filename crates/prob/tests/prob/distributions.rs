@@ -16,7 +16,7 @@ pub fn parse(text: &str) -> prob::Result<Box<dyn Univariate>> {
 }
 
 /// Between them, these take every branch of the samplers.
-const EXAMPLES: [&str; 21] = [
+const EXAMPLES: [&str; 35] = [
     "bernoulli p=0.7",
     "beta alpha=0.4 beta=0.7",
     "beta alpha=30 beta=2",
@@ -25,7 +25,21 @@ const EXAMPLES: [&str; 21] = [
     "binomial n=1e12 p=0.3",
     "binomial n=1e14 p=3e-14",
     "categorical p=0,0.2,0,0.5,0.3,0",
+    "cauchy location=1 scale=2",
+    "chisquared dof=3",
     "exponential rate=3",
+    "expon loc=-2 scale=3",
+    "f dof1=5 dof2=2",
+    "gumbel location=1 scale=2",
+    "hypergeometric population=50 successes=45 draws=20",
+    "hypergeometric population=1e7 successes=4e6 draws=5000",
+    "negativebinomial n=0.4 p=0.1",
+    "nbinom n=50 p=0.7 loc=3",
+    "pareto shape=1.5 scale=2",
+    "triangular low=-1 mode=0 high=4",
+    "triangular low=0 mode=0 high=4",
+    "weibull shape=0.6 scale=2",
+    "weibull shape=9 scale=2",
     "gamma shape=0.3 rate=2",
     "gamma shape=1 rate=2",
     "gamma shape=40 scale=2",
@@ -66,6 +80,8 @@ fn the_ends_of_the_range_behave() {
         "binomial n=0 p=0.5",
         "poisson rate=0",
         "geometric p=1",
+        "negativebinomial n=2 p=1",
+        "hypergeometric population=5 successes=5 draws=3",
     ];
     for example in EXAMPLES.into_iter().chain(degenerate) {
         let d = parse(example).unwrap();
@@ -143,6 +159,16 @@ fn a_fit_beats_the_truth_and_lies_near_it() {
     check(StudentT::new(0.7, 0.0, 1.0), StudentT::fit);
     check(StudentT::new(500.0, 0.0, 1.0), StudentT::fit);
     check(Uniform::new(-1.0, 2.0), Uniform::fit);
+    check(Cauchy::new(5.0, 0.1), Cauchy::fit);
+    check(ChiSquared::new(3.5), ChiSquared::fit);
+    check(FisherF::new(4.0, 9.0), FisherF::fit);
+    check(FisherF::new(300.0, 0.8), FisherF::fit);
+    check(Gumbel::new(1e6, 3.0), Gumbel::fit);
+    check(Hypergeometric::new(900, 300, 40), |data| Hypergeometric::fit(900, 40, data));
+    check(NegativeBinomial::new(2.5, 0.1), NegativeBinomial::fit);
+    check(Pareto::new(2.5, 7.0), Pareto::fit);
+    check(Triangular::new(1.0, 2.0, 7.0), Triangular::fit);
+    check(Weibull::new(0.4, 1e5), Weibull::fit);
 }
 
 #[test]
@@ -219,4 +245,56 @@ fn many_values_at_once_are_those_of_one_at_a_time() {
         check(Function::Quantile, &levels, &|p| distribution.quantile(p).unwrap());
     }
     assert_fails(Normal::standard().evaluate(Function::Quantile, &mut [0.5, -0.1]), "-0.1");
+}
+
+#[test]
+fn scipys_names_give_the_same_distributions() {
+    for (theirs, ours) in [
+        ("norm loc=1 scale=2", "normal mean=1 std_dev=2"),
+        ("expon scale=4", "exponential rate=0.25"),
+        ("uniform loc=1 scale=2", "uniform low=1 high=3"),
+        ("gamma a=2 scale=4", "gamma shape=2 rate=0.25"),
+        ("chi2 df=3 scale=2", "gamma shape=1.5 scale=4"),
+        ("triang c=0.25 loc=1 scale=4", "triangular low=1 mode=2 high=5"),
+        ("hypergeom M=20 n=7 N=12", "hypergeometric population=20 successes=7 draws=12"),
+        ("poisson mu=0 loc=2", "binomial n=2 p=1"),
+    ] {
+        let figures = |d: Box<dyn Univariate>| {
+            [
+                d.cdf(2.0),
+                d.density(2.0),
+                d.quantile(0.3).unwrap(),
+                d.variance().unwrap(),
+                d.entropy(),
+            ]
+        };
+        assert_close(&figures(parse(theirs).unwrap()), &figures(parse(ours).unwrap()), 1e-12);
+    }
+    assert_fails(parse("poisson mu=1 loc=0.5"), "a whole number");
+}
+
+#[test]
+fn the_ranking_finds_the_family_and_rejects_others() {
+    for text in [
+        "weibull shape=3 scale=2",
+        "lognormal",
+        "negativebinomial n=2 p=0.2",
+        "gumbel scale=3",
+        "beta alpha=2 beta=5",
+    ] {
+        let (truth, mut rng) = (parse(text).unwrap(), seeded(2));
+        let data = Vec::from_iter((0..2000).map(|_| truth.sample(&mut rng)).chain([f64::NAN]));
+        let fits = rank(&data, &[]).unwrap();
+        assert!(
+            text.starts_with(fits[0].family)
+                && fits[0].p_value.unwrap() > 0.01
+                && fits[0].ks_statistic < 0.03,
+            "{text}"
+        );
+        assert!(fits.last().unwrap().p_value.unwrap() < 1e-6, "{text}");
+    }
+    // A density on whole numbers must not outdo their probabilities.
+    assert_eq!(rank(&[0.0, 0.0, 0.0, 1.0].repeat(50), &[]).unwrap()[0].family, "bernoulli");
+    assert_fails(rank(&[-1.0, 2.5], &["gamma"]), "cannot fit Gamma");
+    assert_fails(rank(&[1.0, 2.5], &["wiebull"]), "did you mean `weibull`?");
 }

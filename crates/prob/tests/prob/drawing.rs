@@ -80,3 +80,26 @@ fn no_edge_runs_behind_a_box() {
         }
     }
 }
+
+#[test]
+fn interventions_and_soft_evidence_are_marked() {
+    let graph = murder();
+    let posterior = graph
+        .query()
+        .intervene("Weapon", "Rod")
+        .soft_evidence("Culprit", [1.0, 2.0])
+        .exact()
+        .unwrap();
+    let (svg, dot) = (
+        graph.drawing().marginals(&posterior).to_svg().unwrap(),
+        graph.drawing().marginals(&posterior).to_dot(),
+    );
+    assert!(
+        ["do(Weapon)", "Culprit (soft evidence)"]
+            .iter()
+            .all(|title| texts(&svg).iter().any(|it| it == title))
+    );
+    assert!(
+        svg.matches("stroke-dasharray").count() == 2 && dot.contains("n0 -> n1 [style=dotted]")
+    );
+}

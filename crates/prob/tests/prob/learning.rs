@@ -18,7 +18,7 @@ fn rows(data: &Data) -> Vec<Vec<Option<usize>>> {
     (0..data.rows()).map(|_| columns.iter_mut().filter_map(Iterator::next).collect()).collect()
 }
 
-fn with_gaps(data: &Data, share: f64) -> Data {
+pub fn with_gaps(data: &Data, share: f64) -> Data {
     let (mut holed, mut rng) = (Data::new(data.variables().to_vec()).unwrap(), seeded(9));
     for row in rows(data) {
         holed

@@ -133,3 +133,128 @@ fn tables_with_gaps_and_measurements_are_learnt() {
         assert!(table.missing() == missing && fit.converged && fit.bic > unconnected.bic, "{name}");
     }
 }
+
+fn marginals(name: &str) -> prob::Posterior {
+    FactorGraph::load(data(&format!("networks/{name}.gz"))).unwrap().query().exact().unwrap()
+}
+
+#[track_caller]
+fn check_answers(posterior: &prob::Posterior, answers: &str, tolerance: f64) {
+    let answers: Value =
+        serde_json::from_str(&text(&format!("networks/{answers}.answer.json"))).unwrap();
+    for (name, states) in answers["marginals"].as_object().unwrap() {
+        for (state, p) in states.as_object().unwrap() {
+            assert_close(
+                &[posterior.probability(name, state).unwrap()],
+                &[p.as_f64().unwrap()],
+                tolerance,
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs --data"]
+fn xdsl_and_dsc_give_the_answers_of_their_twins_in_bif() {
+    for (name, twin) in
+        [("xdsl/Hepar_II.xdsl", "bif/hepar2.bif"), ("dsc/arcticwaters.dsc", "dsc/arcticwaters.bif")]
+    {
+        let posterior = marginals(name);
+        for (variable, row) in marginals(twin).iter() {
+            assert_close(posterior.of(variable.name()).unwrap(), row, 1e-6);
+        }
+    }
+    check_answers(&marginals("dsc/alarm.dsc"), "dsc/alarm", 1e-6);
+}
+
+/// The stored answers are pyAgrum's, which lets the first parent vary fastest where GeNIe lets the
+/// last. So they are those of the same files marked as aGrUM's own.
+#[test]
+#[ignore = "needs --data"]
+fn xdsl_gives_pyagrums_answers_if_it_is_read_in_pyagrums_order() {
+    for (name, path) in files("xdsl", ".xdsl.gz") {
+        let text =
+            credence_files::read_text(path, u64::MAX).unwrap().replace(" app=\"", " app=\"aGrUM ");
+        // pyAgrum does not renormalise alarm's rows, which miss 1 by up to 1e-4.
+        let tolerance = if name == "alarm" { 1e-4 } else { 1e-7 };
+        check_answers(
+            &FactorGraph::parse(&text).unwrap().query().exact().unwrap(),
+            &format!("xdsl/{name}"),
+            tolerance,
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs --data"]
+fn dne_gives_the_beliefs_that_netica_stored() {
+    let mut checked = 0;
+    for (name, _) in files("dne", ".dne.gz").into_iter().filter(|file| file.0 != "EMTask1a") {
+        let posterior = marginals(&format!("dne/{name}.dne"));
+        for node in text(&format!("networks/dne/{name}.dne.gz")).split("\nnode ").skip(1) {
+            let Some((_, belief)) = node.split_once("belief = (") else { continue };
+            let belief =
+                belief.split_once(')').unwrap().0.split(',').map(|p| p.trim().parse().unwrap());
+            assert_close(
+                posterior.of(node.split_once(' ').unwrap().0).unwrap(),
+                &Vec::from_iter(belief),
+                1e-6,
+            );
+            checked += 1;
+        }
+    }
+    assert_eq!(checked, 7);
+}
+
+/// The bounds are the better of pyAgrum 3.3.1's MIIC and bnlearn 5.1's tabu search on these samples.
+#[test]
+#[ignore = "needs --data"]
+fn learnt_structures_are_as_near_the_truth_as_the_peers() {
+    for (name, bound) in [("asia", 3), ("alarm", 73), ("insurance", 152), ("hailfinder", 174)] {
+        let truth = FactorGraph::load(data(&format!("networks/bif/{name}.bif.gz"))).unwrap();
+        let distance = |seed| {
+            let learnt =
+                Learner::new().learn(&truth.query().sample(5000, seed).unwrap()).unwrap().graph;
+            learnt.structure().cpdag().compare(&truth.structure().cpdag()).unwrap().distance()
+        };
+        assert!((1..=5).map(distance).sum::<usize>() <= bound, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs --data"]
+fn classifiers_rank_at_least_as_well_as_pyagrums() {
+    for (name, target, least) in [("pima", "Outcome", 0.838), ("german", "credit_risk", 0.728)] {
+        let table = |part| data(&format!("tables/classify/{name}.{part}.csv.gz"));
+        let graph = Learner::new()
+            .target(target)
+            .learn(&Data::read(table("train")).unwrap())
+            .unwrap()
+            .graph;
+        let test =
+            prob::Cases::open(&graph, table("test"), None).unwrap().into_test_data().unwrap();
+        assert!(
+            graph.evaluate(&test, Some(target)).unwrap().classification.unwrap().auc.unwrap()
+                > least,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs --data"]
+fn arc_strengths_on_sachs_are_near_bnlearns() {
+    let table = Data::read(data("tables/sachs_discrete.tsv.gz")).unwrap();
+    let strengths = Learner::new().bootstrap(&table, 50, || ()).unwrap();
+    let theirs = text("tables/sachs_discrete.bnlearn_boot.csv").replace('"', "");
+    let gaps = Vec::from_iter(theirs.lines().skip(1).map(|line| {
+        let cells = Vec::from_iter(line.split(','));
+        let ours = strengths
+            .arcs()
+            .into_iter()
+            .find(|arc| [arc.from, arc.to].iter().all(|end| cells[..2].contains(end)));
+        (ours.map_or(0.0, |arc| arc.strength) - cells[2].parse::<f64>().unwrap()).abs()
+    }));
+    let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
+    assert!(mean < 0.1, "{mean}");
+}

@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, TypeAlias, TypedDict, Unpack, final
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypedDict, Unpack, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,19 @@ from .._answers import Posterior as Posterior
 from .._native import _Frame, _Path, _Table
 from . import dist as dist
 
-__all__ = ["Explanation", "FactorGraph", "Posterior", "Table", "dist", "learn"]
+__all__ = [
+    "Explanation",
+    "FactorGraph",
+    "Posterior",
+    "Sensitivity",
+    "Structure",
+    "Table",
+    "bootstrap",
+    "cross_validate",
+    "dist",
+    "learn",
+    "pc",
+]
 
 _Names: TypeAlias = str | Iterable[str]
 _State: TypeAlias = str | float
@@ -21,26 +33,86 @@ class _Given(TypedDict, total=False):
     soft: Mapping[str, Sequence[float]] | None
     memory: float | None
 
-def learn(
+class _Reading(TypedDict, total=False):
+    weights: _Weights | None
+    missing: _Names | None
+
+class _Fitting(_Reading, total=False):
+    prior: float | None
+    prior_total: float | None
+
+class _Columns(_Fitting, total=False):
+    ignore: _Names | None
+    categorical: _Names | None
+    numeric: _Names | None
+    bins: int | None
+    edges: Mapping[str, Sequence[float]] | None
+
+class _Learning(_Columns, total=False):
+    target: str | None
+    algorithm: Literal["tabu", "pc", "pc-tabu", "hybrid", "naive-bayes", "tan", "ban"] | None
+    score: Literal["bic", "bdeu"]
+    ess: float | None
+    alpha: float | None
+    require: Sequence[tuple[str, str]] | None
+    forbid: Sequence[tuple[str, str]] | None
+    tiers: Sequence[_Names] | None
+    max_parents: int | None
+    tabu: int | None
+    restarts: int | None
+    seed: int
+
+def learn(data: _Table, **options: Unpack[_Learning]) -> FactorGraph: ...
+def pc(data: _Table, **options: Unpack[_Learning]) -> Structure: ...
+def cross_validate(data: _Table, folds: int, **options: Unpack[_Learning]) -> dict[str, float]: ...
+def bootstrap(
     data: _Table,
+    resamples: int | None = None,
     *,
-    ignore: _Names | None = None,
-    categorical: _Names | None = None,
-    numeric: _Names | None = None,
-    bins: int | None = None,
-    score: Literal["bic", "bdeu"] = "bic",
-    ess: float | None = None,
-    require: Sequence[tuple[str, str]] | None = None,
-    forbid: Sequence[tuple[str, str]] | None = None,
-    max_parents: int | None = None,
-    tabu: int | None = None,
-    restarts: int | None = None,
-    seed: int = 0,
-    prior: float | None = None,
-    prior_total: float | None = None,
-    weights: _Weights | None = None,
-    missing: _Names | None = None,
-) -> FactorGraph: ...
+    threshold: float | None = None,
+    **options: Unpack[_Learning],
+) -> tuple[_Frame, FactorGraph]: ...
+
+@final
+class Structure:
+    __hash__: ClassVar[None]  # type: ignore[assignment]
+    def __new__(
+        cls,
+        arcs: Iterable[Sequence[str]] | None = None,
+        edges: Iterable[Sequence[str]] | None = None,
+        nodes: _Names | None = None,
+    ) -> Self: ...
+    @staticmethod
+    def load(path: _Path) -> Structure: ...
+    @staticmethod
+    def parse(text: str) -> Structure: ...
+    def save(self, path: _Path) -> None: ...
+    @property
+    def nodes(self) -> list[str]: ...
+    @property
+    def arcs(self) -> list[tuple[str, str]]: ...
+    @property
+    def edges(self) -> list[tuple[str, str]]: ...
+    def fit(self, data: _Table, **options: Unpack[_Columns]) -> FactorGraph: ...
+    def cpdag(self) -> Structure: ...
+    def compare(self, reference: Structure, *, dag: bool = False) -> dict[str, Any]: ...
+    def adjustment_sets(
+        self, cause: str, effect: str, *, unobserved: _Names | None = None
+    ) -> list[list[str]]: ...
+    def to_svg(self) -> str: ...
+    def to_dot(self) -> str: ...
+    def _repr_svg_(self) -> str | None: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __getnewargs__(self) -> tuple[Any, ...]: ...
+
+@final
+class Sensitivity:
+    @property
+    def probability(self) -> float: ...
+    @property
+    def parameters(self) -> list[dict[str, Any]]: ...
+    def to_svg(self) -> str: ...
+    def _repr_svg_(self) -> str | None: ...
 
 @final
 class Table:
@@ -65,6 +137,21 @@ class FactorGraph:
     def copy(self) -> FactorGraph: ...
     def add_variable(self, name: str, states: Iterable[_State]) -> None: ...
     def set_conditional(self, child: str, parents: _Names, values: ArrayLike) -> None: ...
+    def set_noisy_or(
+        self,
+        child: str,
+        present: _State,
+        causes: Mapping[str, tuple[_State, float]],
+        leak: float = 0.0,
+    ) -> None: ...
+    def set_noisy_max(
+        self,
+        child: str,
+        effects: Mapping[str, ArrayLike],
+        leak: Sequence[float],
+        *,
+        absent_last: bool = False,
+    ) -> None: ...
     def add_factor(self, variables: _Names, values: ArrayLike) -> None: ...
     def add_arc(self, parent: str, child: str) -> None: ...
     def remove_arc(self, parent: str, child: str) -> None: ...
@@ -81,6 +168,19 @@ class FactorGraph:
     def bic(self) -> float | None: ...
     def states(self, variable: str) -> list[str]: ...
     def parents(self, variable: str) -> list[str]: ...
+    def children(self, variable: str) -> list[str]: ...
+    def markov_blanket(self, variable: str) -> list[str]: ...
+    def structure(self) -> Structure: ...
+    def annotation(self, variable: str) -> dict[str, Any]: ...
+    def annotate(
+        self,
+        variable: str,
+        *,
+        label: str | None = None,
+        state_labels: Sequence[str] | None = None,
+        comment: str | None = None,
+        position: Sequence[float] | None = None,
+    ) -> None: ...
     def table(self, variable: str) -> Table: ...
     def factors(self) -> list[tuple[list[str], NDArray[np.float64], bool]]: ...
     def query(
@@ -98,6 +198,17 @@ class FactorGraph:
         self,
         cases: _Table,
         targets: _Names | None = None,
+        *,
+        id: str | None = None,
+        missing: _Names | None = None,
+        likeliest: bool = False,
+        evidence: _Evidence | None = None,
+        **given: Unpack[_Given],
+    ) -> _Frame: ...
+    def map_cases(
+        self,
+        cases: _Table,
+        variables: _Names | None = None,
         *,
         id: str | None = None,
         missing: _Names | None = None,
@@ -154,18 +265,43 @@ class FactorGraph:
         frame: Literal["pandas", "polars", "pyarrow", "dict"] | None = None,
         **given: Unpack[_Given],
     ) -> _Frame: ...
-    def fit(
+    def causal_effect(
+        self,
+        cause: str,
+        effect: str,
+        evidence: _Evidence | None = None,
+        *,
+        control: _State | None = None,
+        **given: Unpack[_Given],
+    ) -> dict[str, Any]: ...
+    def adjustment_sets(
+        self, cause: str, effect: str, *, unobserved: _Names | None = None
+    ) -> list[list[str]]: ...
+    def sensitivity(
+        self,
+        variable: str,
+        state: _State,
+        evidence: _Evidence | None = None,
+        *,
+        top: int | None = ...,
+        spread: float | None = None,
+        zeros: bool = False,
+        **given: Unpack[_Given],
+    ) -> Sensitivity: ...
+    def fit(self, data: _Table, **options: Unpack[_Fitting]) -> FactorGraph: ...
+    def ln_likelihood(self, data: _Table, **options: Unpack[_Reading]) -> float: ...
+    def evaluate(
+        self, data: _Table, target: str | None = None, **options: Unpack[_Reading]
+    ) -> dict[str, float]: ...
+    def cross_validate(
         self,
         data: _Table,
+        folds: int,
+        target: str | None = None,
         *,
-        prior: float | None = None,
-        prior_total: float | None = None,
-        weights: _Weights | None = None,
-        missing: _Names | None = None,
-    ) -> FactorGraph: ...
-    def ln_likelihood(
-        self, data: _Table, *, weights: _Weights | None = None, missing: _Names | None = None
-    ) -> float: ...
+        seed: int = 0,
+        **options: Unpack[_Fitting],
+    ) -> dict[str, float]: ...
     def to_svg(self, *, factors: bool = False) -> str: ...
     def to_dot(self, *, factors: bool = False) -> str: ...
     def _repr_svg_(self) -> str | None: ...

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any, Self, TypeAlias, final
 
 import numpy as np
@@ -9,27 +10,40 @@ __all__ = [
     "Beta",
     "Binomial",
     "Categorical",
+    "Cauchy",
+    "ChiSquared",
     "Dirichlet",
     "Exponential",
+    "FisherF",
     "Gamma",
     "Geometric",
+    "Gumbel",
+    "Hypergeometric",
     "Laplace",
     "LogNormal",
     "Multinomial",
     "Multivariate",
     "MultivariateNormal",
+    "NegativeBinomial",
     "Normal",
+    "Pareto",
     "Poisson",
     "StudentT",
+    "Triangular",
     "Uniform",
     "Univariate",
+    "Weibull",
+    "rank",
 ]
 
 # A float for one number, and otherwise an array.
 _Values: TypeAlias = Any
 
+def rank(data: ArrayLike, families: str | Iterable[str] | None = None) -> list[dict[str, Any]]: ...
+
 @disjoint_base
 class Univariate:
+    def __new__(cls, family: str, **parameters: ArrayLike) -> Self: ...
     def ln_density(self, x: ArrayLike) -> _Values: ...
     def density(self, x: ArrayLike) -> _Values: ...
     def cdf(self, x: ArrayLike) -> _Values: ...
@@ -52,7 +66,7 @@ class Univariate:
     def excess_kurtosis(self) -> float | None: ...
     @property
     def entropy(self) -> float: ...
-    def __getnewargs_ex__(self) -> tuple[tuple[()], dict[str, Any]]: ...
+    def __getnewargs_ex__(self) -> tuple[tuple[str, ...], dict[str, Any]]: ...
 
 @disjoint_base
 class Multivariate:
@@ -147,6 +161,60 @@ class Uniform(Univariate):
     def __new__(cls, low: float = 0.0, high: float = 1.0) -> Self: ...
     @staticmethod
     def fit(data: ArrayLike) -> Uniform: ...
+
+@final
+class Cauchy(Univariate):
+    def __new__(cls, location: float = 0.0, scale: float = 1.0) -> Self: ...
+    @staticmethod
+    def fit(data: ArrayLike) -> Cauchy: ...
+
+@final
+class ChiSquared(Univariate):
+    def __new__(cls, dof: float) -> Self: ...
+    @staticmethod
+    def fit(data: ArrayLike) -> ChiSquared: ...
+
+@final
+class FisherF(Univariate):
+    def __new__(cls, dof1: float, dof2: float) -> Self: ...
+    @staticmethod
+    def fit(data: ArrayLike) -> FisherF: ...
+
+@final
+class Gumbel(Univariate):
+    def __new__(cls, location: float = 0.0, scale: float = 1.0) -> Self: ...
+    @staticmethod
+    def fit(data: ArrayLike) -> Gumbel: ...
+
+@final
+class Hypergeometric(Univariate):
+    def __new__(cls, population: int, successes: int, draws: int) -> Self: ...
+    @staticmethod
+    def fit(population: int, draws: int, data: ArrayLike) -> Hypergeometric: ...
+
+@final
+class NegativeBinomial(Univariate):
+    def __new__(cls, n: float, p: float) -> Self: ...
+    @staticmethod
+    def fit(data: ArrayLike) -> NegativeBinomial: ...
+
+@final
+class Pareto(Univariate):
+    def __new__(cls, shape: float, scale: float = 1.0) -> Self: ...
+    @staticmethod
+    def fit(data: ArrayLike) -> Pareto: ...
+
+@final
+class Triangular(Univariate):
+    def __new__(cls, low: float, mode: float, high: float) -> Self: ...
+    @staticmethod
+    def fit(data: ArrayLike) -> Triangular: ...
+
+@final
+class Weibull(Univariate):
+    def __new__(cls, shape: float, scale: float = 1.0) -> Self: ...
+    @staticmethod
+    def fit(data: ArrayLike) -> Weibull: ...
 
 @final
 class Dirichlet(Multivariate):

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 
-use super::question::State;
+use super::question::state_index;
 use crate::error::{Result, value_error};
 
 /// An engine, with its names as Python strings, since making those costs more than a small query.
@@ -135,18 +135,14 @@ impl Table {
 
     fn __getitem__(&self, key: &Bound<PyAny>) -> Result<f64> {
         let keys = key.cast::<PyTuple>().map_or_else(|_| vec![key.clone()], Vec::from_iter);
-        let wrong =
-            || value_error(format!("give a state of each of {}", self.variables().join(", ")));
         if keys.len() != self.0.variables().len() {
-            return Err(wrong());
+            return Err(value_error(format!(
+                "give a state of each of {}",
+                self.variables().join(", ")
+            )));
         }
-        let mut states = Vec::new();
-        for (key, variable) in keys.iter().zip(self.0.variables()) {
-            states.push(prob::StateIndex(
-                State::of(variable, key)?.ok_or_else(wrong)?.index_in(variable)?,
-            ));
-        }
-        Ok(self.0.probability(states)?)
+        let states = self.0.variables().iter().zip(&keys).map(|(it, key)| state_index(it, key));
+        Ok(self.0.probability(states.collect::<Result<Vec<_>>>()?)?)
     }
 
     fn __repr__(&self) -> String {

@@ -3,37 +3,79 @@
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayD, Ix2};
-use numpy::{AllowTypeChange, IntoPyArray, PyArrayLike2, PyArrayLikeDyn, PyArrayMethods};
+use numpy::{IntoPyArray, PyArrayMethods};
 use prob::dist::{self, Function};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 use rayon::prelude::*;
 
+use super::graph::{Numbers, Object};
 use crate::error::{Result, value_error};
 use crate::generator;
+use crate::table::Names;
 use crate::work::run;
-
-type Numbers<'py> = PyArrayLikeDyn<'py, f64, AllowTypeChange>;
-type Rows<'py> = PyArrayLike2<'py, f64, AllowTypeChange>;
-type Object<'py> = Bound<'py, PyAny>;
 
 /// Families of distributions, right to nine digits far into their tails.
 #[pymodule(name = "dist", module = "credence.prob")]
 pub mod module {
     #[pymodule_export]
-    use super::{
-        Bernoulli, Beta, Binomial, Categorical, Dirichlet, Exponential, Gamma, Geometric, Laplace,
-        LogNormal, Multinomial, Multivariate, MultivariateNormal, Normal, Poisson, StudentT,
-        Uniform, Univariate,
+    use super::{Multivariate, Univariate, rank};
+
+    #[pymodule_export]
+    use crate::network::families::{
+        Bernoulli, Beta, Binomial, Categorical, Cauchy, ChiSquared, Dirichlet, Exponential,
+        FisherF, Gamma, Geometric, Gumbel, Hypergeometric, Laplace, LogNormal, Multinomial,
+        MultivariateNormal, NegativeBinomial, Normal, Pareto, Poisson, StudentT, Triangular,
+        Uniform, Weibull,
     };
+}
+
+/// Fits each family that suits `data`, or each of `families`, with the lowest AIC first. NaN is missing.
+///
+/// Each fit is a dict of family, distribution, ln_likelihood, aic, ks_statistic, and p_value, which is
+/// that of Pearson's chi-squared test.
+#[pyfunction]
+#[pyo3(signature = (data, families=None))]
+fn rank<'py>(data: Numbers<'py>, families: Option<Names>) -> Result<Vec<Bound<'py, PyDict>>> {
+    let (py, data, families) = (
+        data.py(),
+        Vec::from_iter(data.as_array().iter().copied()),
+        families.unwrap_or_default().0,
+    );
+    let fits = run(py, "fitting", move |_| {
+        Ok(dist::rank(&data, &Vec::from_iter(families.iter().map(String::as_str)))?)
+    })?;
+    let describe = |fit: dist::Fitted| {
+        let (family, parameters) =
+            (Some(fit.family.into()), fit.parameters.into_py_dict(py)?.unbind());
+        let all = [("family", fit.family)].into_py_dict(py)?;
+        all.set_item(
+            "distribution",
+            Univariate { inner: fit.distribution.into(), family, parameters },
+        )?;
+        let figures = [
+            ("ln_likelihood", fit.ln_likelihood),
+            ("aic", fit.aic),
+            ("ks_statistic", fit.ks_statistic),
+        ];
+        figures.into_iter().try_for_each(|(name, figure)| all.set_item(name, figure))?;
+        all.set_item("p_value", fit.p_value)?;
+        Ok(all)
+    };
+    fits.into_iter().map(describe).collect()
 }
 
 /// A distribution of one number. Its functions take a number, or an array of any shape. The
 /// density of a count is its probability.
+///
+/// It is made by a subclass, or by its `family` and parameters as `prob dist` or SciPy names them, as in
+/// Univariate("lognorm", s=0.5, scale=40).
 #[pyclass(frozen, subclass, str = "{inner}", module = "credence.prob.dist")]
 pub struct Univariate {
     inner: Arc<dyn dist::Univariate>,
+    /// What it was made by, unless that is a subclass.
+    family: Option<String>,
     /// Its parameters by name, in the order that its class takes them.
     #[pyo3(get)]
     parameters: Py<PyDict>,
@@ -41,6 +83,23 @@ pub struct Univariate {
 
 #[pymethods]
 impl Univariate {
+    #[new]
+    #[pyo3(signature = (family, **parameters))]
+    fn new(py: Python, family: String, parameters: Option<Bound<PyDict>>) -> Result<Self> {
+        let parameters = parameters.unwrap_or_else(|| PyDict::new(py));
+        let numbers = |(name, value): (Object, Object)| {
+            Ok((
+                name.extract()?,
+                Vec::from_iter(value.extract::<Numbers>()?.as_array().iter().copied()),
+            ))
+        };
+        let given =
+            parameters.iter().map(numbers).collect::<PyResult<Vec<(String, Vec<f64>)>>>()?;
+        let inner =
+            dist::by_name(&family, &Vec::from_iter(given.iter().map(|it| (&it.0[..], &it.1[..]))))?;
+        Ok(Self { inner: inner.into(), family: Some(family), parameters: parameters.unbind() })
+    }
+
     /// The natural logarithm of the density.
     fn ln_density<'py>(&self, x: Numbers<'py>) -> Result<Object<'py>> {
         self.evaluate(Function::LnDensity, x)
@@ -128,8 +187,11 @@ impl Univariate {
         self.inner.to_string()
     }
 
-    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyTuple>, &Py<PyDict>) {
-        (PyTuple::empty(py), &self.parameters)
+    fn __getnewargs_ex__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyTuple>, &Py<PyDict>)> {
+        Ok((PyTuple::new(py, &self.family)?, &self.parameters))
     }
 }
 
@@ -137,6 +199,10 @@ impl Univariate {
 const PART: usize = 1 << 18;
 
 impl Univariate {
+    pub fn of(inner: Arc<dyn dist::Univariate>, parameters: Py<PyDict>) -> Self {
+        Self { inner, family: None, parameters }
+    }
+
     fn evaluate<'py>(&self, function: Function, values: Numbers<'py>) -> Result<Object<'py>> {
         /// Even the slowest function takes under a second on so many.
         const FEW: usize = 256;
@@ -165,147 +231,8 @@ fn shaped<'py>(py: Python<'py>, shape: &[usize], values: Vec<f64>) -> Result<Obj
     Ok(array.into_pyarray(py).into_any())
 }
 
-/// Declares a family's class. `new` and `fit` have its arguments, and `parameters` makes the
-/// dict of an instance.
-macro_rules! family {
-    (
-        $(#[$doc:meta])* $class:ident: $base:ident,
-        new($($name:ident: $type:ty $(= $default:tt)?),*) $new:expr,
-        fit($($given:ident: $given_type:ty),*; $data:ident: $data_type:ty) $fit:expr,
-        parameters($py:ident, $it:ident) $parameters:expr
-    ) => {
-        $(#[$doc])*
-        #[pyclass(frozen, extends = $base, module = "credence.prob.dist")]
-        pub struct $class;
-
-        #[pymethods]
-        impl $class {
-            #[new]
-            #[pyo3(signature = ($($name $(= $default)?),*))]
-            fn new(py: Python, $($name: $type),*) -> Result<PyClassInitializer<Self>> {
-                Self::of(py, $new?)
-            }
-
-            /// The member of the family under which `data` is likeliest.
-            #[staticmethod]
-            fn fit(py: Python, $($given: $given_type,)* $data: $data_type) -> Result<Py<Self>> {
-                let $data = $data.as_array().as_standard_layout().into_owned();
-                Ok(Py::new(py, Self::of(py, run(py, "fitting", move |_| Ok($fit?))?)?)?)
-            }
-        }
-
-        impl $class {
-            fn of($py: Python, $it: dist::$class) -> Result<PyClassInitializer<Self>> {
-                let parameters = $parameters.into_py_dict($py)?.unbind();
-                Ok(PyClassInitializer::from($base { inner: Arc::new($it), parameters }).add_subclass(Self))
-            }
-        }
-    };
-    ($(#[$doc:meta])* $class:ident::$new:ident($($name:ident $(= $default:tt)?),*)) => {
-        family! {
-            $(#[$doc])* $class: Univariate,
-            new($($name: f64 $(= $default)?),*) dist::$class::$new($($name),*),
-            fit(; data: Numbers) dist::$class::fit(flat(&data)),
-            parameters(py, it) it.parameters()
-        }
-    };
-}
-
-fn flat(data: &ArrayD<f64>) -> &[f64] {
+pub fn flat(data: &ArrayD<f64>) -> &[f64] {
     data.as_slice().expect("it has the standard layout")
-}
-
-family! {
-    /// One trial: 1 with probability p, and otherwise 0.
-    Bernoulli::new(p)
-}
-family! {
-    /// A probability, with a density in proportion to x^(alpha - 1) (1 - x)^(beta - 1).
-    Beta::new(alpha, beta)
-}
-family! {
-    /// A waiting time, whose mean is 1 / rate.
-    Exponential::with_rate(rate = 1.0)
-}
-family! {
-    /// The gamma distribution, whose mean is shape / rate.
-    Gamma::with_rate(shape, rate = 1.0)
-}
-family! {
-    /// The trials up to and including the first success.
-    Geometric::new(p)
-}
-family! {
-    /// The double exponential distribution.
-    Laplace::new(location = 0.0, scale = 1.0)
-}
-family! {
-    /// A positive number whose natural logarithm is normal.
-    LogNormal::new(ln_mean = 0.0, ln_std_dev = 1.0)
-}
-family! {
-    /// The Gaussian.
-    Normal::new(mean = 0.0, std_dev = 1.0)
-}
-family! {
-    /// A count of rare events, whose mean is the rate.
-    Poisson::new(rate)
-}
-family! {
-    /// Student's t distribution, with dof degrees of freedom.
-    StudentT::new(dof, location = 0.0, scale = 1.0)
-}
-family! {
-    /// Every number from low to high is equally likely.
-    Uniform::new(low = 0.0, high = 1.0)
-}
-family! {
-    /// The successes in n trials.
-    Binomial: Univariate,
-    new(n: f64, p: f64) whole(n).and_then(|n| Ok(dist::Binomial::new(n, p)?)),
-    fit(n: u64; data: Numbers) dist::Binomial::fit(n, flat(&data)),
-    parameters(py, it) it.parameters()
-}
-family! {
-    /// One of the categories 0, 1 and so on.
-    Categorical: Univariate,
-    new(probabilities: Vec<f64>) dist::Categorical::new(probabilities),
-    fit(categories: usize; data: Numbers) dist::Categorical::fit(categories, flat(&data)),
-    parameters(py, it) [("probabilities", it.probabilities())]
-}
-family! {
-    /// Probabilities that sum to 1, with these concentrations.
-    Dirichlet: Multivariate,
-    new(alpha: Vec<f64>) dist::Dirichlet::new(alpha),
-    fit(; data: Rows) dist::Dirichlet::fit(data.view()),
-    parameters(py, it) [("alpha", it.alpha())]
-}
-family! {
-    /// How often each category comes up in n trials.
-    Multinomial: Multivariate,
-    new(n: u64, probabilities: Vec<f64>) dist::Multinomial::new(n, probabilities),
-    fit(; data: Rows) dist::Multinomial::fit(data.view()),
-    parameters(py, it) [
-        ("n", it.trials().into_bound_py_any(py)?),
-        ("probabilities", it.probabilities().into_bound_py_any(py)?),
-    ]
-}
-family! {
-    /// The Gaussian of a vector.
-    MultivariateNormal: Multivariate,
-    new(mean: Vec<f64>, covariance: Rows) dist::MultivariateNormal::new(mean, covariance.to_owned_array()),
-    fit(; data: Rows) dist::MultivariateNormal::fit(data.view()),
-    parameters(py, it) [
-        ("mean", dist::Multivariate::mean(&it).into_pyarray(py).into_any()),
-        ("covariance", dist::Multivariate::covariance(&it).into_pyarray(py).into_any()),
-    ]
-}
-
-fn whole(count: f64) -> Result<u64> {
-    let is_whole = count >= 0.0 && count.fract() == 0.0;
-    is_whole
-        .then_some(count as u64)
-        .ok_or_else(|| value_error(format!("n is {count}, but must be a count")))
 }
 
 /// A distribution of a vector.
@@ -383,5 +310,11 @@ impl Multivariate {
 
     fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyTuple>, &Py<PyDict>) {
         (PyTuple::empty(py), &self.parameters)
+    }
+}
+
+impl Multivariate {
+    pub fn of(inner: Arc<dyn dist::Multivariate>, parameters: Py<PyDict>) -> Self {
+        Self { inner, parameters }
     }
 }

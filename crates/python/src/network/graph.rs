@@ -1,26 +1,21 @@
-//! The class `FactorGraph`.
+//! The class `FactorGraph`: making it, editing it and looking into it.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use numpy::{AllowTypeChange, PyArrayLikeDyn};
-use prob::{Cases, Format, Learner, Query, VarId};
-use pyo3::IntoPyObjectExt;
+use prob::{Format, NoisyMax, VarId};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{IntoPyDict, PyDict};
+use pyo3::types::PyDict;
 
-use super::answers::{Answer, Compiled, Found, MOST_SHOWN_VARIABLES, Table, shaped};
-use super::cases;
-use super::learning::{Rows, Weights, learnt, prior_of};
-use super::question::{Question, id, ids};
+use super::answers::{Compiled, MOST_SHOWN_VARIABLES, Table, shaped};
+use super::question::{as_dict, id, ids, state_index};
 use crate::error::{Result, value_error, warn};
-use crate::table::{Names, source};
-use crate::work::{Job, run};
-use crate::{With, frame, pickle, seed_or_random};
+use crate::table::Names;
+use crate::work::run;
 
-type Numbers<'py> = PyArrayLikeDyn<'py, f64, AllowTypeChange>;
-type Object<'py> = Bound<'py, PyAny>;
+pub type Numbers<'py> = PyArrayLikeDyn<'py, f64, AllowTypeChange>;
+pub type Object<'py> = Bound<'py, PyAny>;
 
 /// Discrete variables and their tables: a Bayesian network, a Markov field or a mix of the two.
 ///
@@ -33,8 +28,8 @@ type Object<'py> = Bound<'py, PyAny>;
 #[pyclass(module = "credence.prob")]
 #[derive(Default)]
 pub struct FactorGraph {
-    graph: Arc<prob::FactorGraph>,
-    compiled: OnceLock<Compiled>,
+    pub graph: Arc<prob::FactorGraph>,
+    pub compiled: OnceLock<Compiled>,
     /// The BIC on the rows that it was learnt from, until it is edited or saved. Higher is better.
     #[pyo3(get)]
     pub bic: Option<f64>,
@@ -49,7 +44,7 @@ impl FactorGraph {
         Self::default()
     }
 
-    /// Reads BIF, XMLBIF, Hugin NET or UAI, which may be compressed.
+    /// Reads BIF, XMLBIF, Hugin NET, XDSL, DNE, DSC or UAI, which may be compressed.
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> Result<Self> {
         run(py, "opening the model", |_| Ok(prob::FactorGraph::load(path)?.into()))
@@ -61,7 +56,7 @@ impl FactorGraph {
         run(py, "reading", move |_| Ok(prob::FactorGraph::parse(&text)?.into()))
     }
 
-    /// Writes the format that the name ends in: .bif, .xml, .net or .uai.
+    /// Writes the format that the name ends in: .bif, .xml, .net, .xdsl or .uai.
     fn save(&self, py: Python, path: PathBuf) -> Result<()> {
         let graph = self.graph.clone();
         warn(py, Format::of_name(&path)?.warnings(&graph))?;
@@ -80,6 +75,50 @@ impl FactorGraph {
         let (child, parents) = (id(&self.graph, child)?, ids(&self.graph, parents)?);
         let values = self.table_values(&[&parents[..], &[child]].concat(), values)?;
         self.edit(|graph| graph.set_conditional(child, parents, values))
+    }
+
+    /// Makes `child`, which has two states, a noisy-OR, and replaces any table that it has.
+    ///
+    /// `causes` is a dict from each parent to a pair: its active state, and the chance that this alone
+    /// puts the child in the state `present`. `leak` is the chance of that with no active cause.
+    #[pyo3(signature = (child, present, causes, leak=0.0))]
+    fn set_noisy_or(
+        &mut self,
+        child: &Object,
+        present: &Object,
+        causes: &Object,
+        leak: f64,
+    ) -> Result<()> {
+        let (child, mut all) = (id(&self.graph, child)?, Vec::new());
+        for (parent, cause) in &as_dict(causes, "causes")? {
+            let (parent, (active, chance)) =
+                (id(&self.graph, &parent)?, cause.extract::<(Object, f64)>()?);
+            all.push((parent, state_index(&self.graph[parent], &active)?, chance));
+        }
+        let present = state_index(&self.graph[child], present)?;
+        self.edit(|graph| graph.set_noisy_or(child, present, all, leak))
+    }
+
+    /// Makes `child` a noisy-MAX. Its states rise from the absent one, or with `absent_last` fall to it.
+    ///
+    /// `effects` is a dict from each parent to a row for each of its states: the child's distribution
+    /// if nothing else acted on it. `leak` is its distribution with no active parent.
+    #[pyo3(signature = (child, effects, leak, *, absent_last=false))]
+    fn set_noisy_max(
+        &mut self,
+        child: &Object,
+        effects: &Object,
+        leak: Vec<f64>,
+        absent_last: bool,
+    ) -> Result<()> {
+        let child = id(&self.graph, child)?;
+        let mut noisy = NoisyMax { leak, parents: Vec::new(), effects: Vec::new(), absent_last };
+        for (parent, rows) in &as_dict(effects, "effects")? {
+            let parent = id(&self.graph, &parent)?;
+            noisy.effects.push(self.table_values(&[parent, child], rows.extract::<Numbers>()?)?);
+            noisy.parents.push(parent);
+        }
+        self.edit(|graph| graph.set_noisy_max(child, noisy))
     }
 
     /// Adds a table of weights, with an axis for each variable, as in a Markov field.
@@ -136,7 +175,46 @@ impl FactorGraph {
 
     /// The names of a variable's parents.
     fn parents(&self, variable: &Object) -> Result<Vec<&str>> {
-        Ok(self.graph.parents(id(&self.graph, variable)?).iter().map(|&id| self.name(id)).collect())
+        Ok(self.names(self.graph.parents(id(&self.graph, variable)?)))
+    }
+
+    /// The names of a variable's children.
+    fn children(&self, variable: &Object) -> Result<Vec<&str>> {
+        Ok(self.graph.children(id(&self.graph, variable)?).map(|id| self.name(id)).collect())
+    }
+
+    /// The variables that make this one independent of all others.
+    fn markov_blanket(&self, variable: &Object) -> Result<Vec<&str>> {
+        Ok(self.names(&self.graph.markov_blanket(id(&self.graph, variable)?)?))
+    }
+
+    /// What an editor shows of a variable: its label, state_labels, comment and position.
+    fn annotation<'py>(&self, variable: &Object<'py>) -> Result<Bound<'py, PyDict>> {
+        let (annotation, all) =
+            (self.graph[id(&self.graph, variable)?].annotation(), PyDict::new(variable.py()));
+        all.set_item("label", &annotation.label)?;
+        all.set_item("state_labels", &annotation.state_labels)?;
+        all.set_item("comment", &annotation.comment)?;
+        all.set_item("position", annotation.position)?;
+        Ok(all)
+    }
+
+    /// Sets those parts of a variable's annotation that are given.
+    #[pyo3(signature = (variable, *, label=None, state_labels=None, comment=None, position=None))]
+    fn annotate(
+        &mut self,
+        variable: &Object,
+        label: Option<String>,
+        state_labels: Option<Vec<String>>,
+        comment: Option<String>,
+        position: Option<[f64; 2]>,
+    ) -> Result<()> {
+        let id = id(&self.graph, variable)?;
+        let mut it = self.graph[id].annotation().clone();
+        (it.label, it.comment, it.position) =
+            (label.or(it.label), comment.or(it.comment), position.or(it.position));
+        it.state_labels = state_labels.unwrap_or(it.state_labels);
+        self.edit(|graph| graph.annotate(id, it))
     }
 
     /// A copy of a variable's conditional table.
@@ -145,249 +223,14 @@ impl FactorGraph {
     }
 
     /// Every table, as its variables, a copy of its numbers, and whether it is the conditional
-    /// table of its last variable.
-    fn factors<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Vec<&str>, Object<'py>, bool)>> {
+    /// table of its last variable. A noisy-MAX is not among them.
+    pub fn factors<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Vec<&str>, Object<'py>, bool)>> {
         let describe = |factor: &prob::Factor| {
             let variables = factor.variables().iter().map(|&id| &self.graph[id]);
             let values = shaped(py, factor.values(), variables.clone())?;
             Ok((variables.map(prob::Variable::name).collect(), values, factor.child().is_some()))
         };
         self.graph.factors().iter().map(describe).collect()
-    }
-
-    /// The posterior of each of `targets`, or of every variable.
-    ///
-    /// `method` is exact, or for a model that is too large for that, propagation (up to
-    /// `iterations` sweeps of loopy belief propagation), weighting (`samples` draws of likelihood
-    /// weighting) or gibbs (`samples` sweeps).
-    #[pyo3(signature = (
-        evidence=None, targets=None, *, method="exact", samples=None, iterations=None, seed=None, **given
-    ))]
-    fn query<'py>(
-        &self,
-        py: Python<'py>,
-        evidence: Option<&Object>,
-        targets: Option<Names>,
-        method: &str,
-        samples: Option<usize>,
-        iterations: Option<usize>,
-        seed: Option<u64>,
-        given: Option<&Bound<PyDict>>,
-    ) -> Result<Bound<'py, PyDict>> {
-        let (graph, targets, method) =
-            (self.graph.clone(), self.targets(targets)?, method.to_owned());
-        let samples = samples.unwrap_or(prob::DEFAULT_SAMPLES.get());
-        let found = self.ask(py, evidence, given, move |query, job| {
-            let query = query.targets(&targets);
-            let approximation = match method.as_str() {
-                "exact" => {
-                    return Ok(Found { answer: Answer::Exact(query.exact()?), graph, targets });
-                }
-                "propagation" => {
-                    query.belief_propagation(iterations.unwrap_or(prob::DEFAULT_ITERATIONS.get()))
-                }
-                "weighting" => query.likelihood_weighting(samples, seed_or_random(seed)),
-                "gibbs" => query.gibbs(samples, seed_or_random(seed)),
-                _ => {
-                    return Err(value_error(
-                        "the method is exact, propagation, weighting or gibbs",
-                    ));
-                }
-            }?;
-            job.warn(approximation.warnings());
-            Ok(Found { answer: Answer::Approximate(approximation), graph, targets })
-        })?;
-        self.compiled(py).posterior(py, found)
-    }
-
-    /// Answers each row of a table whose columns are variables, on all cores.
-    ///
-    /// The result has the column `id` if one is named, then ln_evidence, a column VAR=STATE for
-    /// each state of each target, and error, which says why a row has no answer. The columns of
-    /// `targets` are not evidence. `missing` lists the texts that mean unobserved, in place of NA
-    /// and the like.
-    #[pyo3(signature = (cases, targets=None, *, id=None, missing=None, evidence=None, **given))]
-    fn query_cases<'py>(
-        &self,
-        cases: &Object<'py>,
-        targets: Option<Names>,
-        id: Option<String>,
-        missing: Option<Names>,
-        evidence: Option<&Object>,
-        given: Option<&Bound<PyDict>>,
-    ) -> Result<Object<'py>> {
-        let (graph, table) = (self.graph.clone(), source(cases, id.as_slice())?);
-        let (named, keys) = (targets.is_some(), usize::from(id.is_some()));
-        let targets = self.targets(targets)?;
-        let found = self.ask(cases.py(), evidence, given, move |query, job| {
-            let query = query.targets(&targets);
-            query.check()?;
-            let cases = Cases::open(&graph, table, id.as_deref())?
-                .with(missing.map(|texts| texts.0), Cases::missing)
-                .with(named.then_some(&targets[..]), Cases::hold_out);
-            cases::answer(&graph, &query, cases, &targets, job)
-        })?;
-        Ok(frame::build(found, cases, keys, true)?)
-    }
-
-    /// The natural logarithm of the probability of the evidence. In a Markov field with no
-    /// evidence, that of the partition function.
-    #[pyo3(signature = (evidence=None, **given))]
-    fn ln_evidence(
-        &self,
-        py: Python,
-        evidence: Option<&Object>,
-        given: Option<&Bound<PyDict>>,
-    ) -> Result<f64> {
-        self.ask(py, evidence, given, |query, _| Ok(query.ln_evidence()?))
-    }
-
-    /// The joint posterior of a few variables, or their table for each state of those `given`.
-    #[pyo3(signature = (variables, given=None, *, evidence=None, **others))]
-    fn joint(
-        &self,
-        py: Python,
-        variables: Names,
-        given: Option<Names>,
-        evidence: Option<&Object>,
-        others: Option<&Bound<PyDict>>,
-    ) -> Result<Table> {
-        let given = given.unwrap_or_default().0;
-        self.ask(py, evidence, others, move |query, _| {
-            Ok(Table(query.joint(given.iter().chain(&variables.0))?.conditional(&given)?))
-        })
-    }
-
-    /// The most probable states of all variables, or of `variables` with the others summed out.
-    #[pyo3(signature = (evidence=None, variables=None, **given))]
-    fn map<'py>(
-        &self,
-        py: Python<'py>,
-        evidence: Option<&Object>,
-        variables: Option<Names>,
-        given: Option<&Bound<PyDict>>,
-    ) -> Result<Bound<'py, PyDict>> {
-        let found = self.ask(py, evidence, given, |query, _| {
-            Ok(variables
-                .map_or_else(|| query.most_probable_explanation(), |all| query.map(all.0))?)
-        })?;
-        self.compiled(py).explanation(py, &found)
-    }
-
-    /// Whether the graph alone makes `left` independent of `right`, given the evidence and `given`.
-    #[pyo3(signature = (left, right, given=None, *, evidence=None, **others))]
-    fn d_separated(
-        &self,
-        py: Python,
-        left: Names,
-        right: Names,
-        given: Option<Names>,
-        evidence: Option<&Object>,
-        others: Option<&Bound<PyDict>>,
-    ) -> Result<bool> {
-        self.ask(py, evidence, others, move |query, _| {
-            Ok(query.d_separated(&left.0, &right.0, &given.unwrap_or_default().0)?)
-        })
-    }
-
-    /// Whether the numbers make them independent. It gives independent, implied_by_graph, and
-    /// mutual_information in nats.
-    #[pyo3(signature = (left, right, given=None, *, evidence=None, **others))]
-    fn independence<'py>(
-        &self,
-        py: Python<'py>,
-        left: Names,
-        right: Names,
-        given: Option<Names>,
-        evidence: Option<&Object>,
-        others: Option<&Bound<PyDict>>,
-    ) -> Result<Bound<'py, PyDict>> {
-        let found = self.ask(py, evidence, others, move |query, _| {
-            Ok(query.independence(&left.0, &right.0, &given.unwrap_or_default().0)?)
-        })?;
-        let flags =
-            [("independent", found.independent), ("implied_by_graph", found.implied_by_graph)];
-        let all = flags.into_py_dict(py)?;
-        all.set_item("mutual_information", found.mutual_information)?;
-        Ok(all)
-    }
-
-    /// Which variable to observe next: each one's mutual information with `goal`, in nats and
-    /// with the most informative first.
-    #[pyo3(signature = (goal, evidence=None, *, among=None, **given))]
-    fn most_informative<'py>(
-        &self,
-        goal: &Object<'py>,
-        evidence: Option<&Object>,
-        among: Option<Names>,
-        given: Option<&Bound<PyDict>>,
-    ) -> Result<Bound<'py, PyDict>> {
-        let (py, goal, among) = (goal.py(), id(&self.graph, goal)?, self.targets(among)?);
-        let found = self.ask(py, evidence, given, move |query, _| {
-            Ok(query.targets(among).most_informative(goal)?)
-        })?;
-        Ok(found.into_iter().map(|(id, nats)| (self.name(id), nats)).into_py_dict(py)?)
-    }
-
-    /// Draws `count` independent rows from the exact posterior.
-    ///
-    /// `frame` is pandas, polars, pyarrow or dict. By default it is the kind that the network was
-    /// learnt from, or else the first of those that is installed.
-    #[pyo3(signature = (count, evidence=None, *, seed=None, frame=None, **given))]
-    fn sample<'py>(
-        &self,
-        py: Python<'py>,
-        count: usize,
-        evidence: Option<&Object>,
-        seed: Option<u64>,
-        frame: Option<String>,
-        given: Option<&Bound<PyDict>>,
-    ) -> Result<Object<'py>> {
-        let kind = frame.or(self.frame.clone());
-        let kind = py.import("credence._frames")?.call_method1("Kind", (kind,))?;
-        let rows = self.ask(py, evidence, given, move |query, _| {
-            cases::rows(&query.sample(count, seed_or_random(seed))?)
-        })?;
-        Ok(frame::build(rows, &kind, 0, false)?)
-    }
-
-    /// A network with the same arcs, and tables that are estimated from `data`, by EM where cells
-    /// are missing.
-    ///
-    /// `prior` is a pseudocount for each entry, and 0 gives maximum likelihood. `prior_total` is the
-    /// equivalent sample size of a BDeu prior, by default 1. `weights` names the column that says
-    /// how many cases each row stands for; False takes each row for one, even in what looks like a
-    /// frequency table. `missing` lists the texts that mean unobserved, in place of NA and the like.
-    #[pyo3(signature = (data, *, prior=None, prior_total=None, weights=None, missing=None))]
-    fn fit(
-        &self,
-        data: &Object,
-        prior: Option<f64>,
-        prior_total: Option<f64>,
-        weights: Option<Weights>,
-        missing: Option<Names>,
-    ) -> Result<Self> {
-        let learner = Learner::new().prior(prior_of(prior, prior_total)?);
-        let rows = Rows::new(&self.graph, data, weights, missing)?;
-        learnt(data, |job| {
-            let (graph, data) = rows.read(job)?;
-            Ok(learner.stop_flag(job.stop.clone()).fit(&graph, &data)?)
-        })
-    }
-
-    /// The natural logarithm of the probability of all the cells of `data` that are not missing.
-    #[pyo3(signature = (data, *, weights=None, missing=None))]
-    fn ln_likelihood(
-        &self,
-        data: &Object,
-        weights: Option<Weights>,
-        missing: Option<Names>,
-    ) -> Result<f64> {
-        let rows = Rows::new(&self.graph, data, weights, missing)?;
-        run(data.py(), "scoring", |job| {
-            let (graph, data) = rows.read(job)?;
-            Ok(graph.ln_likelihood(&data)?)
-        })
     }
 
     /// A picture of the network, or with `factors` of its factor graph.
@@ -414,7 +257,8 @@ impl FactorGraph {
     }
 
     fn __repr__(&self) -> String {
-        let (variables, tables) = (self.__len__(), self.graph.factors().len());
+        let noisy = self.graph.ids().filter_map(|id| self.graph.noisy_max(id)).count();
+        let (variables, tables) = (self.__len__(), self.graph.factors().len() + noisy);
         format!("<credence.prob.FactorGraph with {variables} variables and {tables} tables>")
     }
 
@@ -428,50 +272,6 @@ impl FactorGraph {
 
     fn __eq__(&self, other: &Self) -> bool {
         self.graph == other.graph
-    }
-
-    /// BIF keeps what was learnt about the variables and the arcs, but holds only whole Bayesian
-    /// networks. Any other graph is pickled as its parts.
-    fn __reduce__<'py>(this: &Bound<'py, Self>) -> Result<Object<'py>> {
-        let (py, network) = (this.py(), this.borrow());
-        let (graph, state) = (network.graph.clone(), (network.bic, &network.frame));
-        if graph.is_bayesian_network() && network.__len__() > 0 {
-            let (restore, bytes) =
-                pickle::reduce(this, move |path| Ok(graph.save_as(path, Format::Bif)?))?;
-            return Ok((restore, bytes, state).into_bound_py_any(py)?);
-        }
-        let variables = Vec::from_iter(graph.variables().iter().map(|it| (it.name(), it.states())));
-        let restore = this.get_type().getattr("_from_parts")?;
-        Ok((restore, (variables, network.factors(py)?), state).into_bound_py_any(py)?)
-    }
-
-    fn __setstate__(&mut self, state: (Option<f64>, Option<String>)) {
-        (self.bic, self.frame) = state;
-    }
-
-    #[staticmethod]
-    fn _from_bytes(py: Python, bytes: PyBackedBytes) -> Result<Self> {
-        pickle::restore(py, bytes, |path| Ok(prob::FactorGraph::load(path)?.into()))
-    }
-
-    #[staticmethod]
-    fn _from_parts(
-        variables: Vec<(String, Names)>,
-        factors: Vec<(Names, Numbers, bool)>,
-    ) -> Result<Self> {
-        let mut graph = prob::FactorGraph::new();
-        for (name, states) in variables {
-            graph.add_variable(name, states.0)?;
-        }
-        for (names, values, is_conditional) in factors {
-            let (mut ids, values) =
-                (ids(&graph, names)?, Vec::from_iter(values.as_array().iter().copied()));
-            match ids.pop_if(|_| is_conditional) {
-                Some(child) => graph.add_conditional(child, ids, values)?,
-                None => graph.add_factor(ids, values)?,
-            }
-        }
-        Ok(graph.into())
     }
 }
 
@@ -487,28 +287,12 @@ impl FactorGraph {
         Ok(())
     }
 
-    fn compiled(&self, py: Python) -> &Compiled {
-        self.compiled.get_or_init(|| Compiled::new(py, self.graph.clone()))
-    }
-
-    fn ask<T: Send + 'static>(
-        &self,
-        py: Python,
-        evidence: Option<&Object>,
-        options: Option<&Bound<PyDict>>,
-        answer: impl FnOnce(Query, &Job) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let question = Question::new(&self.graph, evidence, options)?;
-        let engine = self.compiled(py).engine.clone();
-        run(py, "inferring", move |job| answer(question.put(engine.query(), job), job))
-    }
-
-    fn targets(&self, names: Option<Names>) -> Result<Vec<VarId>> {
-        names.map_or_else(|| Ok(self.graph.ids().collect()), |names| ids(&self.graph, names))
-    }
-
-    fn name(&self, id: VarId) -> &str {
+    pub fn name(&self, id: VarId) -> &str {
         self.graph[id].name()
+    }
+
+    pub fn names(&self, ids: &[VarId]) -> Vec<&str> {
+        ids.iter().map(|&id| self.name(id)).collect()
     }
 
     /// Refuses axes in another order, which would have the right count of numbers.

@@ -3,9 +3,15 @@
 mod answers;
 mod cases;
 mod dist;
+mod families;
 mod graph;
 mod learning;
+mod pickling;
+mod queries;
 mod question;
+mod settings;
+mod structure;
+mod why;
 
 use pyo3::prelude::*;
 
@@ -15,7 +21,14 @@ pub mod module {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::{answers::Table, dist::module as dist, graph::FactorGraph, learning::learn};
+    use super::{
+        answers::Table,
+        dist::module as dist,
+        graph::FactorGraph,
+        learning::{bootstrap, cross_validate, learn, pc},
+        structure::Structure,
+        why::Sensitivity,
+    };
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

@@ -1,12 +1,12 @@
 //! What is known when a network is asked something.
 
-use prob::{FactorGraph, Query, VarId};
+use prob::{FactorGraph, Query, StateIndex, VarId};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::With;
-use crate::error::Result;
+use crate::error::{Result, value_error};
 use crate::table::Names;
 use crate::work::Job;
 
@@ -40,7 +40,7 @@ impl Question {
                 "do" => question.forced = states(graph, &value)?,
                 "memory" => question.memory = Some(value.extract::<f64>()? as u64),
                 "soft" => {
-                    for (variable, likelihood) in &as_dict(&value)? {
+                    for (variable, likelihood) in &as_dict(&value, "evidence")? {
                         question.soft.push((id(graph, &variable)?, likelihood.extract()?));
                     }
                 }
@@ -104,6 +104,12 @@ impl State {
     }
 }
 
+/// A state that must be given.
+pub fn state_index(variable: &prob::Variable, state: &Bound<PyAny>) -> Result<StateIndex> {
+    let missing = || value_error(format!("give a state of `{}`", variable.name()));
+    Ok(StateIndex(State::of(variable, state)?.ok_or_else(missing)?.index_in(variable)?))
+}
+
 /// The variable with this name.
 pub fn id(graph: &FactorGraph, name: &Bound<PyAny>) -> Result<VarId> {
     Ok(graph.id(name.str()?.to_str()?)?)
@@ -115,7 +121,7 @@ pub fn ids(graph: &FactorGraph, names: Names) -> Result<Vec<VarId>> {
 
 fn states(graph: &FactorGraph, by_name: &Bound<PyAny>) -> Result<Vec<(VarId, State)>> {
     let mut all = Vec::new();
-    for (name, state) in &as_dict(by_name)? {
+    for (name, state) in &as_dict(by_name, "evidence")? {
         let id = id(graph, &name)?;
         all.extend(State::of(&graph[id], &state)?.map(|state| (id, state)));
     }
@@ -123,10 +129,10 @@ fn states(graph: &FactorGraph, by_name: &Bound<PyAny>) -> Result<Vec<(VarId, Sta
 }
 
 /// A copy of any mapping, or of a frame's row.
-fn as_dict<'py>(mapping: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
+pub fn as_dict<'py>(mapping: &Bound<'py, PyAny>, what: &str) -> PyResult<Bound<'py, PyDict>> {
     if !mapping.hasattr(pyo3::intern!(mapping.py(), "keys"))? {
         let found = mapping.get_type().name()?;
-        return Err(PyTypeError::new_err(format!("evidence is a dict by variable, not a {found}")));
+        return Err(PyTypeError::new_err(format!("{what} is a dict by variable, not a {found}")));
     }
     Ok(mapping.py().get_type::<PyDict>().call1((mapping,))?.cast_into()?)
 }

@@ -172,7 +172,8 @@ impl<'a> Batch<'a> {
         object: impl Fn(&T) -> Value + Sync,
     ) -> Result<()> {
         let label = self.cases.label_name().unwrap_or("row").to_owned();
-        let header = [&label[..]].into_iter().chain(columns.iter().map(String::as_str)).chain(["error"]);
+        let header =
+            [&label[..]].into_iter().chain(columns.iter().map(String::as_str)).chain(["error"]);
         let mut sink = match self.json {
             true => Sink::Json(Output::create(self.output)?),
             false => Sink::Csv(TableWriter::create(self.output, header)?),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use credence_cli::{BarChart, Chart, print, table};
+use credence_cli::{Chart, print, table, tornado_chart};
 use prob::{Parameter, StateIndex, Table};
 use serde_json::{Value, json};
 
@@ -108,15 +108,9 @@ impl Sensitivity {
             let found = if self.zeros { query.sensitivity_with_zeros(id, state) } else { query.sensitivity(id, state) }?;
             let ranked = found.ranked(self.spread, self.top)?;
             let parameters = if self.all { found.parameters() } else { ranked };
-            let ends = |it: &Parameter| it.range(self.spread).map(|value| it.posterior_at(value));
-            let title = format!("P({}={})", graph[id].name(), graph[id].states()[state.0]);
+            let (title, ends) = (found.name(), |it: &Parameter| it.posteriors(self.spread));
             if let Some(path) = &self.plot {
-                let x_label = if self.question.has_evidence() { "given the evidence" } else { "with no evidence" };
-                BarChart::new(&title, x_label, parameters.iter().map(|it| it.name(graph)))
-                    .baseline(found.probability)
-                    .series("parameter lower", parameters.iter().map(|it| ends(it)[0]))
-                    .series("parameter higher", parameters.iter().map(|it| ends(it)[1]))
-                    .save(path)?;
+                tornado_chart(graph, &title, found.probability, &parameters, self.spread).save(path)?;
             }
             if json {
                 let name = |id: prob::VarId, state: usize| (graph[id].name(), &graph[id].states()[state][..]);
