@@ -18,6 +18,9 @@ pub struct NegativeBinomial {
 
 family!(NegativeBinomial: n, p);
 
+/// Beyond this count only the geometric decay is left of the density, and the usual formulas overflow.
+const FAR: f64 = 1e50;
+
 impl NegativeBinomial {
     /// `n` is above 0 and need not be whole, and `p` is in (0, 1]. `n` and the mean are at most 1e15.
     pub fn new(n: f64, p: f64) -> Result<Self> {
@@ -110,6 +113,8 @@ impl Univariate for NegativeBinomial {
     fn ln_density_inside(&self, x: f64) -> f64 {
         if x == 0.0 {
             self.n * self.p.ln()
+        } else if x > FAR {
+            x * (-self.p).ln_1p()
         } else {
             ln_beta_kernel(self.n, x, self.p, 1.0 - self.p) - x.ln()
         }
@@ -120,7 +125,6 @@ impl Univariate for NegativeBinomial {
     }
 
     fn tails_inside(&self, x: f64) -> (f64, f64) {
-        // So far out, nothing is left of the upper tail, and the fraction would overflow.
-        if x > 1e30 { (1.0, 0.0) } else { beta_tails(self.n, x + 1.0, self.p, 1.0 - self.p) }
+        if x > FAR { (1.0, 0.0) } else { beta_tails(self.n, x + 1.0, self.p, 1.0 - self.p) }
     }
 }

@@ -119,7 +119,7 @@ impl Learner {
     /// that single moves cannot build, so either start may lead to the higher score.
     fn search_from_both(&self, data: &Data, rules: &Rules) -> Result<Pdag> {
         let tested =
-            (self.restarts != Some(0)).then(|| quick_pc(data, rules, self.alpha, &self.stop));
+            (self.starts_from_pc && self.restarts != Some(0)).then(|| quick_pc(data, rules, self.alpha, &self.stop));
         self.search(data, rules, &rules.required, tested.transpose()?.flatten().as_ref())
     }
 

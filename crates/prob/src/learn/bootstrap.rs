@@ -73,7 +73,7 @@ impl Learner {
         let resample = |index: usize| {
             let mut random = stream(self.seed, 3 + index);
             let (data, learner) =
-                (resampled(data, &mut random), self.clone().seed(random.random()));
+                (resampled(data, &mut random), Self { starts_from_pc: false, ..self.clone() }.seed(random.random()));
             let dag =
                 learner.arcs(&data, &rules, self.algorithm.unwrap_or(Algorithm::Tabu), target)?;
             let class = dag.class(|from, to| rules.states(from, to));

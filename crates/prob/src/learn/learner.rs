@@ -39,6 +39,8 @@ pub struct Learner {
     pub(super) constraints: Constraints,
     pub(super) tabu: usize,
     pub(super) restarts: Option<usize>,
+    /// Whether the default search also climbs from PC's graph.
+    pub(super) starts_from_pc: bool,
     pub(super) seed: u64,
     pub(super) stop: Stop,
 }
@@ -55,6 +57,7 @@ impl Learner {
             constraints: Constraints::default(),
             tabu: 10,
             restarts: None,
+            starts_from_pc: true,
             seed: 0,
             stop: Stop::default(),
         }

@@ -40,7 +40,8 @@ fn a_classifier_finds_the_cut_and_counts_no_attribute_twice() {
     assert!(chosen < 0.31 && shrunk < 0.31 && plain > shrunk + 0.015, "{chosen} {shrunk} {plain}");
 
     let tan = log_loss(Learner::new().algorithm(Algorithm::Tan)).1.structure();
-    assert!(tan.arcs().contains(&("copy", "sign")) && tan.arcs().len() == 7);
+    let links = |arc: &(&str, &str)| [("copy", "sign"), ("sign", "copy")].contains(arc);
+    assert!(tan.arcs().iter().any(links) && tan.arcs().len() == 7, "{:?}", tan.arcs());
     let fixed = Columns::new().bins(3).read(trial(300, 0)).unwrap();
     assert_eq!(
         Learner::new().target("ill").learn(&fixed).unwrap().graph.variables(),

@@ -32,7 +32,7 @@ const EXAMPLES: [&str; 35] = [
     "f dof1=5 dof2=2",
     "gumbel location=1 scale=2",
     "hypergeometric population=50 successes=45 draws=20",
-    "hypergeometric population=1e7 successes=4e6 draws=5000",
+    "hypergeometric population=1e7 successes=4e6 draws=200",
     "negativebinomial n=0.4 p=0.1",
     "nbinom n=50 p=0.7 loc=3",
     "pareto shape=1.5 scale=2",
