@@ -25,13 +25,17 @@ def seconds(work: Work) -> float:
     return time.perf_counter() - start
 
 
-def main(cases: Callable[[Path, Path], Iterable[Case]]) -> None:
-    """Prints the table of `cases(program, data)`, which run in an empty folder."""
+def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser()
     parser.add_argument("program", type=Path)
     parser.add_argument("data", type=Path, help="the folder of the full data sets")
     parser.add_argument("--repeats", type=int, default=3)
-    args = parser.parse_args()
+    return parser.parse_args()
+
+
+def main(cases: Callable[[Path, Path], Iterable[Case]]) -> None:
+    """Prints the table of `cases(program, data)`, which run in an empty folder."""
+    args = options()
     program, data = args.program.resolve(), args.data.resolve()
     print("| command | peer, ms | ours, ms | ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

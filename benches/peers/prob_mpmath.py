@@ -291,7 +291,9 @@ def triangular(low: Real, mode: Real, high: Real) -> Family:
         return sum(terms) / mpmath.binomial(k + 2, 2)
 
     points = [float(low + share * width) for share in [1e-12, 0.01, 0.3, 0.9, 1 - 1e-12]]
-    return Family(lambda x: log(density(x)), tails, [*standardised(raw), 0.5 + log(width / 2)], points)
+    return Family(
+        lambda x: log(density(x)), tails, [*standardised(raw), 0.5 + log(width / 2)], points
+    )
 
 
 def negativebinomial(n: Real, p: Real) -> Family:
@@ -307,7 +309,9 @@ def negativebinomial(n: Real, p: Real) -> Family:
     if n < 100:
         # It is no bell, so the first counts are summed and the others integrated, by Euler-Maclaurin.
         start = mpf(500) - 0.5
-        rest = mpmath.quad(term, [start + step / p for step in [0, 1e-6, 1e-4, 0.01, 1, 30, 100, 400]])
+        rest = mpmath.quad(
+            term, [start + step / p for step in [0, 1e-6, 1e-4, 0.01, 1, 30, 100, 400]]
+        )
         ends = mpmath.diff(term, start) / 24 - 7 * mpmath.diff(term, start, 3) / 5760
         family.figures[4] = sum(term(k) for k in range(500)) + rest + ends
     return family
@@ -327,9 +331,14 @@ def hypergeometric(population: Real, successes: Real, draws: Real) -> Family:
     masses = {k: exp(ln_mass(k)) for k in range(low, int(min(draws, successes, mean + reach)) + 1)}
     central = [sum(p * (k - mean) ** order for k, p in masses.items()) for order in [2, 3, 4]]
     shape = [central[1] / central[0] ** 1.5, central[2] / central[0] ** 2 - 3]
+
+    def tails(x: Real) -> tuple[Real, Real]:
+        below = sum(p for k, p in masses.items() if k <= x)
+        return below, sum(p for k, p in masses.items() if k > x)
+
     return Family(
         ln_mass,
-        lambda x: tuple(sum(p for k, p in masses.items() if (k > x) == side) for side in (0, 1)),
+        tails,
         [mean, central[0], *shape, -sum(p * log(p) for p in masses.values())],
         [k for x in [0, 1, *around(mean, central[0])] if (k := round(x)) in masses],
     )
@@ -358,7 +367,10 @@ def grid() -> Iterator[tuple[Callable[..., Family], dict[str, float]]]:
         (triangular, {"low": [-3, 0], "mode": [0, 0.4, 2], "high": [2, 1e9]}),
         (negativebinomial, {"n": [1e-4, 0.5, 3, 39, 200, 1e8], "p": [1e-6, 0.01, 0.5, 0.999999]}),
         (hypergeometric, {"population": [3, 5], "successes": [1, 2], "draws": [2]}),
-        (hypergeometric, {"population": [700, 1e6, 1e10], "successes": [9, 600], "draws": [4, 500]}),
+        (
+            hypergeometric,
+            {"population": [700, 1e6, 1e10], "successes": [9, 600], "draws": [4, 500]},
+        ),
         (hypergeometric, {"population": [1e6, 1e10], "successes": [4e5], "draws": [7e4]}),
     ]
     for family, values in axes:

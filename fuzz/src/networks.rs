@@ -35,8 +35,11 @@ pub fn check(text: &str, name: &str) {
     }
     if graph.save(scratch(name)).is_ok() {
         let again = FactorGraph::load(scratch(name)).unwrap();
+        // Only XDSL holds a noisy-MAX as such, and UAI has no names.
+        if !name.ends_with(".xdsl") && graph.ids().any(|id| graph.noisy_max(id).is_some()) {
+            return;
+        }
         assert_eq!(again.factors().len(), graph.factors().len());
-        // UAI has no names.
         if !name.ends_with(".uai") {
             assert_eq!(again, graph);
         }

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use prob::{Data, Engine, FactorGraph, Learner, Query};
+use prob::{Data, Engine, FactorGraph, Learner, Query, StateIndex};
 use serde_json::{Value, json};
 
 /// Quick work is repeated for so many seconds.
@@ -16,6 +16,7 @@ fn main() -> Result<()> {
     let mut result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["queries", model, path] => queries(model, &read_json(path)?)?,
         ["batch", model, path] => batch(model, &read_json(path)?)?,
+        ["sensitivity", model, path] => sensitivity(model, &read_json(path)?)?,
         ["prior", model] => on_model(model, |graph| graph.query().exact())?,
         ["sample", model] => on_model(model, |graph| graph.query().sample(1_000_000, 0))?,
         ["learn", path] => {
@@ -85,6 +86,25 @@ fn queries(model: &str, cases: &Value) -> Result<Value> {
         (each(&new[..1], all)?, each(new, all)?, each(same, all)?, each(new, one)?);
     let answers = [every.1, target.1].concat();
     Ok(json!({"seconds": [load, first.0, every.0, values.0, target.0], "answers": answers}))
+}
+
+/// The seconds for all marginals and for all sensitivities of one posterior, as means over the cases.
+fn sensitivity(model: &str, queries: &Value) -> Result<Value> {
+    let graph = FactorGraph::load(model)?;
+    let cases = queries["cases"].as_array().context("no cases")?;
+    let each = |answer: &dyn Fn(Query, &str) -> prob::Result<()>| {
+        let ask = |case: &Value| {
+            answer(
+                graph.query().observe_all(evidence(case)),
+                case["target"].as_str().unwrap_or_default(),
+            )
+        };
+        timed(|| (), |()| Ok(cases.iter().try_for_each(ask)?))
+            .map(|(seconds, ())| seconds / cases.len() as f64)
+    };
+    let all = each(&|query, _| query.exact().map(drop))?;
+    let sensitivities = each(&|query, target| query.sensitivity(target, StateIndex(0)).map(drop))?;
+    Ok(json!({"seconds": [all, sensitivities]}))
 }
 
 /// The seconds for a batch on one thread and on two. Its cases observe the same variables as the

@@ -22,6 +22,15 @@ FAMILIES = [
     (dist.Poisson(7), stats.poisson(7)),
     (dist.StudentT(3), stats.t(3)),
     (dist.Uniform(-1, 2), stats.uniform(-1, 3)),
+    (dist.ChiSquared(5), stats.chi2(5)),
+    (dist.FisherF(4, 9), stats.f(4, 9)),
+    (dist.Gumbel(1, 2), stats.gumbel_r(1, 2)),
+    (dist.NegativeBinomial(2.5, 0.3), stats.nbinom(2.5, 0.3)),
+    (dist.Pareto(3, 2), stats.pareto(3, scale=2)),
+    (dist.Triangular(1, 2, 5), stats.triang(0.25, 1, 4)),
+    (dist.Weibull(1.5, 3), stats.weibull_min(1.5, scale=3)),
+    (dist.Univariate("lognorm", s=0.5, loc=2, scale=3), stats.lognorm(0.5, 2, 3)),
+    (dist.Univariate("beta", a=2, b=3, loc=-1, scale=4), stats.beta(2, 3, -1, 4)),
 ]
 
 
@@ -41,6 +50,22 @@ def test_fitting_gives_the_same_class() -> None:
     fitted = dist.Gamma.fit(dist.Gamma(3, 2).sample(50_000, seed=0))
     assert isinstance(fitted, dist.Gamma)
     assert fitted.parameters == pytest.approx({"shape": 3, "rate": 2}, rel=0.03)
+
+
+def test_families_without_a_mean_or_a_fast_peer() -> None:
+    assert dist.Cauchy(1, 2).mean is None and dist.Cauchy(1, 2).cdf(3) == pytest.approx(0.75)
+    counts = np.arange(8)
+    assert_allclose(
+        dist.Hypergeometric(20, 7, 12).cdf(counts), stats.hypergeom(20, 7, 12).cdf(counts)
+    )
+
+
+def test_ranking() -> None:
+    data = dist.Gumbel(5, 2).sample(3000, seed=0)
+    best = pickle.loads(pickle.dumps(dist.rank(data)))[0]
+    assert best["family"] == "gumbel" and best["p_value"] > 0.01
+    assert best["ks_statistic"] == pytest.approx(stats.kstest(data, best["distribution"].cdf)[0])
+    assert_allclose(list(best["distribution"].parameters.values()), stats.gumbel_r.fit(data))
 
 
 def test_vectors() -> None:

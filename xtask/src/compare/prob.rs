@@ -1,4 +1,4 @@
-//! `prob` beside pyAgrum.
+//! `prob` beside pyAgrum, and its learning beside pgmpy and bnlearn too.
 
 use std::path::{Path, PathBuf};
 
@@ -55,7 +55,20 @@ pub fn run(args: &Args) -> Result<()> {
         print_table(&COLUMNS, rows.iter().map(row).chain([means]));
     }
     bench.other_cases()?;
-    commands("prob", &[&bench.peer], args)
+    commands("prob", &[&bench.peer], args)?;
+    learning(&bench.peer, args)
+}
+
+/// Runs the script on structures, classifiers, the bootstrap and PC, unless other cases are chosen.
+fn learning(pyagrum: &Path, args: &Args) -> Result<()> {
+    if !"learning".contains(&args.only) {
+        return Ok(());
+    }
+    let others =
+        python::install_modules("prob-learning-peers", &["pgmpy==1.1.2", "pydot"], "about 400 MB")?;
+    let files = [script("prob_learning.py"), cargo::build("prob")?, args.data.clone()];
+    let options = ["--repeats", &args.repeats.to_string()];
+    Ok(python::python(&Shell::new()?, &[&others, pyagrum])?.args(files).args(options).run()?)
 }
 
 struct Bench<'a> {
@@ -140,6 +153,15 @@ impl Bench<'_> {
             case(&format!("batch {name}"), &|| {
                 let figures = alone("batch", &[self.model(name)?, self.queries(name)])?;
                 Ok(format!("ms a case on one thread / on two: {}", ratio((figures[0], figures[1]))))
+            })?;
+        }
+        for name in NETWORKS {
+            case(&format!("sensitivity {name}"), &|| {
+                let figures = alone("sensitivity", &[self.model(name)?, self.queries(name)])?;
+                Ok(format!(
+                    "ms for all sensitivities / all marginals: {}",
+                    ratio((figures[1], figures[0]))
+                ))
             })?;
         }
         if !rows.is_empty() {

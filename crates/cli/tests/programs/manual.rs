@@ -13,7 +13,11 @@ const PROGRAMS: [&str; 4] = ["prob", "lm", "nn", "cnp"];
 
 #[test]
 fn prob() {
-    check("docs/prob.md", Shell::new());
+    for page in
+        ["docs/prob.md", "docs/prob-learning.md", "docs/prob-why.md", "docs/prob-distributions.md"]
+    {
+        check(page, Shell::after(&[samples::CLINIC]));
+    }
 }
 
 #[test]

@@ -304,3 +304,91 @@ fn errors_name_the_option_that_settles_them() {
     folder.write("empty.csv", "a,b\nx,\n");
     check_failure(&mut folder.prob("learn empty.csv -o m.bif"), 1, "(--ignore)");
 }
+
+#[test]
+fn arcs_alone_are_fitted_scored_and_compared() {
+    let folder = Folder::new();
+    folder.prob("sample garden.bif -n 3000 -o rows.csv").assert().success();
+    folder.write("arcs.txt", "rain, sprinkler -> grass\n");
+    assert_eq!(json(&mut folder.prob("fit arcs.txt rows.csv -o fitted.xdsl"))["parameters"], 6);
+    let posterior = json(&mut folder.prob("query fitted.xdsl -e rain=>=5 -e sprinkler=None"));
+    assert!((posterior["marginals"]["grass"]["=wet"].as_f64().unwrap() - 0.5).abs() < 0.06);
+
+    // The best rule is right with probability 0.48 + 0.24 + 0.06 + 0.08.
+    for command in ["fitted.xdsl rows.csv", "arcs.txt rows.csv --folds 3", "rows.csv --folds 3"] {
+        let scores = json(&mut folder.prob(&format!("eval {command} --target grass")));
+        assert!((scores["accuracy"].as_f64().unwrap() - 0.86).abs() < 0.03, "{command}");
+        assert!(
+            scores["auc"].as_f64().unwrap() > 0.9
+                && scores["ln_likelihood"].as_f64().unwrap() < 0.0
+        );
+    }
+    for command in [
+        "eval rows.csv",
+        "eval garden.bif rows.csv --tabu 3",
+        "fit garden.bif rows.csv --bins 3 -o m.bif",
+    ] {
+        folder.prob(command).assert().code(2);
+    }
+
+    let strengths =
+        json(&mut folder.prob("bootstrap rows.csv -n 10 -o averaged.bif --strengths s.csv"));
+    assert_eq!(
+        strengths["strengths"][0],
+        json!({"from": "rain", "to": "grass", "strength": 1.0, "direction": 1.0})
+    );
+    assert!(folder.read("s.csv").starts_with("from,to,strength,direction\nrain,grass,"));
+    assert_eq!(json(&mut folder.prob("compare averaged.bif arcs.txt"))["shd"], 0);
+    folder.write("chain.txt", "[rain][grass|rain][sprinkler|grass]");
+    assert_eq!(text(&mut folder.prob("cpdag chain.txt")), "rain -- grass\ngrass -- sprinkler\n");
+    assert_eq!(
+        ["", " --dag"]
+            .map(|it| json(&mut folder.prob(&format!("compare chain.txt garden.bif{it}")))["shd"]
+                .clone()),
+        [2, 1]
+    );
+}
+
+#[test]
+fn cases_get_their_likeliest_states() {
+    let folder = Folder::new();
+    folder.write("seen.csv", "grass,rain\ndry,>=5\nmud,\n");
+    let likeliest = text(&mut folder.prob("query garden.bif --cases seen.csv -t rain --likeliest"));
+    assert!(
+        likeliest.starts_with("row,ln_evidence,rain,rain=<5,rain=>=5,error\n1,")
+            && likeliest.contains(",<5,0.9")
+    );
+    let best = text(&mut folder.prob("map garden.bif --cases seen.csv"));
+    assert!(best.starts_with("row,ln_evidence,probability,rain,sprinkler,grass,error\n"), "{best}");
+    assert!(best.contains(",>=5,None,dry,\n2,,,,,,"), "{best}");
+}
+
+#[test]
+fn effects_and_sensitivities() {
+    let folder = Folder::new();
+    let effect = json(&mut folder.prob("effect garden.bif sprinkler grass"));
+    assert_near(&effect["average_effect"]["on/high"]["=wet"], 0.8 * 0.75 + 0.2 * 0.5);
+    let found = json(&mut folder.prob("sensitivity garden.bif grass=dry --top 1 --plot t.svg"));
+    assert_eq!(found["parameters"][0]["variable"], "sprinkler");
+    assert_near(&found["parameters"][0]["derivative"], 0.7);
+    assert!(folder.read("t.svg").contains("P(sprinkler=None)"));
+    assert_eq!(
+        json(&mut folder.prob("adjust garden.bif rain grass")),
+        json!({"adjustment_sets": [[]]})
+    );
+}
+
+#[test]
+fn draws_are_fitted_again() {
+    let folder = Folder::new();
+    folder.prob("dist weibull_min c=3 scale=2 -n 3000 -o x.csv").assert().success();
+    let best = &json(&mut folder.prob("dist --fit x.csv --plot x.svg"))["fits"][0];
+    assert!(
+        best["family"] == "weibull"
+            && (best["parameters"]["shape"].as_f64().unwrap() - 3.0).abs() < 0.15
+    );
+    assert_eq!(
+        json(&mut prob("dist uniform loc=-2 scale=4 --at -1,0 --at 2"))["cdf"],
+        json!([0.25, 0.5, 1.0])
+    );
+}

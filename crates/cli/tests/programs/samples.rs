@@ -15,6 +15,17 @@ echo '1 0 1' > grid.uai.evid
 prob sample asia.bif -n 50 | awk '{ print (NR == 1 ? "name" : NR) "," $0 }' > patients.csv
 "#;
 
+/// Patients, whose age drives both their treatment and their recovery.
+pub const CLINIC: &str = r#"
+awk 'function draw() { seed = seed * 16807 % 2147483647; return seed / 2147483647 }
+BEGIN { seed = 7; print "age,drug,fever,cured,days"
+  for (n = 0; n < 500; n++) {
+    age = 18 + int(70 * draw()); drug = draw() < age / 100; cured = draw() < 0.9 - age / 120 + 0.2 * drug
+    print age "," (drug ? "yes" : "no") "," (draw() < 0.7 - 0.5 * cured ? "yes" : "no") "," (cured ? "yes" : "no") "," 1 - 9 * log(draw()) } }' > all.csv
+head -401 all.csv > patients.csv
+(head -1 all.csv; tail -100 all.csv) > new.csv
+"#;
+
 pub const TEXTS: &str = r#"
 for n in $(seq 40); do echo "The battle of $n was fought in $((n % 7)) days"; done > train.txt
 head -12 train.txt | tee test.txt text | sed 's/.*/{"url": "u", "text": "&"}/' | tee crawl.jsonl good.jsonl > docs.jsonl

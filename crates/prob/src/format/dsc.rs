@@ -23,7 +23,7 @@ pub(super) fn read(mut file: Cursor) -> Result<FactorGraph> {
         } else if reader.file.keyword("probability") {
             reader.probability()?;
         } else if !reader.skip_network_name() {
-            reader.file.skip_declaration()?;
+            reader.skip_block()?;
         }
     }
     reader.network.finish(&reader.file)
@@ -44,6 +44,18 @@ impl<'a> Reader<'a> {
         let is_name = after.word().is_ok() && after.clone().keyword("node");
         self.file.at = if is_name { after.at } else { self.file.at };
         is_name
+    }
+
+    /// Passes a block such as `properties { … }`, perhaps with a name. More words may hide a node.
+    fn skip_block(&mut self) -> Result<()> {
+        let mut after = self.file.clone();
+        for _ in 0..3 {
+            if matches!(after.peek(), Some(b'{' | b';')) {
+                return self.file.skip_declaration();
+            }
+            _ = after.word();
+        }
+        Err(self.file.expected("`node` or `probability`"))
     }
 
     /// Passes what joins a key to its value, if that comes next.

@@ -118,8 +118,8 @@ impl Learner {
     /// Climbs from the required arcs, and from PC's graph too where that is cheap to find. Tests see a v-structure
     /// that single moves cannot build, so either start may lead to the higher score.
     fn search_from_both(&self, data: &Data, rules: &Rules) -> Result<Pdag> {
-        let tested =
-            (self.starts_from_pc && self.restarts != Some(0)).then(|| quick_pc(data, rules, self.alpha, &self.stop));
+        let tested = (self.starts_from_pc && self.restarts != Some(0))
+            .then(|| quick_pc(data, rules, self.alpha, &self.stop));
         self.search(data, rules, &rules.required, tested.transpose()?.flatten().as_ref())
     }
 

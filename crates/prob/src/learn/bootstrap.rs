@@ -45,7 +45,8 @@ pub struct ArcStrength<'a> {
 
 impl Learner {
     /// Learns the arcs again from each of `count` resamples of `data`, in parallel. `on_progress` is
-    /// called after each. The [seed](Self::seed) fixes the result, on any number of threads.
+    /// called after each. The [seed](Self::seed) fixes the result, on any number of threads. The
+    /// default search leaves out its start from PC's graph here, to save time.
     ///
     /// ```
     /// # let mut truth = prob::FactorGraph::new();
@@ -72,8 +73,10 @@ impl Learner {
         }
         let resample = |index: usize| {
             let mut random = stream(self.seed, 3 + index);
-            let (data, learner) =
-                (resampled(data, &mut random), Self { starts_from_pc: false, ..self.clone() }.seed(random.random()));
+            let (data, learner) = (
+                resampled(data, &mut random),
+                Self { starts_from_pc: false, ..self.clone() }.seed(random.random()),
+            );
             let dag =
                 learner.arcs(&data, &rules, self.algorithm.unwrap_or(Algorithm::Tabu), target)?;
             let class = dag.class(|from, to| rules.states(from, to));

@@ -173,8 +173,9 @@ fn xdsl_and_dsc_give_the_answers_of_their_twins_in_bif() {
 #[ignore = "needs --data"]
 fn xdsl_gives_pyagrums_answers_if_it_is_read_in_pyagrums_order() {
     for (name, path) in files("xdsl", ".xdsl.gz") {
-        let text =
-            credence_files::read_text(path, u64::MAX).unwrap().replace("<genie ", "<genie app=\"aGrUM\" /><genie ");
+        let text = credence_files::read_text(path, u64::MAX)
+            .unwrap()
+            .replace("<genie ", "<genie app=\"aGrUM\" /><genie ");
         // pyAgrum does not renormalise alarm's rows, which miss 1 by up to 1e-4.
         let tolerance = if name == "alarm" { 1e-4 } else { 1e-7 };
         check_answers(

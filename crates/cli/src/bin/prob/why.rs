@@ -55,7 +55,8 @@ impl Effect {
             let row = |at: usize| {
                 let [forced, seen] = [forced[at], seen[at]].map(|p| p.map_or("-".into(), probability));
                 let average = if at / width == control { String::new() } else { format!("{:+.6}", averages[at]) };
-                [cause.states()[at / width].clone(), effect.states()[at % width].clone(), seen, forced, average]
+                let state = if at.is_multiple_of(width) { &cause.states()[at / width] } else { "" };
+                [state.into(), effect.states()[at % width].clone(), seen, forced, average]
             };
             let header = [cause.name(), effect.name(), "if observed", "if forced", "average effect"];
             Ok(print(table(header, (0..forced.len()).map(row)))?)
