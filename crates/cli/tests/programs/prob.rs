@@ -81,7 +81,8 @@ fn dist_gives_figures() {
 #[test]
 fn dist_draws_every_family() {
     for family in prob::dist::families() {
-        let arguments = family.replace(['[', ']'], "").replace("p=...", "p=1").replace("...", "3");
+        let arguments = family.replace(['[', ']'], "").replace("p=...", "p=1");
+        let arguments = arguments.replace("mode=...", "mode=0.5").replace("...", "3");
         let assert = prob(&format!("dist {arguments} --plot -")).assert().success();
         let svg = String::from_utf8_lossy(&assert.get_output().stdout);
         assert!(svg.starts_with("<svg") && svg.contains("#0072B2"), "{family}");

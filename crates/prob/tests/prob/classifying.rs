@@ -41,7 +41,8 @@ fn a_classifier_finds_the_cut_and_counts_no_attribute_twice() {
 
     let tan = log_loss(Learner::new().algorithm(Algorithm::Tan)).1.structure();
     let links = |arc: &(&str, &str)| [("copy", "sign"), ("sign", "copy")].contains(arc);
-    assert!(tan.arcs().iter().any(links) && tan.arcs().len() == 7, "{:?}", tan.arcs());
+    // The noise has one bin, so the tree joins the other three.
+    assert!(tan.arcs().iter().any(links) && tan.arcs().len() == 4 + 2, "{:?}", tan.arcs());
     let fixed = Columns::new().bins(3).read(trial(300, 0)).unwrap();
     assert_eq!(
         Learner::new().target("ill").learn(&fixed).unwrap().graph.variables(),

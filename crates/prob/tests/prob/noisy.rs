@@ -9,7 +9,7 @@ use crate::common::{Shape, assert_close, assert_fails, binary, seeded};
 pub fn network(seed: u64, parents: usize) -> (FactorGraph, VarId) {
     let (mut rng, shape) = (seeded(seed), Shape { variables: parents, ..Shape::NETWORK });
     let mut graph = shape.model(&mut rng);
-    let (parents, absent_last) = (Vec::from_iter(graph.ids()), seed % 2 == 0);
+    let (parents, absent_last) = (Vec::from_iter(graph.ids()), seed.is_multiple_of(2));
     let child = graph.add_variable("level", ["a", "b", "c"]).unwrap();
     let mut row = |is_active: bool| {
         let [p, q] = [(); 2].map(|()| if is_active { rng.random_range(0.01..0.2) } else { 0.0 });

@@ -129,7 +129,7 @@ impl Sensitivity {
                 [it.name(graph), probability(it.value), format!("{:+.4}", it.derivative), low, high]
             };
             print(table(["parameter", "value", "derivative", "if lower", "if higher"], parameters.iter().map(row)))?;
-            Ok(print(format_args!("{title}: {}", probability(found.probability)))?)
+            Ok(print(format_args!("posterior {title}: {}", probability(found.probability)))?)
         })
     }
 }
