@@ -124,9 +124,9 @@ pub enum Error {
     },
     /// The effect of an intervention depends on a learnt arc that may as well point the other way.
     #[error(
-        "the effect of intervening depends on the direction of the learnt arc {parent}->{child}, \
-         which the data leave open; confirm the arc if `{parent}` causes `{child}`, or else learn \
-         again with the opposite arc required"
+        "the effect of intervening depends on the direction of the link between `{parent}` and \
+         `{child}`, which is open; confirm the arc {parent}->{child} if `{parent}` causes \
+         `{child}`, or else require the opposite arc"
     )]
     NotIdentified {
         /// Where the arc starts.

@@ -40,6 +40,8 @@ struct Attributes<'a> {
     direction: Option<Link>,
     /// An invisible edge only steers the layout.
     is_invisible: bool,
+    /// dagitty's mark of a node that cannot be observed.
+    is_latent: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -82,6 +84,9 @@ impl<'a> Reader<'a> {
             groups.push(self.group(direction)?);
         }
         let attributes = self.attributes()?;
+        if let (true, [nodes]) = (attributes.is_latent, &groups[..]) {
+            self.links.structure.latent.extend(nodes);
+        }
         if let (Some(label), [nodes]) = (attributes.label, &groups[..]) {
             let label = html_escape::decode_html_entities(&label);
             nodes
@@ -136,6 +141,7 @@ impl<'a> Reader<'a> {
                     ("dir", "none" | "both") | ("arrowhead", "none") => {
                         found.direction = Some(Link::Undirected)
                     }
+                    ("latent" | "unobserved", "") => found.is_latent = true,
                     ("style", "invis") => found.is_invisible = true,
                     _ => {}
                 }

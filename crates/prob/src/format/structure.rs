@@ -213,6 +213,9 @@ fn model_string(mut file: Cursor) -> Result<Structure> {
         let (at, rest) = (file.at, &file.text[file.at..]);
         let (family, _) =
             rest.split_once(']').ok_or_else(|| file.error("a `[` opens here and never closes"))?;
+        if family.starts_with('(') || family.ends_with(',') {
+            return Err(file.error("this looks like a printed list; save the arcs as a table with the columns `from` and `to`"));
+        }
         let (child, parents) = family.split_once('|').unwrap_or((family, ""));
         let node = |links: &mut Links, name: &str| {
             links.structure.node(name.trim()).map_err(|error| file.error(error))
@@ -237,14 +240,13 @@ fn model_string(mut file: Cursor) -> Result<Structure> {
 /// Lines of names with arrows between them. Commas make lists, unless they are in quotes.
 fn arrows(file: &Cursor) -> Result<Structure> {
     let (mut links, mut at) = (Links::default(), 0);
-    for line in file.text.split_inclusive(['\n', '\r']) {
+    let lines = file.text.split_inclusive(['\n', '\r']).flat_map(|line| {
         let start = at;
         at += line.len();
-        let line = line.split(" #").next().unwrap_or_default().trim().trim_end_matches([';', ',']);
-        if line.is_empty() || line.starts_with('#') || line.starts_with("//") {
-            continue;
-        }
-        let (mut rest, mut before) = (line, None::<(Vec<usize>, Link)>);
+        statements(line).map(move |statement| (start, statement))
+    });
+    for (start, statement) in lines {
+        let (mut rest, mut before) = (statement, None::<(Vec<usize>, Link)>);
         loop {
             let sign = outside_quotes(rest).find_map(|at| Some((at, Link::starting(&rest[at..])?)));
             let list = &rest[..sign.map_or(rest.len(), |sign| sign.0)];
@@ -265,7 +267,28 @@ fn arrows(file: &Cursor) -> Result<Structure> {
             (rest, before) = (&rest[at + sign.len()..], Some((nodes, link)));
         }
     }
+    // In a typed list, `Age` beside `age` is a slip that would cut the graph in two.
+    if let Some([one, other]) = credence_files::lookalikes(links.structure.nodes()) {
+        let problem = format!(
+            "it has both `{one}` and `{other}`; spell them alike or, if they differ, write DOT"
+        );
+        return Err(credence_files::Error::format(file.path, problem).into());
+    }
     links.finish(file)
+}
+
+/// What lies between the semicolons of a line, up to any comment.
+fn statements(line: &str) -> impl Iterator<Item = &str> {
+    let is_comment = |&at: &usize| {
+        let follows_space = line[..at].chars().next_back().is_none_or(char::is_whitespace);
+        line[at..].starts_with("//") || (line[at..].starts_with('#') && follows_space)
+    };
+    let (line, mut from) =
+        (&line[..outside_quotes(line).find(is_comment).unwrap_or(line.len())], 0);
+    let ends =
+        outside_quotes(line).filter(move |&at| line[at..].starts_with(';')).chain([line.len()]);
+    let parts = ends.map(move |end| &line[std::mem::replace(&mut from, end + 1)..end]);
+    parts.map(|part| part.trim().trim_end_matches(',')).filter(|part| !part.is_empty())
 }
 
 /// The positions of the characters that no quotes enclose.
@@ -279,7 +302,10 @@ fn outside_quotes(text: &str) -> impl Iterator<Item = usize> {
 
 /// A row for each arc.
 fn table(file: &Cursor) -> Result<Structure> {
-    const HEADERS: [[&str; 2]; 5] = [
+    const HEADERS: [[&str; 2]; 8] = [
+        ["src", "dst"],
+        ["from node", "to node"],
+        ["from_node", "to_node"],
         ["from", "to"],
         ["parent", "child"],
         ["source", "target"],
@@ -297,6 +323,11 @@ fn table(file: &Cursor) -> Result<Structure> {
     if table.column("strength").is_ok() && table.column("direction").is_ok() {
         return Err(fault(
             &"it holds the strengths of arcs both ways, and no graph; give the averaged network",
+        ));
+    }
+    if table.columns()[0].starts_with(['[', '(']) {
+        return Err(fault(
+            &"it looks like a printed list; save the arcs as a table with the columns `from` and `to`",
         ));
     }
     let mut links = Links::default();

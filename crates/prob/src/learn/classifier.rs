@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::constraints::Rules;
 use super::dependence::Tester;
-use super::evaluation::{Tally, folds};
+use super::evaluation::Tally;
+use super::folds::Folds;
 use super::shrinkage::shrunk;
 use super::tables::ROUGH_STEPS;
 use super::{Algorithm, Learner};
@@ -51,17 +52,22 @@ impl Learner {
         };
         // Restarts polish a graph, and hardly change which kind predicts best.
         let quick = Self { restarts: Some(0), ..self.clone() };
-        let rounds = (0..MOST_ROUNDS)
-            .flat_map(|round| folds(data, Some(target), FOLDS, self.seed.wrapping_add(round)));
-        let mut folds =
-            Vec::from_iter(rounds.take(ENOUGH_ROWS.div_ceil(data.rows().div_ceil(FOLDS))));
-        folds.retain(|(train, _)| {
-            train.iter().map(|&row| data.weight(row)).sum::<f64>() > 1.0 + 1e-6
-        });
+        let count = ENOUGH_ROWS.div_ceil(data.rows().div_ceil(FOLDS));
+        let rounds = (0..MOST_ROUNDS).take(count.div_ceil(FOLDS));
+        let rounds = Vec::from_iter(
+            rounds
+                .map(|round| Folds::new(data, Some(target), FOLDS, self.seed.wrapping_add(round))),
+        );
+        let folds = rounds.iter().flat_map(|round| (0..FOLDS).map(move |fold| (round, fold)));
+        let folds = Vec::from_iter(folds.take(count));
 
-        let losses = |(binning, bandwidth), (train, test): &(Vec<usize>, Vec<usize>)| {
-            let train = data.select(train).rebinned(binning, target);
-            let test = data.select(test).binned_like(train.variables());
+        let losses = |(binning, bandwidth), &(round, fold): &(&Folds, usize)| {
+            let [train, test] = round.split(fold);
+            if train.cases() <= 1.0 + 1e-6 {
+                return Ok(vec![0.0; algorithms.len()]);
+            }
+            let train = train.rebinned(binning, target);
+            let test = test.binned_like(train.variables());
             let loss = |&algorithm: &Algorithm| {
                 let (graph, mut tally) =
                     (quick.network(&train, algorithm, Some(target))?, Tally::default());
@@ -92,10 +98,17 @@ impl Learner {
     }
 }
 
-/// An arc from `class` to each other variable, as far as the rules allow.
+/// The most parents that naive Bayes gives the class, whose table grows with each.
+const MOST_CAUSES: usize = 3;
+
+/// An arc from `class` to each other variable or, where the rules forbid that, one back.
 pub(super) fn naive_bayes(rules: &Rules, class: usize) -> Pdag {
     let mut graph = rules.required.clone();
-    (0..graph.len()).for_each(|other| _ = rules.try_arc(&mut graph, class, other));
+    for other in (0..graph.len()).filter(|&other| other != class) {
+        if !rules.try_arc(&mut graph, class, other) && graph.parents[class].len() < MOST_CAUSES {
+            rules.try_arc(&mut graph, other, class);
+        }
+    }
     graph
 }
 

@@ -1,12 +1,12 @@
 //! How well a network predicts rows that it was not learnt from.
 
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::Learner;
+use super::folds::Folds;
 use crate::auc::weighted_auc;
 use crate::check::Check;
-use crate::infer::{argmax, stream};
+use crate::infer::argmax;
 use crate::model::{Origin, UNKNOWN};
 use crate::{Data, Error, FactorGraph, Fit, Result, VarId, VariableKey};
 
@@ -16,6 +16,8 @@ use crate::{Data, Error, FactorGraph, Fit, Result, VarId, VariableKey};
 pub struct Evaluation {
     /// The number of rows.
     pub rows: usize,
+    /// The number of cases that they stand for: the sum of their weights.
+    pub cases: f64,
     /// The natural logarithm of the probability of all cells that are observed, summed over the rows.
     pub ln_likelihood: f64,
     /// The cells that hold a state which training never saw, and which count as unobserved.
@@ -85,7 +87,8 @@ impl Learner {
         count: usize,
         learn: impl Fn(&Data) -> Result<Fit> + Sync,
     ) -> Result<Evaluation> {
-        let is_in_range = (2..=data.rows()).contains(&count);
+        let is_in_range =
+            count >= 2 && count as f64 <= data.cases().max(data.rows() as f64).min(1e6);
         Check("cross-validation").that(
             is_in_range,
             "folds",
@@ -94,18 +97,19 @@ impl Learner {
         )?;
         let target =
             self.target.as_ref().map(|name| name.id_in(data.shared_variables())).transpose()?;
-        let (places, mut tally) =
-            (fold_of_each_row(data, target, count, self.seed), Tally::default());
+        let (folds, mut tally) = (Folds::new(data, target, count, self.seed), Tally::default());
         let score = |fold: usize| {
-            let (train, test) = split(&places, fold);
-            let (train, mut tally) = (data.select(&train), Tally::default());
+            let ([train, test], mut tally) = (folds.split(fold), Tally::default());
             let graph = learn(&train)?.graph;
-            let test = data.select(&test).binned_like(graph.variables()).without_unseen(&train);
+            let test = test.binned_like(graph.variables()).without_unseen(&train);
             tally.add(&graph, &test, target).map(|()| tally)
         };
         for part in (0..count).into_par_iter().map(score).collect::<Result<Vec<_>>>()? {
             tally.merge(part);
         }
+        // A row of many cases has been in several folds.
+        let is_known = |id| data.column(id).iter().filter(|&&class| class != UNKNOWN).count();
+        (tally.rows, tally.labelled) = (data.rows(), target.map_or(0, is_known));
         tally.finish(self.target.as_deref())
     }
 }
@@ -127,33 +131,11 @@ impl Data {
     }
 }
 
-/// The rows to train on and those to test on, for each fold.
-pub(super) fn folds(
-    data: &Data,
-    target: Option<VarId>,
-    count: usize,
-    seed: u64,
-) -> Vec<(Vec<usize>, Vec<usize>)> {
-    let places = fold_of_each_row(data, target, count, seed);
-    (0..count).map(|fold| split(&places, fold)).collect()
-}
-
-fn fold_of_each_row(data: &Data, target: Option<VarId>, count: usize, seed: u64) -> Vec<usize> {
-    let (mut rows, mut places) = (Vec::from_iter(0..data.rows()), vec![0; data.rows()]);
-    rows.shuffle(&mut stream(seed, 2));
-    rows.sort_by_key(|&row| target.map(|id| data.column(id)[row]));
-    rows.into_iter().zip((0..count).cycle()).for_each(|(row, fold)| places[row] = fold);
-    places
-}
-
-fn split(places: &[usize], fold: usize) -> (Vec<usize>, Vec<usize>) {
-    (0..places.len()).partition(|&row| places[row] != fold)
-}
-
 /// Sums over rows.
 #[derive(Default)]
 pub(super) struct Tally {
     rows: usize,
+    cases: f64,
     ln_likelihood: f64,
     unseen: usize,
     labelled: usize,
@@ -230,6 +212,7 @@ impl Tally {
     }
 
     fn add(&mut self, graph: &FactorGraph, data: &Data, target: Option<VarId>) -> Result<()> {
+        self.cases = data.cases();
         (self.rows, self.unseen, self.ln_likelihood) =
             (data.rows(), data.unseen, graph.ln_likelihood(data)?);
         target.map_or(Ok(()), |target| self.add_predictions(graph, data, target))
@@ -258,6 +241,7 @@ impl Tally {
 
     fn merge(&mut self, other: Self) {
         self.rows += other.rows;
+        self.cases += other.cases;
         self.ln_likelihood += other.ln_likelihood;
         self.unseen += other.unseen;
         self.labelled += other.labelled;
@@ -268,7 +252,8 @@ impl Tally {
     }
 
     fn finish(self, target: Option<&str>) -> Result<Evaluation> {
-        let Self { rows, ln_likelihood, unseen, labelled, weight, hits, loss, ranking } = self;
+        let Self { rows, cases, ln_likelihood, unseen, labelled, weight, hits, loss, ranking } =
+            self;
         if rows == 0 {
             return Err(Error::data("the data have no rows"));
         } else if let Some(name) = target.filter(|_| weight == 0.0) {
@@ -280,6 +265,6 @@ impl Tally {
             log_loss: loss / weight,
             auc: weighted_auc(ranking),
         });
-        Ok(Evaluation { rows, ln_likelihood, unseen, classification })
+        Ok(Evaluation { rows, cases, ln_likelihood, unseen, classification })
     }
 }

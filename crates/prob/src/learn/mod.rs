@@ -7,6 +7,7 @@ mod constraints;
 mod counts;
 mod dependence;
 mod evaluation;
+mod folds;
 mod gaps;
 mod learner;
 mod pc;

@@ -43,6 +43,7 @@ impl Structure {
             Vec::from_iter(dag.children[cause].iter().copied().filter(|&at| above_effect[at]));
         let mut barred = dag.reached(first_steps.clone(), |at| dag.children[at].iter().copied());
         (barred[cause], barred[effect]) = (true, true);
+        self.latent.iter().for_each(|&at| barred[at] = true);
         unobserved.iter().try_for_each(|name| self.find(name).map(|at| barred[at] = true))?;
         first_steps.into_iter().for_each(|child| dag.disconnect(cause, child));
 

@@ -31,6 +31,8 @@ pub struct Structure {
     /// Another name that finds each node.
     pub(crate) labels: Vec<Option<String>>,
     pub(crate) links: Pdag,
+    /// The nodes that a dagitty file marks as unobserved.
+    pub(crate) latent: Vec<usize>,
 }
 
 impl Structure {
@@ -104,7 +106,7 @@ impl Structure {
         let mut names = Names::default();
         variables.iter().for_each(|variable| _ = names.push(variable.name().into()));
         let labels = variables.iter().map(|variable| variable.annotation().label.clone()).collect();
-        Self { names, labels, links }
+        Self { names, labels, links, latent: Vec::new() }
     }
 
     /// The index of the node with exactly this name, which is added if it is new.

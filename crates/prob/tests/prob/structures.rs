@@ -25,6 +25,8 @@ fn every_form_gives_the_same_graph() {
         "[1] \"[class][old age|class]\n  [z|class:old age]\"\n",
         "class -> old age -> z\n# a note\nz <- class; # another\n",
         "\u{feff}class->\"old age\", z\r\nold age → z\r\n",
+        "class -> z; class -> old age // why\nold age -> z\t# a; b\n",
+        "src,dst\nclass,old age\nclass,z\nold age,z\n",
         "class,old age\nclass,z\nold age,z\n",
         "\"\",\"from\",\"to\"\n\"1\",\"class\",\"old age\"\n\"2\",\"class\",\"z\"\n\"3\",\"old age\",\"z\"\n",
         "Child;Parent;note\nold age;class;a\nz;class;b\nz;old age;c\n",
@@ -186,4 +188,16 @@ fn an_experts_arcs_are_fitted_to_a_table() {
     assert_eq!(graph.table("ill").unwrap().probability([">=60", "true"]).unwrap(), 1.0);
     assert_fails(columns.read_for(&parse("age -> il"), &table), "did you mean `ill`?");
     assert_fails(Columns::new().edges("age", [3.0, 1.0]).read(&table), "numbers that rise");
+}
+
+#[test]
+fn what_would_give_another_graph_is_refused() {
+    assert_fails(Structure::parse("Age -> drug\nage -> cured"), "both `Age` and `age`");
+    assert_fails(Structure::parse("[('a', 'b'), ('b', 'c')]"), "a printed list");
+}
+
+#[test]
+fn a_latent_node_is_in_no_adjustment_set() {
+    let graph = parse("dag { U [latent]\n U -> X\n U -> Y\n X -> Y }");
+    assert!(graph.adjustment_sets("X", "Y", &[]).unwrap().is_empty());
 }

@@ -63,3 +63,12 @@ fn bad_weights_are_named() {
     assert_fails(read("a,\n"), "the empty cell in column `w` is no weight");
     assert_fails(Learner::new().learn(&read("a,0.25\nb,0.75\n").unwrap()), "must count cases");
 }
+
+#[test]
+fn a_frequency_table_is_cross_validated_as_its_cases_are() {
+    let table = prob::TableSource::bytes("drug,cured,n\na,yes,160\na,no,40\nb,yes,40\nb,no,160\n");
+    let data = prob::Columns::new().weights("n").read(table).unwrap();
+    let scores = prob::Learner::new().target("cured").cross_validate(&data, 5).unwrap();
+    assert_eq!((scores.rows, scores.cases), (4, 400.0));
+    assert!((scores.classification.unwrap().accuracy - 0.8).abs() < 1e-9);
+}

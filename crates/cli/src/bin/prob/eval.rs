@@ -50,10 +50,11 @@ impl Args {
                 "a model has its arcs already; leave it out to cross-validate a search",
             ));
         }
-        let Evaluation { rows, ln_likelihood, unseen, classification, .. } = self.evaluate()?;
+        let Evaluation { rows, cases, ln_likelihood, unseen, classification, .. } =
+            self.evaluate()?;
         let mut figures = vec![
             ("ln_likelihood", ln_likelihood),
-            ("ln_likelihood_per_row", ln_likelihood / rows as f64),
+            ("ln_likelihood_per_row", ln_likelihood / cases),
         ];
         let mut counts = vec![("rows", rows), ("unseen", unseen)];
         if let Some(scores) = classification {
