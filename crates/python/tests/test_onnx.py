@@ -24,7 +24,7 @@ def parcels(rows: int, seed: int) -> pd.DataFrame:
     kg, day = rng.gamma(2, 5, rows), pd.to_datetime(rng.integers(-(10**7), 10**8, rows), unit="s")
     frame = pd.DataFrame({"kg": kg, "day": day, "low": rng.integers(2, size=rows)})
     frame["town"] = rng.choice(["Ely", "Hull", "Åre", ""], rows)
-    frame["price"] = kg * rng.uniform(1, 2, rows) + 9 * (day.weekday > 4)
+    frame["price"] = kg * rng.uniform(1, 2, rows) + 9 * (day.day_of_week > 4)
     frame["stars"] = np.digitize(frame["price"], [10, 20, 30]) + 1
     frame.loc[::9, "kg"], frame.loc[1, "kg"] = np.nan, 1e6
     return frame

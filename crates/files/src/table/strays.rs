@@ -17,6 +17,11 @@ pub struct Strays {
 impl Strays {
     /// Looks at 30 or more `numbers`, of which NaN are left out.
     pub fn among(numbers: impl IntoIterator<Item = f64>) -> Option<Self> {
+        Self::beyond(numbers, GAP)
+    }
+
+    /// The same, for those behind a `gap` of so many times the width of the bulk.
+    pub fn beyond(numbers: impl IntoIterator<Item = f64>, gap: f64) -> Option<Self> {
         let mut all = Vec::from_iter(numbers.into_iter().filter(|number| !number.is_nan()));
         let count = Some(all.len()).filter(|&count| count >= 30)?;
         // Only the outer fifths need to be in order.
@@ -32,8 +37,8 @@ impl Strays {
         let [low, high] = tails.map(|tail| tail[tail.len() - 1]);
         let bulk = Some(high - low).filter(|&bulk| bulk > 0.0)?;
         let usual = tails.map(|tail| {
-            let gap = tail.windows(2).rfind(|pair| (pair[0] - pair[1]).abs() > GAP * bulk);
-            gap.map_or(tail[0], |pair| pair[1])
+            let apart = tail.windows(2).rfind(|pair| (pair[0] - pair[1]).abs() > gap * bulk);
+            apart.map_or(tail[0], |pair| pair[1])
         });
         let [below, above] = [usual[0] - lows[0], highs[0] - usual[1]];
         let farthest = if below > above { lows[0] } else { highs[0] };

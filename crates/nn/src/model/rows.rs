@@ -44,18 +44,29 @@ impl Model {
             }
             each(batch)?;
             if !more {
-                return Ok(source.warnings());
+                return Ok(source.warnings(self));
             }
         }
     }
 }
 
-fn actual(target: &Target, row: Row, column: usize) -> Result<Option<f64>> {
+/// A row's number or the place of its class. `new` counts the ratings that training never saw.
+fn actual(
+    target: &Target,
+    row: Row,
+    column: usize,
+    new: &mut (u64, String),
+) -> Result<Option<f64>> {
     if target.classes().is_empty() {
         return Ok(row.number(column)?);
     }
     let text = row.text(column);
     let class = target.class(text);
+    if let (None, [_, ..], Ok(Some(rating))) = (class, target.ratings(), row.parse(column)) {
+        *new = (new.0 + 1, text.into());
+        let distances = target.ratings().iter().map(|known| (known - rating).abs()).enumerate();
+        return Ok(distances.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(class, _)| class as f64));
+    }
     if class.is_none() && !is_missing(text) {
         let hint = did_you_mean(text, target.classes().iter().map(String::as_str));
         return Err(row.error(column, format!("is no class of the training rows{hint}")).into());
@@ -67,7 +78,8 @@ enum Source<'a> {
     Table {
         reader: Box<TableReader>,
         inputs: Vec<Input<'a>>,
-        targets: Vec<usize>,
+        /// Each target's column, with its count of new ratings and the last of them.
+        targets: Vec<(usize, (u64, String))>,
         keep: Vec<usize>,
     },
     Images {
@@ -125,7 +137,7 @@ impl<'a> Source<'a> {
                 Ok(Self::Table {
                     inputs: features.iter().map(input).collect::<Result<_>>()?,
                     targets: (model.targets.iter().filter(|_| with_target))
-                        .map(|target| Ok(reader.column(target.name())?))
+                        .map(|target| Ok((reader.column(target.name())?, Default::default())))
                         .collect::<Result<_>>()?,
                     keep: keep
                         .iter()
@@ -166,8 +178,8 @@ impl<'a> Source<'a> {
                         doubts.entry(doubt).or_insert_with(|| (0, text.into())).0 += 1;
                     }
                 }
-                for (target, &column) in model.targets.iter().zip(&*targets) {
-                    batch.actual.push(actual(target, row, column)?);
+                for (target, (column, new)) in model.targets.iter().zip(targets) {
+                    batch.actual.push(actual(target, row, *column, new)?);
                 }
                 batch.kept.extend(keep.iter().map(|&column| row.text(column).into()));
             }
@@ -179,8 +191,8 @@ impl<'a> Source<'a> {
         if let Self::Table { reader, .. } = self { reader.is_paused() } else { false }
     }
 
-    fn warnings(self) -> Vec<Warning> {
-        let Self::Table { inputs, .. } = self else { return Vec::new() };
+    fn warnings(self, model: &Model) -> Vec<Warning> {
+        let Self::Table { inputs, targets, .. } = self else { return Vec::new() };
         let warnings = inputs.into_iter().flat_map(|Input { feature, doubts, .. }| {
             doubts.into_iter().map(|(doubt, (count, example))| Warning::Cells {
                 column: feature.name.clone(),
@@ -189,6 +201,13 @@ impl<'a> Source<'a> {
                 example,
             })
         });
-        warnings.collect()
+        let new = model.targets.iter().zip(targets).filter(|(_, (_, new))| new.0 > 0);
+        let new = new.map(|(target, (_, (count, example)))| Warning::Cells {
+            column: target.name().into(),
+            doubt: Doubt::NewRating,
+            count,
+            example,
+        });
+        warnings.chain(new).collect()
     }
 }

@@ -312,12 +312,7 @@ impl Target {
 /// a plain MLP may extrapolate as far again. Neither goes below zero if no value does.
 fn limits_of(values: impl Iterator<Item = f64> + Clone, family: Family) -> Option<[f64; 2]> {
     let range = [values.clone().reduce(f64::min)?, values.clone().reduce(f64::max)?];
-    // Slips are rare. A far value that is common, such as the zero of an amount, is meant.
-    let is_rare = |&[low, high]: &[f64; 2]| {
-        let far = values.clone().filter(|&value| value < low || value > high).count();
-        far <= (values.clone().count() / 500).max(2)
-    };
-    let usual = Strays::among(values.clone()).map(|it| it.usual).filter(is_rare).unwrap_or(range);
+    let usual = slips(values).map_or(range, |slips| slips.usual);
     let [low, high] = widened(usual);
     let low = if usual[0] >= 0.0 { low.max(0.0) } else { low };
     Some(if family == Family::Ensemble {
@@ -325,6 +320,19 @@ fn limits_of(values: impl Iterator<Item = f64> + Clone, family: Family) -> Optio
     } else {
         [low, high]
     })
+}
+
+/// A target's far values, if they are so few that they must be slips, or are a code such as -9999.
+/// One that is common, such as the zero of an amount, is meant.
+pub(super) fn slips(values: impl Iterator<Item = f64> + Clone) -> Option<Strays> {
+    Strays::beyond(values.clone(), 4.0).filter(
+        |&Strays { farthest, usual: [low, high], .. }| {
+            let far = || values.clone().filter(|&value| value < low || value > high);
+            let is_code = farthest.abs() >= 99.0 && (farthest.abs() + 1.0).log10().fract() == 0.0;
+            far().count() <= (values.clone().count() / 500).max(3)
+                || (is_code && far().all(|value| value == farthest))
+        },
+    )
 }
 
 impl fmt::Display for Target {

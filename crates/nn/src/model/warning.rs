@@ -55,6 +55,8 @@ pub enum Doubt {
     FarOutside,
     /// It lies beyond the limits to which the column is clipped.
     CutOff,
+    /// It is a target's rating that no training row had.
+    NewRating,
 }
 
 impl fmt::Display for Warning {
@@ -96,9 +98,14 @@ impl fmt::Display for Doubt {
             Self::UnknownCategory => {
                 "are no category that the model knows, and count as the mean of those"
             }
-            Self::NeverMissing => "are missing, as none was in training, and count as the mean",
+            Self::NeverMissing => {
+                "are missing, as none was in training, and count as a typical value"
+            }
             Self::FarOutside => {
                 "lie over ten standard deviations from the training mean; check their units"
+            }
+            Self::NewRating => {
+                "are ratings that training never saw, and count as the nearest that it did"
             }
             Self::CutOff => "lie far beyond the training rows, and are cut off; check their units",
         })

@@ -57,7 +57,17 @@ fn wild_cells_ruin_neither_training_nor_a_prediction() {
     let slips = files.table("size,depth,y", 800, |n| {
         // The wild depths are too near to count as stray.
         let depth = noise(n, 1) * if n % 200 == 0 { 15.0 } else { 1.0 };
-        format!("{},{depth},{}", noise(n, 0), if n == 7 { 1e9 } else { 100.0 * noise(n, 0) })
+        format!(
+            "{},{depth},{}",
+            noise(n, 0),
+            if n == 7 {
+                1e9
+            } else if n == 9 {
+                900.0
+            } else {
+                100.0 * noise(n, 0)
+            }
+        )
     });
     for builder in [Model::builder(), Model::builder().hidden([32])] {
         let model = fit(builder, &slips, "y");
@@ -113,6 +123,11 @@ fn ratings_have_an_expected_value() {
     assert_eq!(target.interval(&prediction, 0.95).unwrap()[1], 5.0);
     let rmse = model.evaluate(&path).unwrap().residuals().unwrap().rmse;
     assert!((rmse - (2.0_f64 / 9.0).sqrt()).abs() < 0.02, "{rmse}");
+    let new = model.evaluate(files.table("x,y", 1, |_| "1,6".into())).unwrap();
+    assert!(new.accuracy() == Some(1.0) && new.notes[0].to_string().contains("never saw"));
+    let coded = files.table("x,y", 90, |n| format!("{n},{}", if n < 2 { 99 } else { n % 5 }));
+    let said = notes(Model::builder(), &coded);
+    assert!(said.contains("one of 6 classes") && said.contains("`y` reaches 99"), "{said}");
     let codes = Model::builder().categorical(["y"]).read_table(&path, "y").unwrap();
     assert!(codes.model().targets()[0].ratings().is_empty());
 }

@@ -61,6 +61,16 @@ fn a_split_by_group_shows_what_was_only_learnt_by_heart() {
 }
 
 #[test]
+fn a_few_groups_are_enough_to_train_and_to_hold_out() {
+    let files = Files::new();
+    let path = files.table("site,x,y", 400, |n| format!("s{},{1},{1}", n % 2, noise(n, 0)));
+    let found = cross_validate(Model::builder().split_by_group("site"), &path, 2).unwrap();
+    assert!(found.pooled.residuals().unwrap().r_squared > 0.98);
+    let plain = Model::builder().hidden([8]).split_by_group("site").read_table(path, "y").unwrap();
+    assert!(plain.notes().iter().any(|note| note.ends_with("200 are held out")));
+}
+
+#[test]
 fn a_split_by_time_predicts_each_block_from_earlier_ones() {
     let (files, builder) = (Files::new(), || Model::builder().hidden([]).split_by_time("when"));
     let path =

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::split::Split;
 use super::{ModelBuilder, SplitBy};
 use crate::model::feature::{Cell, Feature};
-use crate::model::target::Labels;
+use crate::model::target::{Labels, slips};
 use crate::model::{Doubt, Warning};
 use crate::{Error, Loss, Result};
 
@@ -96,7 +96,18 @@ impl ModelBuilder {
             return fault(format!("the target `{name}` has no values"));
         }
         warnings.extend(lone_category(column).map(|class| Warning::LoneClass(class.into())));
-        warnings.extend(warn_of_strays(column, name));
+        let slips = column.numbers().and_then(|numbers| slips(numbers.iter().copied()));
+        let slips = slips.map(|it| Warning::Outlier {
+            column: name.clone(),
+            value: it.farthest,
+            usual: it.usual,
+        });
+        warnings.extend(slips.or_else(|| warn_of_strays(column, name)));
+        if !is_categorical {
+            let classes =
+                column.names().iter().map(|class| class.parse().ok()).collect::<Option<Vec<_>>>();
+            warnings.extend(classes.and_then(|classes| far_rating(&classes, name)));
+        }
         Ok(labels)
     }
 
@@ -112,7 +123,8 @@ impl ModelBuilder {
             Some(loss) => matches!(loss, Loss::CrossEntropy | Loss::BinaryCrossEntropy),
             None => are_codes || values.len() == 2 || (whole && numbers.len() >= 5 * values.len()),
         };
-        let ratings = if classify && !are_codes && values.len() > 2 { values } else { Vec::new() };
+        let are_ordered = !are_codes && values.len() > 2 && far_rating(&values, &name).is_none();
+        let ratings = if classify && are_ordered { values } else { Vec::new() };
         let column = match classify {
             true => column.into_categories(usize::MAX, |class| class.to_string()),
             false => column,
@@ -186,6 +198,18 @@ fn read_times(table: &Table, at: usize) -> Result<Vec<f64>> {
 pub(super) fn warn_of_strays(column: &Column, name: &str) -> Option<Warning> {
     let Strays { farthest, usual, .. } = Strays::among(column.numbers()?.iter().copied())?;
     Some(Warning::Outlier { column: name.into(), value: farthest, usual })
+}
+
+/// What to say if the least or the greatest of the rising `classes` lies far from the others, as
+/// does a 99 for "don't know". Their expected value would then mean nothing.
+fn far_rating(classes: &[f64], name: &str) -> Option<Warning> {
+    let [first, second, .., last] = *classes else { return None };
+    let ends = [(first, [second, last]), (last, [first, classes[classes.len() - 2]])];
+    let is_far = |&(value, [low, high]): &(f64, [f64; 2])| {
+        (low - value).max(value - high) > 4.0 * (high - low)
+    };
+    let (value, usual) = ends.into_iter().find(is_far)?;
+    Some(Warning::Outlier { column: name.into(), value, usual })
 }
 
 /// A category that only one row has.

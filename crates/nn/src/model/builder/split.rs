@@ -28,39 +28,39 @@ impl Split {
         let (mut places, mut rng) = (vec![None; rows.len()], Rng::new(seed));
         let mut order = Vec::from_iter(0..rows.len());
         let runs: Vec<&[usize]> = match self {
-            Self::Stratified => {
-                for class in strata(labels, rows, &mut rng).into_iter().filter(|it| it.len() > 1) {
-                    let (start, count) = (rng.random::<f64>(), class.len() as f64);
-                    class.iter().zip(0..).for_each(|(&at, rank)| {
-                        places[at] = Some((start + f64::from(rank)) / count)
-                    });
-                }
-                return places;
-            }
+            Self::Stratified => Vec::new(),
             Self::Groups(groups) => {
                 order.sort_by_key(|&at| groups[rows[at]]);
                 let mut runs =
                     Vec::from_iter(order.chunk_by(|&a, &b| groups[rows[a]] == groups[rows[b]]));
                 runs.shuffle(&mut rng);
-                // By count and not by size, so that one large group leaves no part empty.
-                for (rank, run) in runs.iter().enumerate() {
-                    run.iter()
-                        .for_each(|&at| places[at] = Some((rank as f64 + 0.5) / runs.len() as f64));
-                }
-                return places;
+                runs
             }
             Self::Time(times) => {
                 order.sort_by(|&a, &b| times[rows[a]].total_cmp(&times[rows[b]]));
                 order.chunk_by(|&a, &b| times[rows[a]] == times[rows[b]]).collect()
             }
         };
+        // The rows of a single group or time can only be held out one by one.
+        if runs.len() < 2 {
+            for class in strata(labels, rows, &mut rng).into_iter().filter(|it| it.len() > 1) {
+                let (start, count) = (rng.random::<f64>(), class.len() as f64);
+                for (&at, rank) in class.iter().zip(0..) {
+                    places[at] = Some((start + f64::from(rank)) / count);
+                }
+            }
+            return places;
+        }
         let mut earlier = 0;
-        for run in runs {
-            let middle = (earlier as f64 + run.len() as f64 / 2.0) / rows.len() as f64;
-            // However many rows share the latest time, they can be held out.
-            let is_latest = earlier > 0 && earlier + run.len() == rows.len();
-            run.iter()
-                .for_each(|&at| places[at] = Some(if is_latest { 1.0 - 1e-9 } else { middle }));
+        for (rank, run) in runs.iter().enumerate() {
+            let place = match self {
+                // However large the last run is, it can be held out.
+                _ if rank + 1 == runs.len() => 1.0 - 1e-9,
+                Self::Time(_) => (earlier as f64 + run.len() as f64 / 2.0) / rows.len() as f64,
+                // Groups go by count and not by size, so that a large one leaves no fold empty.
+                _ => (rank as f64 + 0.5) / runs.len() as f64,
+            };
+            run.iter().for_each(|&at| places[at] = Some(place));
             earlier += run.len();
         }
         places
@@ -109,6 +109,13 @@ impl Split {
     ) -> Result<Vec<[Vec<usize>; 2]>> {
         let allowed = format!("from 2 to the {} rows", rows.len());
         Error::check((2..=rows.len()).contains(&count), "the count of folds", count, &allowed)?;
+        let varies = |differs: &dyn Fn(usize) -> bool| rows.iter().any(|&row| differs(row));
+        let can_split = match self {
+            Self::Stratified => true,
+            Self::Groups(groups) => varies(&|row| groups[row] != groups[rows[0]]),
+            Self::Time(times) => varies(&|row| times[row] != times[rows[0]]),
+        };
+        Error::check(can_split, "the count of groups or times", 1, "at least 2")?;
         let by_time = usize::from(matches!(self, Self::Time(_)));
         // The models' own hold-outs take the seed as it is.
         let places = self.places(labels, rows, !seed).into_iter();
