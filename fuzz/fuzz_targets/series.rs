@@ -13,6 +13,7 @@ fn seeds() -> Vec<Vec<u8>> {
         "31 Jan 2020",
         "2020-01-31T09:30:01.5-05:00",
         "9:05",
+        "2020-Q1",
     ];
     x.map(|x| format!("id,g,x,y\na,1,{x},2\na,1,{x},\nb,2,{x},3\nb,2,,4\n").into_bytes()).into()
 }

@@ -7,6 +7,7 @@
 #[doc = include_str!("../../docs/lm.md")]
 #[doc = include_str!("../../docs/nn.md")]
 #[doc = include_str!("../../docs/generative.md")]
+#[doc = include_str!("../../docs/forecasting.md")]
 #[doc = include_str!("../../docs/cnp.md")]
 struct Manual;
 

@@ -30,14 +30,14 @@ pub fn build(program: &str) -> Result<PathBuf> {
 fn build_with(program: &str, torch: bool, mpi: bool) -> Result<PathBuf> {
     let torch = match program {
         "compare_generative" => true,
-        "compare_prob" | "compare_lm" | "compare_products" => false,
+        "compare_prob" | "compare_lm" | "compare_products" | "compare_series" => false,
         _ => torch || libtorch::is_wanted(),
     };
     let packages = match program {
         // One choice of packages gives one set of features, and so one build of torch-sys.
         _ if torch => libtorch::ensure().map(|_| "--workspace")?,
         _ if program.starts_with("compare_") => "--package credence-benches --no-default-features",
-        "experiments" => "--package experiments --no-default-features",
+        "experiments" | "pretrain" => "--package experiments --no-default-features",
         _ => "--package credence-cli",
     };
     let features = if mpi { " --features credence-cli/mpi" } else { "" };

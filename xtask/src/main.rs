@@ -83,6 +83,8 @@ enum Task {
     /// Time ours beside the peers, in one run
     #[command(after_help = "Example: cargo xtask compare nn --data ../shared/data")]
     Compare(compare::Args),
+    /// Train cnp's built-in model again, on synthetic series; a stopped run resumes
+    Pretrain(Passed),
     /// Build and run the program for distributions and factor graphs
     Prob(Passed),
     /// Build and run the program for n-gram models
@@ -138,6 +140,7 @@ fn run(task: Task) -> Result<()> {
         Task::Data(args) => data::run(&args),
         Task::Bench { filter } => cargo::bench(filter.as_deref()),
         Task::Compare(args) => compare::run(&args),
+        Task::Pretrain(passed) => cargo::start("pretrain", passed.args),
         Task::Prob(passed) => cargo::start("prob", passed.args),
         Task::Lm(passed) => cargo::start("lm", passed.args),
         Task::Nn(passed) => cargo::start("nn", passed.args),

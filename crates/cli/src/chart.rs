@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use credence_files::escaped;
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, ValueFormatter};
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 /// A chart, built up one series at a time. Points that are not finite are left out.
@@ -22,10 +24,13 @@ pub struct Chart {
     x_label: String,
     y_label: String,
     log_x: bool,
-    x_names: Option<Rc<dyn Fn(f64) -> String>>,
+    x_ticks: Option<Rc<Ticks>>,
     y_range: Option<Range<f64>>,
     series: Vec<Series>,
 }
+
+/// The places and names of the ticks in a range.
+type Ticks = dyn Fn(Range<f64>) -> Vec<(f64, String)>;
 
 #[derive(Debug, Clone)]
 struct Series {
@@ -55,9 +60,9 @@ impl Chart {
         Self { log_x: true, ..self }
     }
 
-    /// Labels the x axis with a few names, such as dates, in place of numbers.
-    pub fn x_names(self, name: impl Fn(f64) -> String + 'static) -> Self {
-        Self { x_names: Some(Rc::new(name)), ..self }
+    /// Labels the x axis with the places and names, such as dates, that `ticks` gives for its range.
+    pub fn x_ticks(self, ticks: impl Fn(Range<f64>) -> Vec<(f64, String)> + 'static) -> Self {
+        Self { x_ticks: Some(Rc::new(ticks)), ..self }
     }
 
     /// Fixes the y axis, which otherwise fits the data.
@@ -119,7 +124,7 @@ impl Chart {
         let (rows, columns) = (charts.len().div_ceil(2).max(1), charts.len().clamp(1, 2));
         let mut svg = String::new();
         {
-            let size = (560 * columns as u32, 360 * rows as u32);
+            let size = (WIDTH * columns as u32, 360 * rows as u32);
             let whole = SVGBackend::with_string(&mut svg, size).into_drawing_area();
             whole.fill(&WHITE)?;
             for (chart, area) in charts.iter().zip(whole.split_evenly((rows, columns))) {
@@ -168,40 +173,41 @@ impl Chart {
 
     fn draw(&self, area: &DrawingArea<SVGBackend, plotters::coord::Shift>) -> Result<()> {
         let (x_range, y_range) = self.ranges();
-        let mut chart = ChartBuilder::on(area)
-            .caption(&self.title, (FONT, 20))
-            .margin(12)
-            .x_label_area_size(42)
-            .y_label_area_size(62)
-            .build_cartesian_2d(x_range.clone(), y_range.clone())?;
-        let x_tick = |x: &f64| match &self.x_names {
-            Some(name) => name(*x),
-            None if self.log_x => tick(10f64.powf(*x), 2),
-            None => linear_tick(*x, &x_range),
-        };
         // Few enough ticks that a logarithmic axis has them at whole powers of ten.
         let decades = (x_range.end - x_range.start) as usize;
-        let ticks = if self.x_names.is_some() { 4 } else { 10 };
+        let most = if self.log_x && decades >= 2 { (decades + 1).min(10) } else { 10 };
+        let name =
+            |x: f64| if self.log_x { tick(10f64.powf(x), 2) } else { linear_tick(x, &x_range) };
+        let ticks = match &self.x_ticks {
+            Some(ticks) => ticks(x_range.clone()),
+            None => RangedCoordf64::from(x_range.clone())
+                .key_points(most)
+                .into_iter()
+                .map(|x| (x, name(x)))
+                .collect(),
+        };
+        let (area, below) = area.split_vertically(area.dim_in_pixel().1 - self.draw_legend(None)?);
+        self.draw_legend(Some(&below))?;
+        let mut chart = ChartBuilder::on(&area)
+            .caption(&self.title, (FONT, 20))
+            .margin(12)
+            .margin_right(30)
+            .x_label_area_size(42)
+            .y_label_area_size(62)
+            .build_cartesian_2d(Axis(x_range.clone().into(), ticks), y_range.clone())?;
         chart
             .configure_mesh()
             .max_light_lines(0)
             .bold_line_style(BLACK.mix(0.08))
-            .x_labels(if self.log_x && decades >= 2 { (decades + 1).min(10) } else { ticks })
             .label_style((FONT, 15))
-            .x_label_formatter(&x_tick)
             .y_label_formatter(&|y| linear_tick(*y, &y_range))
             .x_desc(&self.x_label)
             .y_desc(&self.y_label)
             .draw()?;
 
-        let mut colours = PALETTE.iter().cycle().peekable();
-        for series in &self.series {
+        for (series, colour, fill) in self.coloured() {
             let points = self.placed(series);
-            let is_backdrop = matches!(series.shape, Shape::Band | Shape::FaintLine);
-            let next = if is_backdrop { colours.peek().copied() } else { colours.next() };
-            let colour = next.expect("the palette repeats");
-            let fill = colour.mix(if series.shape == Shape::Band { 0.22 } else { 1.0 }).filled();
-            let drawn = match series.shape {
+            match series.shape {
                 Shape::Line => chart.draw_series(LineSeries::new(points, colour.stroke_width(2))),
                 Shape::FaintLine => chart.draw_series(LineSeries::new(points, colour.mix(0.4))),
                 Shape::Points => chart.draw_series(points.iter().map(|&p| Circle::new(p, 3, fill))),
@@ -212,39 +218,76 @@ impl Chart {
                     chart.draw_series(points.iter().map(bar))
                 }
             }?;
-            if !series.name.is_empty() {
-                let swatch = move |(x, y)| Rectangle::new([(x, y - 4), (x + 14, y + 4)], fill);
-                drawn.label(&series.name).legend(swatch);
-            }
-        }
-        if self.series.iter().any(|series| !series.name.is_empty()) {
-            let corner = self.emptiest_corner();
-            let mut legend = chart.configure_series_labels();
-            legend
-                .position(corner)
-                .background_style(WHITE.mix(0.8))
-                .label_font((FONT, 15))
-                .draw()?;
         }
         Ok(())
     }
 
-    fn emptiest_corner(&self) -> SeriesLabelPosition {
-        use SeriesLabelPosition::{LowerLeft, LowerRight, UpperLeft, UpperRight};
-        let (xs, ys) = self.ranges();
-        let near = |value: f64, range: &Range<f64>, end: f64| {
-            ((value - range.start) / (range.end - range.start) - end).abs() < 0.4
-        };
-        let points: Vec<_> = self.series.iter().flat_map(|series| self.placed(series)).collect();
-        [(UpperRight, 1., 1.), (UpperLeft, 0., 1.), (LowerRight, 1., 0.), (LowerLeft, 0., 0.)]
-            .into_iter()
-            .min_by_key(|&(_, right, top)| {
-                points.iter().filter(|p| near(p.0, &xs, right) && near(p.1, &ys, top)).count()
-            })
-            .map_or(UpperRight, |(corner, ..)| corner)
+    /// Each series with its colour and its fill.
+    fn coloured(&self) -> impl Iterator<Item = (&Series, RGBColor, ShapeStyle)> {
+        let mut colours = PALETTE.iter().cycle().peekable();
+        self.series.iter().map(move |series| {
+            let is_backdrop = matches!(series.shape, Shape::Band | Shape::FaintLine);
+            let next = if is_backdrop { colours.peek().copied() } else { colours.next() };
+            let colour = *next.expect("the palette repeats");
+            (
+                series,
+                colour,
+                colour.mix(if series.shape == Shape::Band { 0.22 } else { 1.0 }).filled(),
+            )
+        })
+    }
+
+    /// Gives the height of the legend, which lies under the axes so that it hides no data, and
+    /// draws it if there is an `area`.
+    fn draw_legend(
+        &self,
+        area: Option<&DrawingArea<SVGBackend, plotters::coord::Shift>>,
+    ) -> Result<u32> {
+        const LEFT: i32 = 74;
+        let (mut x, mut height) = (WIDTH as i32, 0);
+        for (series, _, fill) in self.coloured().filter(|one| !one.0.name.is_empty()) {
+            let width = 36 + 13 * series.name.chars().count() as i32 / 2;
+            if x + width > WIDTH as i32 {
+                (x, height) = (LEFT, height + 20);
+            }
+            if let Some(area) = area {
+                area.draw(&Rectangle::new([(x, height - 18), (x + 14, height - 10)], fill))?;
+                area.draw(&Text::new(series.name.as_str(), (x + 20, height - 20), (FONT, 15)))?;
+            }
+            x += width;
+        }
+        Ok((height as u32).min(120))
     }
 }
 
+/// An axis with these ticks.
+struct Axis(RangedCoordf64, Vec<(f64, String)>);
+
+impl Ranged for Axis {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, limit: (i32, i32)) -> i32 {
+        self.0.map(value, limit)
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        let is_bold = !hint.weight().allow_light_points();
+        self.1.iter().filter(|_| is_bold).map(|tick| tick.0).collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.0.range()
+    }
+}
+
+impl ValueFormatter<f64> for Axis {
+    fn format_ext(&self, value: &f64) -> String {
+        self.1.iter().find(|tick| tick.0 == *value).map(|tick| tick.1.clone()).unwrap_or_default()
+    }
+}
+
+const WIDTH: u32 = 560;
 pub(crate) const FONT: &str = "sans-serif";
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -112,6 +112,11 @@ impl CnpBuilder {
             extent: Extent::guess(inputs),
             calibration: vec![1.0; outputs],
             columns: None,
+            guide: None,
+            trust: 1.0,
+            slopes: Vec::new(),
+            transforms: Vec::new(),
+            seed: self.seed,
         };
         let weights = Arc::new(network.layout.draw(&mut Rng::new(self.seed)));
         Ok(Cnp { network, weights, description, device: crate::torch::select(self.device)? })

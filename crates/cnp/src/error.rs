@@ -13,6 +13,9 @@ pub enum Error {
     /// A GP's covariance has no Cholesky factor.
     #[error("the covariance is singular at a noise of {0}; raise the noise")]
     Singular(f64),
+    /// The trainer's stop flag was set before there was a result.
+    #[error("the training was stopped")]
+    Interrupted,
     /// A file could not be read or written, or is damaged.
     #[error(transparent)]
     File(#[from] credence_files::Error),

@@ -1,5 +1,6 @@
 //! Where the training points lay and how closely, which sets how finely a network looks at x.
 
+use credence_kernels::Matrix;
 use credence_kernels::ops::{Lattice, Ticks};
 use serde::{Deserialize, Serialize};
 
@@ -39,8 +40,13 @@ impl Extent {
         Self { axes: vec![axis; inputs], context: 16, image_size: None }
     }
 
-    /// From some of the `tasks` of `source`.
-    pub fn learn(source: &dyn TaskSource, tasks: &[Task], units: &Units) -> Result<Self> {
+    /// From some of the `tasks` of `source`, whose points spread over this many `dimensions`.
+    pub fn learn(
+        source: &dyn TaskSource,
+        tasks: &[Task],
+        units: &Units,
+        dimensions: usize,
+    ) -> Result<Self> {
         let typical = |mut values: Vec<f32>| {
             values.sort_by(f32::total_cmp);
             values[values.len() * 9 / 10]
@@ -61,7 +67,7 @@ impl Extent {
                 .into_iter()
                 .find(|&span| span > 0.0);
             let span = span.unwrap_or(1.0);
-            let gap = span / (points.powf((units.x.len() as f32).recip()) - 1.0).max(2.0);
+            let gap = span / (points.powf((dimensions as f32).recip()) - 1.0).max(2.0);
             if gap < FINEST {
                 return Err(Error::Points(format!(
                     "along input {}, a series' points lie too close together beside the distance \
@@ -84,12 +90,15 @@ impl Extent {
             && self.image_size.is_none_or(suits)
     }
 
+    /// Those of attention along these `inputs`. Nothing turns faster than the training points could
+    /// show, so predictions are smooth between them.
+    pub fn frequencies(&self, inputs: impl Iterator<Item = usize>, width: usize) -> Matrix {
+        let periods = inputs.map(|input| [2.0 * self.axes[input].span, 2.5 * self.axes[input].gap]);
+        frequencies(&Vec::from_iter(periods), width)
+    }
+
     /// The space for a context whose rows are `points`. Training's is that of no points.
     pub fn space(&self, shape: Shape, units: &Units, points: &[f32]) -> Result<Space> {
-        // Nothing turns faster than the training points could show, so predictions are smooth
-        // between them.
-        let periods: Vec<_> =
-            self.axes.iter().map(|axis| [2.0 * axis.span, 2.5 * axis.gap]).collect();
         let mut lattice = Lattice::default();
         if shape.kind == Kind::Convolutional {
             for (input, scale) in units.x.iter().enumerate() {
@@ -115,7 +124,7 @@ impl Extent {
             )));
         }
         Ok(Space {
-            frequencies: frequencies(&periods, shape.width),
+            frequencies: self.frequencies(0..self.axes.len(), shape.width),
             shrink: units.zoom.recip() as f32,
             lattice,
         })

@@ -5,13 +5,22 @@ use std::sync::Arc;
 use credence_kernels::Matrix;
 use credence_kernels::ops::Tape;
 
+use crate::frame::Guide;
 use crate::network::Space;
-use crate::{Cnp, Device, Result};
+use crate::{Cnp, Device, Result, history};
 
 impl Cnp {
     /// The space for a context with these rows.
     pub(crate) fn space(&self, points: &[f32]) -> Result<Space> {
-        self.description.extent.space(self.network.shape, &self.description.units, points)
+        let (description, shape) = (&self.description, self.network.shape);
+        let frequencies = match &description.guide {
+            None => return description.extent.space(shape, &description.units, points),
+            Some(Guide::Population(all)) => {
+                description.extent.frequencies(all.axes().iter().copied(), shape.width)
+            }
+            Some(Guide::Smoothing) => history::frequencies(shape.width),
+        };
+        Ok(Space { frequencies, shrink: 0.0, lattice: Default::default() })
     }
 
     /// How many points go through the network at once. On the CPU they should stay in its cache.
@@ -38,7 +47,7 @@ impl Cnp {
         encoded: &[Arc<Matrix>],
         targets: &[f32],
     ) -> Result<Arc<Matrix>> {
-        let columns = self.inputs();
+        let columns = self.network.shape.inputs;
         if self.device != Device::Cpu {
             return self.decode_on_torch(space, encoded, targets);
         }

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use credence_kernels::Matrix;
 use credence_kernels::loss::{gaussian, std_dev};
 use credence_kernels::ops::{Gradient, Tape};
+use credence_kernels::{Matrix, sigmoid, softplus};
 use nn::Dataset;
 use rayon::prelude::*;
 
@@ -20,7 +20,13 @@ pub(crate) struct Loss<'a> {
     pub min_std_dev: f32,
     /// Each value's gradient is weighed by its variance to this power (Seitzer et al., 2022).
     pub beta: f32,
+    /// Whether errors are taken to be logistic and not Normal. The heavier tails make the centre a
+    /// median, which outliers do not pull.
+    pub is_logistic: bool,
 }
+
+/// The scale of the logistic distribution that has the 95% interval of a standard Normal.
+pub(crate) const LOGISTIC_SCALE: f32 = 0.535;
 
 /// One task's context and targets, as the network's rows with no padding.
 type Sets<'a> = [&'a [f32]; 2];
@@ -65,7 +71,8 @@ impl Loss<'_> {
 
     fn unpadded<'p>(&self, points: ndarray::ArrayViewD<'p, f32>) -> &'p [f32] {
         let (floats, shape) = (points.to_slice().unwrap_or_default(), self.network.shape);
-        let has_y = |row: &&[f32]| row[shape.inputs + shape.outputs..].contains(&1.0);
+        let has_y =
+            |row: &&[f32]| row[shape.inputs + shape.outputs..].iter().any(|&mark| mark > 0.0);
         &floats[..shape.point() * floats.chunks(shape.point()).take_while(has_y).count()]
     }
 
@@ -125,13 +132,16 @@ impl Loss<'_> {
                 let points = targets.chunks(shape.point());
                 points.map(|point| point[shape.inputs..].split_at(shape.outputs))
             };
-            let count: f32 = values().flat_map(|(_, marks)| marks).sum();
+            // A target's mark is its weight.
+            let count =
+                values().flat_map(|(_, marks)| marks).filter(|&&mark| mark > 0.0).count() as f32;
             for (y, marks) in values() {
                 let (means, raw) = outputs.row(row).split_at(shape.outputs);
                 let (by_means, by_raw) = slopes.row_mut(row).split_at_mut(shape.outputs);
                 for output in 0..shape.outputs {
+                    let density = if self.is_logistic { logistic } else { gaussian };
                     let (term, slopes) =
-                        gaussian([means[output], raw[output]], self.min_std_dev, y[output]);
+                        density([means[output], raw[output]], self.min_std_dev, y[output]);
                     let mut share = marks[output] / (count * of as f32);
                     loss += share * term;
                     if self.beta > 0.0 {
@@ -144,6 +154,15 @@ impl Loss<'_> {
         }
         loss
     }
+}
+
+/// As [`gaussian`], for the logistic distribution with the same 95% interval.
+fn logistic([mean, raw]: [f32; 2], min_std_dev: f32, target: f32) -> (f32, [f32; 2]) {
+    let std_dev = std_dev(raw, min_std_dev);
+    let scale = LOGISTIC_SCALE * std_dev;
+    let z = (mean - target) / scale;
+    let pull = 2.0 * sigmoid(z) - 1.0;
+    (2.0 * softplus(z) - z + scale.ln(), [pull / scale, (1.0 - z * pull) / std_dev * sigmoid(raw)])
 }
 
 /// Waits a little for the other threads. One with no work soon sleeps, and waking it for the update

@@ -24,6 +24,15 @@ pub(crate) fn check_pairs(x: &ArrayRef2<f64>, y: &ArrayRef2<f64>, sizes: [usize;
     Ok(())
 }
 
+/// Puts `rows` in order of x. With y in the key too, the order in which they came changes nothing.
+pub(crate) fn sort(rows: &mut [usize], x: &ArrayRef2<f64>, y: &ArrayRef2<f64>) {
+    let key = |row: usize| x.row(row).into_iter().chain(y.row(row));
+    rows.sort_by(|&a, &b| {
+        let mut orders = key(a).zip(key(b)).map(|(a, b)| a.total_cmp(b));
+        orders.find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
+    });
+}
+
 fn check(
     name: &str,
     all: &ArrayRef2<f64>,

@@ -7,17 +7,21 @@ use prob::dist::{Normal, Univariate};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use crate::transform::Transform;
 use crate::{Error, Result, points};
 
-/// An independent Normal for each output at each target, in the data's units. From a model of the
-/// logarithm of y it is a log-normal, whose intervals are skewed and stay above zero.
+/// An independent distribution for each output at each target, in the data's units. It is Normal,
+/// or its logarithm is, which makes intervals skewed. If y was never negative in training, bounds
+/// and draws stop at zero.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prediction {
     /// The means, `[targets, outputs]`.
     pub mean: Array2<f64>,
     /// The standard deviations, `[targets, outputs]`.
     pub std_dev: Array2<f64>,
-    is_log_normal: bool,
+    transforms: Array2<Transform>,
+    /// The mean and standard deviation of each transformed value.
+    normals: Array2<[f64; 2]>,
 }
 
 impl Prediction {
@@ -35,7 +39,8 @@ impl Prediction {
                 "a prediction is out of range; the points may lie far from the training data";
             return Err(Error::Points(problem.into()));
         }
-        Ok(Self { mean, std_dev, is_log_normal: false })
+        let normals = Zip::from(&mean).and(&std_dev).map_collect(|&mean, &std_dev| [mean, std_dev]);
+        Ok(Self { transforms: Array2::default(mean.dim()), mean, std_dev, normals })
     }
 
     /// The values that are as likely too high as too low. For a Normal they are the means.
@@ -61,10 +66,10 @@ impl Prediction {
         let (errors, limit) = (self.standard_errors(y)?, normal_quantile(0.975)?);
         let of_value = |place: (usize, usize)| {
             let (y, z, mean) = (y[place], errors[place], self.mean[place]);
-            let spread = self.normal(mean, self.std_dev[place]).1;
-            let stretch = if self.is_log_normal { y } else { 1.0 };
+            let spread = self.normal(place)[1];
             (!y.is_nan()).then(|| Score {
-                ln_likelihood: normal_ln_density(z, (spread * stretch).ln()),
+                ln_likelihood: normal_ln_density(z, spread.ln())
+                    + self.transforms[place].ln_slope(y),
                 squared_error: (y - mean).powi(2),
                 coverage_95: f64::from(z.abs() <= limit),
                 values: 1,
@@ -75,24 +80,27 @@ impl Prediction {
         Ok((0..y.ncols()).map(of_output).collect())
     }
 
-    /// From the Normals of y or, with `log_y`, of its logarithm.
+    /// From the Normals of the transformed values.
     pub(crate) fn of_normals(
-        mut centre: Array2<f64>,
-        mut spread: Array2<f64>,
-        log_y: bool,
+        centre: Array2<f64>,
+        spread: Array2<f64>,
+        transforms: Array2<Transform>,
     ) -> Result<Self> {
-        if log_y {
-            Zip::from(&mut centre).and(&mut spread).for_each(|centre, spread| {
-                *centre = (*centre + spread.powi(2) / 2.0).exp();
-                *spread = *centre * spread.powi(2).exp_m1().sqrt();
-            });
-            if spread.iter().any(|spread| spread.is_infinite()) {
-                let problem = "y is uncertain by so many orders of magnitude that its mean \
-                               overflows; give its logarithm as a plain y";
-                return Err(Error::Points(problem.into()));
-            }
+        let normals = Self::new(centre, spread)?.normals;
+        let moments = Zip::from(&normals)
+            .and(&transforms)
+            .map_collect(|&[centre, spread], it| it.moments(centre, spread));
+        if moments.iter().flatten().any(|moment| !moment.is_finite()) {
+            let problem = "y is uncertain by so many orders of magnitude that its mean \
+                           overflows; give its logarithm as a plain y";
+            return Err(Error::Points(problem.into()));
         }
-        Ok(Self { is_log_normal: log_y, ..Self::new(centre, spread)? })
+        Ok(Self {
+            mean: moments.map(|it| it[0]),
+            std_dev: moments.map(|it| it[1]),
+            transforms,
+            normals,
+        })
     }
 
     /// An independent draw of each value.
@@ -102,16 +110,15 @@ impl Prediction {
 
     /// Each value at the next `z` standard deviations of its Normal.
     pub(crate) fn at(&self, mut z: impl FnMut() -> f64) -> Array2<f64> {
-        Zip::from(&self.mean).and(&self.std_dev).map_collect(|&mean, &std_dev| {
-            let (centre, spread) = self.normal(mean, std_dev);
-            let value = centre + z() * spread;
-            if self.is_log_normal { value.exp() } else { value }
+        Array2::from_shape_fn(self.mean.dim(), |place| {
+            let [centre, spread] = self.normal(place);
+            self.transforms[place].undo(centre + z() * spread)
         })
     }
 
     /// The sum of the Normals' entropies, less a constant.
     pub(crate) fn entropy(&self) -> f64 {
-        self.mean.iter().zip(&self.std_dev).map(|(&m, &s)| self.normal(m, s).1.ln()).sum()
+        self.normals.iter().map(|normal| normal[1].ln()).sum()
     }
 
     /// By how many standard deviations of its Normal each of `y` is off.
@@ -121,22 +128,21 @@ impl Prediction {
             let (found, targets) = (y.nrows(), self.mean.nrows());
             return Err(Error::Points(format!("y has {found} points, for {targets} targets")));
         }
-        if let Some(y) = y.iter().find(|&&y| self.is_log_normal && y <= 0.0) {
+        if let Some((y, _)) = y.iter().zip(&self.transforms).find(|(y, it)| it.refuses(**y)) {
             return Err(Error::no_logarithm(*y));
         }
-        Ok(Zip::from(y).and(&self.mean).and(&self.std_dev).map_collect(|&y, &mean, &std_dev| {
-            let (centre, spread) = self.normal(mean, std_dev);
-            (if self.is_log_normal { y.ln() } else { y } - centre) / spread
+        Ok(Array2::from_shape_fn(y.dim(), |place| {
+            let [centre, spread] = self.normal(place);
+            (self.transforms[place].apply(y[place]) - centre) / spread
         }))
     }
 
-    /// The mean and standard deviation of y or of its logarithm, whichever is Normal.
-    fn normal(&self, mean: f64, std_dev: f64) -> (f64, f64) {
-        if !self.is_log_normal {
-            return (mean, std_dev);
+    /// The mean and standard deviation of one transformed value.
+    pub(crate) fn normal(&self, place: (usize, usize)) -> [f64; 2] {
+        match self.transforms[place] == Transform::default() {
+            true => [self.mean[place], self.std_dev[place]],
+            false => self.normals[place],
         }
-        let variance = (std_dev / mean).powi(2).ln_1p();
-        (mean.ln() - variance / 2.0, variance.sqrt())
     }
 }
 

@@ -91,19 +91,20 @@ pub(crate) fn draw_many(
     rng: &mut Rng,
 ) -> Result<Vec<Task>> {
     let seeds: Vec<u64> = (0..count).map(|_| rng.next_u64()).collect();
-    let largest = source.largest();
-    let draw = |seed| {
-        let task = source.draw(&mut Rng::new(seed))?;
-        points::check_pairs(&task.context_x, &task.context_y, columns)?;
-        points::check_pairs(&task.target_x, &task.target_y, columns)?;
-        let sizes = [task.context_x.nrows(), task.target_x.nrows()];
-        if sizes[0] > largest[0] || !(1..=largest[1]).contains(&sizes[1]) {
-            return Err(Error::Points(format!(
-                "a task has {sizes:?} context points and targets, but needs a target, and its \
-                 source allows at most {largest:?}"
-            )));
-        }
-        Ok(task)
-    };
-    seeds.into_par_iter().map(draw).collect()
+    seeds.into_par_iter().map(|seed| draw(source, columns, &mut Rng::new(seed))).collect()
+}
+
+/// One task, checked against its source's promises.
+pub(crate) fn draw(source: &dyn TaskSource, columns: [usize; 2], rng: &mut Rng) -> Result<Task> {
+    let (task, largest) = (source.draw(rng)?, source.largest());
+    points::check_pairs(&task.context_x, &task.context_y, columns)?;
+    points::check_pairs(&task.target_x, &task.target_y, columns)?;
+    let sizes = [task.context_x.nrows(), task.target_x.nrows()];
+    if sizes[0] > largest[0] || !(1..=largest[1]).contains(&sizes[1]) {
+        return Err(Error::Points(format!(
+            "a task has {sizes:?} context points and targets, but needs a target, and its \
+             source allows at most {largest:?}"
+        )));
+    }
+    Ok(task)
 }

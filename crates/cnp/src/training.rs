@@ -3,13 +3,12 @@
 use std::sync::{Arc, Mutex};
 
 use credence_kernels::Matrix;
-use ndarray::ArrayD;
 use nn::{Adam, Dataset, History, Objective, Rng, Schedule, Trainer};
 use rayon::prelude::*;
 
+use crate::examples::{self, Examples, Seen};
 use crate::extent::Extent;
 use crate::loss::Loss;
-use crate::prediction::normal_quantile;
 use crate::task::draw_many;
 use crate::{Cnp, Kind, Result, Task, TaskSource};
 
@@ -53,9 +52,19 @@ impl Cnp {
         trainer: Trainer,
     ) -> Result<History> {
         self.learn_scales(source)?;
+        self.fit_examples(&Seen(&self.clone(), source), steps, trainer)
+    }
+
+    pub(crate) fn fit_examples(
+        &mut self,
+        source: &dyn Examples,
+        steps: usize,
+        trainer: Trainer,
+    ) -> Result<History> {
         let (description, space) = (&self.description, self.space(&[])?);
         let (min_std_dev, beta) = (description.min_std_dev, description.beta);
-        let loss = Loss { network: &self.network, space: &space, min_std_dev, beta };
+        let is_logistic = self.takes_any_units();
+        let loss = Loss { network: &self.network, space: &space, min_std_dev, beta, is_logistic };
         let (width, spare) = (self.network.shape.width, Mutex::default());
         let layers = self.network.layout.layers();
         let square = layers.filter(|layer| [layer.inputs, layer.outputs] == [width; 2]);
@@ -74,7 +83,7 @@ impl Cnp {
 
         // After a divergence these are the last good weights.
         self.weights = Arc::new(weights);
-        self.description.calibration.fill(1.0);
+        self.description.undo_calibration();
         Ok(history?)
     }
 
@@ -88,36 +97,46 @@ impl Cnp {
         trainer: Trainer,
     ) -> Result<History> {
         self.learn_scales(source)?;
-        let validation = self.rows(held_out, enough(held_out), &mut Rng::new(1))?;
-        let trainer = trainer.validation(validation).early_stopping(steps.div_ceil(200).max(1));
-        let history = self.fit(source, steps, trainer)?;
+        let model = self.clone();
+        let history =
+            self.fit_validated(&Seen(&model, source), &Seen(&model, held_out), steps, trainer)?;
         if !history.interrupted {
             self.calibrate(held_out)?;
         }
         Ok(history)
     }
 
+    /// [`fit_with_validation`](Self::fit_with_validation), with no calibration.
+    pub(crate) fn fit_validated(
+        &mut self,
+        source: &dyn Examples,
+        held_out: &dyn Examples,
+        steps: usize,
+        trainer: Trainer,
+    ) -> Result<History> {
+        let validation = self.rows(held_out, enough(held_out.largest()), &mut Rng::new(1))?;
+        let trainer = trainer.validation(validation).early_stopping(steps.div_ceil(200).max(1));
+        self.fit_examples(source, steps, trainer)
+    }
+
     /// Scales each output's standard deviations so that the 95% intervals hold 95% of the targets
     /// of `held_out`, which it should not have been trained on; or a little more, if it has few
-    /// functions.
+    /// functions. For a model of series, the factor follows the size of the series, the size of the
+    /// context and the distance from it.
     pub fn calibrate(&mut self, held_out: &dyn TaskSource) -> Result<()> {
-        let tasks = draw_many(held_out, 4 * enough(held_out), self.columns(), &mut Rng::new(2))?;
-        let errors = |task: &Task| self.predict(task)?.standard_errors(&task.target_y);
-        let errors = tasks.par_iter().map(errors).collect::<Result<Vec<_>>>()?;
-        // A quantile of n independent errors covers about 1/n less of new ones than of themselves.
-        // A function's errors count as three such.
-        let margin = held_out.functions().map_or(0.0, |count| (3.0 * count as f64).recip());
-        let level = (0.95 + margin).min(0.98);
-        for (output, factor) in self.description.calibration.iter_mut().enumerate() {
-            let all = errors.iter().flat_map(|errors| errors.column(output));
-            let mut sizes: Vec<f64> = all.map(|z| z.abs()).filter(|z| !z.is_nan()).collect();
-            sizes.sort_by(f64::total_cmp);
-            if let Some(size) = sizes.get((sizes.len() as f64 * level) as usize) {
-                // A few easy series must not shrink the intervals to nothing.
-                *factor = (*factor * size / normal_quantile(0.975)?).max(0.5);
-            }
-        }
-        Ok(())
+        let mut tasks =
+            draw_many(held_out, 4 * enough(held_out.largest()), self.columns(), &mut Rng::new(2))?;
+        tasks.retain(|task| !self.takes_any_units() || task.context_y.iter().any(|y| !y.is_nan()));
+        let mut model = self.clone();
+        model.description.undo_calibration();
+        let misses = |task: &Task| {
+            model
+                .condition(&task.context_x, &task.context_y)?
+                .misses(&task.target_x, &task.target_y)
+        };
+        let misses = tasks.par_iter().map(misses).collect::<Result<Vec<_>>>()?;
+        self.description.undo_calibration();
+        self.calibrate_by(&misses, held_out.functions())
     }
 
     pub(crate) fn learn_scales(&mut self, source: &dyn TaskSource) -> Result<()> {
@@ -126,35 +145,25 @@ impl Cnp {
             let tasks = draw_many(source, SAMPLE, self.columns(), &mut Rng::new(0))?;
             let description = &mut self.description;
             description.units.learn(&tasks, description.shape.kind.attends())?;
-            description.extent = Extent::learn(source, &tasks, &description.units)?;
+            let varying = description.columns.as_ref().filter(|_| description.shape.kind.attends());
+            let dimensions = varying.map_or(description.units.x.len(), |it| it.varying().count());
+            description.extent = Extent::learn(source, &tasks, &description.units, dimensions)?;
             description.is_scaled = true;
         }
         Ok(())
     }
 
-    /// A row for each of `count` new tasks: its context and its targets, padded with zeros.
-    fn rows(&self, source: &dyn TaskSource, count: usize, rng: &mut Rng) -> Result<Dataset> {
-        let tasks = draw_many(source, count, self.columns(), rng)?;
-        let point = self.network.shape.point();
-        let padded = |part: usize| {
-            let most = source.largest()[part].max(1);
-            let mut floats = vec![0.0f32; count * most * point];
-            floats.par_chunks_mut(most * point).zip(&tasks).try_for_each(|(place, task)| {
-                let (x, y) =
-                    [(&task.context_x, &task.context_y), (&task.target_x, &task.target_y)][part];
-                let rows = self.description.units.points(x, y);
-                rows.map(|rows| place[..rows.len()].copy_from_slice(&rows))
-            })?;
-            Result::Ok(
-                ArrayD::from_shape_vec(vec![count, most, point], floats).expect("it is sized"),
-            )
-        };
-        Ok(Dataset::from_arrays([padded(0)?, padded(1)?])?)
+    pub(crate) fn rows(
+        &self,
+        source: &dyn Examples,
+        count: usize,
+        rng: &mut Rng,
+    ) -> Result<Dataset> {
+        examples::draw_many(source, count, self.network.shape.point(), rng)
     }
 }
 
 /// How many tasks score an epoch. Large ones have many targets each, so fewer do.
-fn enough(source: &dyn TaskSource) -> usize {
-    let [context, targets] = source.largest();
+fn enough([context, targets]: [usize; 2]) -> usize {
     (64_000 / context.saturating_add(targets).max(1)).clamp(16, SAMPLE)
 }

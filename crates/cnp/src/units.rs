@@ -95,11 +95,6 @@ impl Units {
         Ok(if self.log_y { y.ln() } else { y })
     }
 
-    /// The y that [`warp`](Self::warp) makes this of, or the nearest that an f64 holds.
-    pub fn unwarp(&self, warped: f64) -> f64 {
-        if self.log_y { warped.clamp(-700.0, 700.0).exp() } else { warped }
-    }
-
     fn push_x(&self, x: ArrayView1<f64>, rows: &mut Vec<f32>) -> Result<()> {
         x.iter().zip(&self.x).try_for_each(|(&x, scale)| scale.apply(x).map(|x| rows.push(x)))
     }
@@ -128,10 +123,5 @@ impl Scale {
         }
         let usual = format!("{:.3e} ± {:.3e}", self.centre, self.spread);
         Err(Error::Points(format!("{value:e} lies too far from the training data's {usual}")))
-    }
-
-    /// Back into the data's units.
-    pub fn undo(self, value: f32) -> f64 {
-        self.centre + self.spread * f64::from(value)
     }
 }

@@ -46,13 +46,17 @@ pub struct Stored {
 impl Stored {
     /// Reads a file. One of ours is checked against its format version and checksum.
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = credence_files::read(path)?;
+        Self::of_bytes(path, &credence_files::read(path)?)
+    }
+
+    /// [`read`](Self::read) for a file's `bytes`. Errors name `path`.
+    pub fn of_bytes(path: &Path, bytes: &[u8]) -> Result<Self> {
         let mut stored = Self { path: path.into(), header: None, arrays: BTreeMap::new() };
         let unreadable = |error| {
             let problem = format!("this is no model file, or is damaged or cut short ({error})");
             credence_files::Error::format(path, problem)
         };
-        for (name, view) in SafeTensors::deserialize(&bytes).map_err(unreadable)?.iter() {
+        for (name, view) in SafeTensors::deserialize(bytes).map_err(unreadable)?.iter() {
             let values = match view.dtype() {
                 Dtype::F32 => decode(view.data(), f32::from_le_bytes),
                 Dtype::F64 => decode(view.data(), |bytes| f64::from_le_bytes(bytes) as f32),
@@ -62,7 +66,7 @@ impl Stored {
             };
             stored.arrays.insert(name.into(), Array { shape: view.shape().into(), values });
         }
-        let (_, metadata) = SafeTensors::read_metadata(&bytes).map_err(unreadable)?;
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
         if let Some(text) = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY)) {
             let header: Header = serde_json::from_str(text)
                 .map_err(|error| stored.fault(format!("the header is damaged ({error})")))?;

@@ -3,7 +3,7 @@
 - `prob`: Bayesian networks, Markov fields and distributions.
 - `lm`: n-gram language models. `kenlm` has KenLM's interface to them.
 - `nn`: neural networks for tables, as scikit-learn estimators.
-- `cnp`: neural processes, for many related series.
+- `cnp`: forecasting, and neural processes for many related series.
 """
 
 import importlib

@@ -3,14 +3,30 @@ from typing import Any, final
 
 from ._native import _Frame, _Path, _Table
 
-__all__ = ["Cnp", "fit"]
+__all__ = ["Cnp", "fit", "forecast"]
 
+def forecast(
+    data: _Table,
+    *,
+    x: str,
+    y: str,
+    horizon: int,
+    series: str | Iterable[str] | None = None,
+    season: float | None = None,
+    covariates: str | Iterable[str] | None = None,
+    fit: bool = True,
+    steps: int | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+    return_backtest: bool = False,
+) -> _Frame: ...
 def fit(
     data: _Table,
     *,
-    series: str,
+    series: str | Iterable[str],
     x: str | Iterable[str],
     y: str | Iterable[str],
+    covariates: str | Iterable[str] | None = None,
     group: str | None = None,
     valid: _Table | None = None,
     log_y: bool = False,
@@ -26,6 +42,10 @@ def fit(
 class Cnp:
     @staticmethod
     def load(path: _Path) -> Cnp: ...
+    @staticmethod
+    def pretrained(
+        like: _Table | None = None, *, series: str = "series", x: str = "x", y: str = "y"
+    ) -> Cnp: ...
     def save(self, path: _Path) -> None: ...
     @property
     def report(self) -> dict[str, dict[str, Any]] | None: ...

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use cnp::{
-    CnpBuilder, Columns, Device, Evaluation, Forecaster, Notation, PointReader, Points, Report,
-    Rng, Series, TableSource, Warning,
+    Accuracy, CnpBuilder, Columns, Device, Evaluation, Forecaster, Forecasting, Notation,
+    PointReader, Points, Report, Rng, Series, TableSource, Warning,
 };
 use ndarray::Axis;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyDict;
+use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::error::{Result, value_error};
 use crate::frame::{self, Frame, Values};
@@ -17,29 +17,97 @@ use crate::table::{Names, parsed, source};
 use crate::work::{Job, run};
 use crate::{With, pickle, seed_or_random};
 
-/// Neural processes, which learn from many series to predict a new one, with error bars.
+/// Forecasting, and neural processes, which learn from many series to predict a new one, with error bars.
 #[pymodule(name = "cnp", module = "credence")]
 pub mod module {
     #[pymodule_export]
-    use super::{Cnp, fit};
+    use super::{Cnp, fit, forecast};
+}
+
+/// Forecasts the `horizon` steps after each series' last known point, as `cnp forecast` does.
+///
+/// `series` is a column or a list, and without it the table holds one series. `season` is in steps,
+/// and by default comes from the dates or the data. `covariates` are constant in a series, or rows
+/// with no y give their future. With `fit=False` the built-in model is used as it is. The result has
+/// the series, the x, Y_median, and Y_low and Y_high of the interval at `level`. With
+/// `return_backtest` it is a pair, whose second part has the season and the rolling backtest's scores.
+#[pyfunction]
+#[pyo3(signature = (
+    data, *, x, y, horizon, series=None, season=None, covariates=None, fit=true, steps=None,
+    level=0.95, seed=0, return_backtest=false
+))]
+fn forecast<'py>(
+    data: &Bound<'py, PyAny>,
+    x: String,
+    y: String,
+    horizon: usize,
+    series: Option<Names>,
+    season: Option<f64>,
+    covariates: Option<Names>,
+    fit: bool,
+    steps: Option<usize>,
+    level: f64,
+    seed: u64,
+    return_backtest: bool,
+) -> Result<Bound<'py, PyAny>> {
+    let columns = columns(series, Names(vec![x]), covariates, Names(vec![y]));
+    let settings = (Forecasting::new(horizon).level(level).fit(fit))
+        .with(season, Forecasting::season)
+        .with(steps, Forecasting::steps);
+    let (py, table) = (data.py(), source(data, &keys(&columns))?);
+    let found = run(py, "forecasting", move |job| {
+        let found = settings.run(table, &columns, job.watch(Forecasting::trainer().seed(seed)));
+        job.check()?;
+        Ok(found.inspect(|found| job.warn(&found.warnings))?)
+    })?;
+    let (columns, all) = (&found.columns, &found.series);
+    let names = all.iter().flat_map(|one| one.x.iter().map(|_| one.name.as_str()));
+    let mut frame = if columns.series.is_empty() { Frame::new() } else { named(columns, names) };
+    let joined = |part: usize| {
+        all.iter()
+            .flat_map(|one| [&one.x, &one.median, &one.low, &one.high][part])
+            .copied()
+            .collect()
+    };
+    frame.push((columns.x[0].clone(), written(joined(0), columns, 0)));
+    let keys = frame.len();
+    for (part, end) in (1..).zip(["median", "low", "high"]) {
+        frame.push((format!("{}_{end}", columns.y[0]), Values::Numbers(joined(part))));
+    }
+    let frame = frame::build(frame, data, keys, false)?;
+    if !return_backtest {
+        return Ok(frame);
+    }
+    let figures = |it: Accuracy| {
+        [("mase", it.mase), ("msis", it.msis), ("coverage", it.coverage)].into_py_dict(py)
+    };
+    let (about, backtest) = (PyDict::new(py), found.backtest.as_ref());
+    about.set_item("season", found.season)?;
+    about.set_item("is_tuned", found.is_tuned)?;
+    about.set_item("windows", backtest.map_or(0, |it| it.windows))?;
+    about.set_item("model", backtest.map(|it| figures(it.model)).transpose()?)?;
+    about.set_item("seasonal_naive", backtest.map(|it| figures(it.seasonal_naive)).transpose()?)?;
+    Ok((frame, about).into_pyobject(py)?.into_any())
 }
 
 /// Trains on a table with a row for each point, as `cnp train` does.
 ///
-/// `series` is the column that names each row's series. `x` and `y` are each a column or a list.
+/// `series` names each row's series. It, `x` and `y` are each a column or a list. `covariates` are
+/// further inputs, of text or numbers.
 /// A sixth of the series are held out, to choose the weights and calibrate the intervals, unless
 /// `valid` is a table of others. Series that share a value of `group` are held out together.
 /// `model` is transformer, attentive, convolutional or plain.
 #[pyfunction]
 #[pyo3(signature = (
-    data, *, series, x, y, group=None, valid=None, log_y=false, allow_outliers=false, model=None,
+    data, *, series, x, y, covariates=None, group=None, valid=None, log_y=false, allow_outliers=false, model=None,
     steps=None, width=None, layers=None, seed=0
 ))]
 fn fit(
     data: &Bound<PyAny>,
-    series: String,
+    series: Names,
     x: Names,
     y: Names,
+    covariates: Option<Names>,
     group: Option<String>,
     valid: Option<&Bound<PyAny>>,
     log_y: bool,
@@ -50,13 +118,15 @@ fn fit(
     layers: Option<usize>,
     seed: u64,
 ) -> Result<Cnp> {
-    let columns = Columns::new(series, x.0, y.0).positive(log_y).allow_outliers(allow_outliers);
+    let columns = columns(Some(series), x, covariates, y);
+    let columns = columns.positive(log_y).allow_outliers(allow_outliers);
     let wanted = [keys(&columns), Vec::from_iter(group.clone())].concat();
     let (table, kind) = (source(data, &wanted)?, parsed(model)?);
     let valid = valid.map(|valid| source(valid, &wanted)).transpose()?;
     run(data.py(), "reading", move |job| {
         let all = read(table, &columns.with(group, Columns::group), job)?;
         job.warn(all.warnings());
+        let holds_out = valid.is_none();
         let (series, held_out) = match valid {
             Some(valid) => (all.clone(), read(valid, all.columns(), job)?),
             None => all.hold_out(seed)?,
@@ -71,6 +141,9 @@ fn fit(
         job.begin("scoring");
         let report = model.report(&series, &held_out)?;
         job.warn(report.warnings());
+        if holds_out {
+            model.absorb(&all)?;
+        }
         Ok(Cnp { model, report: Some(report) })
     })
 }
@@ -88,6 +161,28 @@ impl Cnp {
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> Result<Self> {
         run(py, "opening the model", move |_| Self::open(&path))
+    }
+
+    /// The built-in model, which predicts one `y` at any `x` with no training, for tables with these
+    /// columns. If the x are dates or times, `like` is such a table.
+    #[staticmethod]
+    #[pyo3(signature = (like=None, *, series="series", x="x", y="y"))]
+    fn pretrained(
+        py: Python,
+        like: Option<&Bound<PyAny>>,
+        series: &str,
+        x: &str,
+        y: &str,
+    ) -> Result<Self> {
+        let mut columns = Columns::new(series, [x], [y]);
+        let like = like.map(|like| source(like, &keys(&columns))).transpose()?;
+        run(py, "opening the model", move |_| {
+            if let Some(like) = like {
+                let mut reader = PointReader::open(like, &columns)?;
+                columns = reader.read(usize::MAX).map(|_| reader.columns())?;
+            }
+            Ok(Self { model: cnp::Cnp::pretrained().with_columns(&columns)?, report: None })
+        })
     }
 
     /// Writes a safetensors file.
@@ -235,9 +330,10 @@ impl Cnp {
         + 'static,
     ) -> Result<Bound<'py, PyAny>> {
         let (model, columns) = (self.model.clone(), self.model.table_columns()?.clone());
+        let varying = Vec::from_iter(columns.varying().map(|input| &columns.x[input]));
         let places = |at: &Bound<PyAny>| {
             let frames = at.py().import("credence._frames")?;
-            source(&frames.call_method1("as_table", (at, &columns.x))?, &keys(&columns))
+            source(&frames.call_method1("as_table", (at, &varying))?, &keys(&columns))
         };
         let (known, at) = (source(context, &keys(&columns))?, at.map(places).transpose()?);
         let (frame, keys) = run(context.py(), "predicting", move |job| {
@@ -257,15 +353,13 @@ impl Cnp {
             if points.series.is_empty() {
                 points = points.for_each_of(forecaster.members());
             }
+            forecaster.complete(&mut points)?;
             let (rows, answers) = answer(&forecaster, &points, &columns.y, job)?;
-            let names = || rows.iter().map(|&row| Some(points.series[row].clone())).collect();
-            let mut frame = Vec::from_iter(
-                has_series.then(|| (columns.series.clone(), Values::Texts(names()))),
-            );
+            let names = rows.iter().map(|&row| points.series[row].as_str());
+            let mut frame = if has_series { named(&columns, names) } else { Frame::new() };
             let x = points.x.select(Axis(0), &rows);
-            for ((name, &notation), x) in columns.x.iter().zip(&columns.notations).zip(x.columns())
-            {
-                frame.push((name.clone(), written(x.to_vec(), notation)));
+            for (input, name) in columns.x.iter().enumerate() {
+                frame.push((name.clone(), written(x.column(input).to_vec(), &columns, input)));
             }
             let keys = frame.len();
             frame.extend(answers);
@@ -293,7 +387,21 @@ impl Cnp {
 
 /// The columns that say which point a row is.
 fn keys(columns: &Columns) -> Vec<String> {
-    [&columns.series].into_iter().chain(&columns.x).cloned().collect()
+    columns.keys().chain(&columns.x).cloned().collect()
+}
+
+fn columns(series: Option<Names>, x: Names, covariates: Option<Names>, y: Names) -> Columns {
+    let [series, covariates] = [series, covariates].map(|names| names.map_or(vec![], |it| it.0));
+    Columns::new("", [x.0, covariates].concat(), y.0).by(series)
+}
+
+/// The columns that name series, for rows of these series.
+fn named<'a>(columns: &Columns, names: impl Iterator<Item = &'a str>) -> Frame {
+    let mut all = vec![Vec::new(); columns.keys().count()];
+    for name in names {
+        all.iter_mut().zip(columns.cells(name)).for_each(|(all, cell)| all.push(Some(cell)));
+    }
+    columns.keys().cloned().zip(all.into_iter().map(Values::Texts)).collect()
 }
 
 fn read(table: TableSource, columns: &Columns, job: &Job) -> Result<Series> {
@@ -302,12 +410,13 @@ fn read(table: TableSource, columns: &Columns, job: &Job) -> Result<Series> {
     Ok(series)
 }
 
-fn written(x: Vec<f64>, notation: Notation) -> Values {
-    match notation {
+fn written(x: Vec<f64>, columns: &Columns, input: usize) -> Values {
+    match columns.notations[input] {
+        notation if notation == Notation::Time || columns.is_text(input) => {
+            let texts = x.into_iter().map(|x| columns.format(input, x));
+            Values::Texts(texts.map(|text| Some(text).filter(|text| !text.is_empty())).collect())
+        }
         Notation::Number => Values::Numbers(x),
-        Notation::Time => Values::Texts(
-            x.into_iter().map(|x| (!x.is_nan()).then(|| notation.format(x))).collect(),
-        ),
         _ => Values::Times(x),
     }
 }

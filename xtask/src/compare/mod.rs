@@ -3,6 +3,7 @@
 mod lm;
 mod neural;
 mod prob;
+mod series;
 
 use std::path::{Path, PathBuf};
 
@@ -43,6 +44,7 @@ enum Crate {
     Nn,
     Tables,
     Cnp,
+    Series,
     Python,
 }
 
@@ -61,6 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
             Crate::Nn => neural::nn(args)?,
             Crate::Tables => neural::tables(args)?,
             Crate::Cnp => neural::cnp(args)?,
+            Crate::Series => series::run(args)?,
             Crate::Python => from_python(args)?,
         }
     }

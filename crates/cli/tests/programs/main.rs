@@ -19,6 +19,8 @@ mod tables;
 #[cfg(unix)]
 mod writing;
 
+mod forecast;
+
 mod neural;
 
 mod series;

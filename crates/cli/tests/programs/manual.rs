@@ -39,6 +39,7 @@ fn cnp() {
     let shell = Shell::after(&[samples::SERIES]);
     samples::write_images(shell.folder());
     check("docs/cnp.md", shell);
+    check("docs/forecasting.md", Shell::after(&[samples::SERIES]));
 }
 
 #[test]

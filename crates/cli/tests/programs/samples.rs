@@ -58,6 +58,7 @@ pub const SERIES: &str = r#"
 row() { for n in $(seq 0 119); do echo "c$((n / 6)),$((1952 + n % 6 * 11)),$((40 + n / 3))"; done; }
 (echo country,year,life_exp; row) | tee gapminder.csv data.csv test.csv > others.csv
 head -3 gapminder.csv > seen.csv
+(echo shop,month,sales; for n in $(seq 0 59); do echo "s$((n / 30)),$((2020 + n % 30 / 12))-$((n % 30 % 12 + 1)),$((50 + n + n % 4))"; done) > sales.csv
 "#;
 
 /// Writes `mnist/`, `faces/` and `me.png` into `folder`.

@@ -1,5 +1,7 @@
 //! Predicting the rows of a table, each from the known points of its own series.
 
+use std::collections::BTreeMap;
+
 use credence_files::did_you_mean;
 use ndarray::{Array2, Array3, Axis};
 use nn::Rng;
@@ -13,6 +15,8 @@ use crate::{Cnp, Context, Error, Result};
 pub struct Forecaster<'a> {
     pub(super) model: &'a Cnp,
     series: Series,
+    /// The inputs of one row of each series, which holds its constant covariates.
+    first_rows: BTreeMap<String, Vec<f64>>,
 }
 
 /// What is said about each row, `[rows, outputs]`. It is NaN for a row that lacks an x.
@@ -45,7 +49,34 @@ impl<'a> Forecaster<'a> {
                 vec![],
             ));
         }
-        Ok(Self { model, series })
+        let first =
+            |(name, rows): (&str, Vec<usize>)| (name.into(), points.x.row(rows[0]).to_vec());
+        Ok(Self { model, series, first_rows: points.by_series().into_iter().map(first).collect() })
+    }
+
+    /// Gives each of `targets` the constant covariates that it lacks, from its series' context. Text
+    /// that is given nowhere counts as no category, and a number that is given nowhere is an error.
+    pub fn complete(&self, targets: &mut Points) -> Result<()> {
+        let columns = &self.series.columns;
+        for (row, mut x) in targets.x.outer_iter_mut().enumerate() {
+            let name = targets.series.get(row).map_or("", String::as_str);
+            for input in 0..x.len() {
+                let is_constant = columns.constant.contains(&input);
+                if is_constant && x[input].is_nan() {
+                    x[input] = self.first_rows.get(name).map_or(f64::NAN, |first| first[input]);
+                }
+                if x[input].is_nan() && columns.is_text(input) {
+                    x[input] = 0.0;
+                } else if x[input].is_nan() && is_constant {
+                    self.member(name)?;
+                    let column = &columns.x[input];
+                    return Err(Error::Points(format!(
+                        "series `{name}` has no `{column}`; give it in a row of the context"
+                    )));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The known points of each series.

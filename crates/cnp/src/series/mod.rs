@@ -1,10 +1,10 @@
 //! Many related series, from a table to a trained model and on to predictions.
 
-mod baseline;
 mod checks;
 mod columns;
 mod evaluation;
 mod forecast;
+mod guided;
 mod reader;
 mod rows;
 mod tasks;
@@ -117,8 +117,8 @@ impl Series {
             let is_grouped = self.members.iter().any(|member| member.group != member.name);
             return Err(Error::Points(format!(
                 "a neural process learns from many related series of two or more points, and holds \
-                 some out to check itself, but by column `{}` there {} {}{}; cut a long series \
-                 into days, weeks or runs",
+                 some out to check itself, but by column `{}` there {} {}{}; a forecast of the \
+                 next points needs only one",
                 self.columns.series,
                 if groups.len() == 1 { "is" } else { "are" },
                 groups.len(),
@@ -128,6 +128,22 @@ impl Series {
         groups.shuffle(&mut Rng::new(seed));
         let held = BTreeSet::from_iter(&groups[..groups.len().div_ceil(6).min(1_000)]);
         Ok(self.partition(|_, member| !held.contains(&&member.group)))
+    }
+
+    /// Its columns, with the inputs marked that vary in none of its series.
+    fn marked_columns(&self) -> Columns {
+        let is_constant = |&input: &usize| {
+            self.members
+                .iter()
+                .all(|one| one.x.column(input).iter().all(|&x| x == one.x[[0, input]]))
+        };
+        let mut columns = self.columns.clone();
+        columns.constant = (0..columns.x.len()).filter(is_constant).collect();
+        // A series may repeat one x.
+        if columns.constant.len() == columns.x.len() {
+            columns.constant.remove(0);
+        }
+        columns
     }
 
     /// Sorts rows into series. With a `group` column, that is the first one kept.
@@ -162,12 +178,7 @@ impl Member {
             !x.row(row).iter().any(|value| value.is_nan())
                 && !y.row(row).iter().all(|value| value.is_nan())
         });
-        // With y in the key too, the order of a table's rows changes nothing.
-        let key = |row: usize| x.row(row).into_iter().chain(y.row(row));
-        rows.sort_by(|&a, &b| {
-            let mut orders = key(a).zip(key(b)).map(|(a, b)| a.total_cmp(b));
-            orders.find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
-        });
+        points::sort(&mut rows, x, y);
         Self { name, group, x: x.select(Axis(0), &rows), y: y.select(Axis(0), &rows) }
     }
 }

@@ -1,6 +1,8 @@
 //! Reading the points of a table, a block of rows at a time.
 
-use credence_files::{AsTable, Table, TableReader, composed, find_name};
+use credence_files::{
+    AsTable, Column, Table, TableReader, composed, did_you_mean, find_name, is_missing,
+};
 use ndarray::{Array2, aview1};
 
 use super::checks::Namesakes;
@@ -11,7 +13,8 @@ use crate::{Error, Result};
 pub struct PointReader {
     table: TableReader,
     columns: Columns,
-    series: Option<usize>,
+    /// It is empty in a table of one series.
+    series: Vec<usize>,
     inputs: Vec<Input>,
     /// Absent where only x is read.
     outputs: Option<Vec<usize>>,
@@ -21,7 +24,10 @@ pub struct PointReader {
 
 /// A column of x.
 struct Input {
-    column: usize,
+    /// Places to predict at may leave a constant covariate to the context.
+    column: Option<usize>,
+    /// Its values, if it is text.
+    categories: Vec<String>,
     /// The ways to read it that agree with the rows so far.
     allowed: Vec<Notation>,
     /// The way to take if several suit it and they disagree.
@@ -35,15 +41,17 @@ impl PointReader {
         let mut reader = Self::open_x(table, columns)?;
         let outputs = columns.y.iter().map(|name| reader.table.column(name));
         let outputs = outputs.collect::<credence_files::Result<Vec<_>>>()?;
-        let inputs = reader.inputs.iter().map(|input| input.column);
-        let all: Vec<usize> = inputs.chain(outputs.clone()).chain(reader.series).collect();
+        let inputs = reader.inputs.iter().zip(&columns.x);
+        let inputs = inputs.map(|(_, name)| reader.table.column(name));
+        let inputs = inputs.collect::<credence_files::Result<Vec<_>>>()?;
+        let all: Vec<usize> = [inputs, outputs.clone(), reader.series.clone()].concat();
         if let Some(twice) = (0..all.len()).find(|&at| all[..at].contains(&all[at])) {
             let name = &reader.table.columns()[all[twice]];
             return Err(Error::Points(format!(
                 "`{name}` is named twice among the series, x and y"
             )));
         }
-        if reader.series.is_none() {
+        if reader.series.is_empty() {
             let columns = 0..reader.table.columns().len();
             reader.namesakes = Namesakes::new(columns.filter(|column| !all.contains(column)));
         }
@@ -61,10 +69,18 @@ impl PointReader {
                 Some(notation) if Notation::DATES.contains(&notation) => Notation::DATES.to_vec(),
                 Some(notation) => vec![notation],
             };
-            Ok(Input { column: table.column(name)?, allowed, usual })
+            let column = match columns.constant.contains(&index) {
+                true => find_name(name, table.columns()),
+                false => Some(table.column(name)?),
+            };
+            let categories = columns.categories.get(index).cloned().unwrap_or_default();
+            Ok(Input { column, categories, allowed, usual })
         };
         let inputs = columns.x.iter().enumerate().map(input).collect::<Result<_>>()?;
-        let series = find_name(&columns.series, table.columns());
+        let has_series =
+            columns.keys().any(|key| !key.is_empty() && find_name(key, table.columns()).is_some());
+        let series = columns.keys().filter(|_| has_series).map(|key| table.column(key));
+        let series = series.collect::<credence_files::Result<_>>()?;
         Ok(Self {
             table,
             columns: columns.clone(),
@@ -79,8 +95,8 @@ impl PointReader {
     /// Makes reading fail if the table lacks the column of the series, and another holds only names
     /// of `members`. Its rows would else be asked of every series.
     pub fn for_series(mut self, members: &[Member]) -> Self {
-        if self.series.is_none() && members.len() > 1 {
-            let is_input = |column| self.inputs.iter().any(|input| input.column == column);
+        if self.series.is_empty() && members.len() > 1 {
+            let is_input = |column| self.inputs.iter().any(|input| input.column == Some(column));
             let unused = (0..self.table.columns().len()).filter(|&column| !is_input(column));
             self.namesakes = Namesakes::new(unused).among(members);
         }
@@ -97,7 +113,7 @@ impl PointReader {
 
     /// Whether the table has the column of the series. Without it, it holds one series.
     pub fn has_series(&self) -> bool {
-        self.series.is_some()
+        !self.series.is_empty()
     }
 
     /// The next `most` rows, or as many as are left.
@@ -113,26 +129,41 @@ impl PointReader {
         self.points(&block)
     }
 
+    /// All the rows of a table to forecast from, and its columns. Its first input is a time.
+    pub(crate) fn read_history(
+        table: impl AsTable,
+        columns: &Columns,
+    ) -> Result<(Points, Columns)> {
+        // Times that repeat show whether it holds several series.
+        let mut reader = Self { namesakes: Namesakes::default(), ..Self::open(table, columns)? };
+        if !columns.series.is_empty() {
+            reader.need_series()?;
+        }
+        Ok((reader.read_data()?, reader.columns()))
+    }
+
     /// Fails if the table lacks the column of the series.
     pub(super) fn need_series(&self) -> Result<()> {
         Ok(self.table.column(&self.columns.series).map(drop)?)
     }
 
     /// The columns as this table has turned out to name and write them.
-    pub(super) fn columns(&self) -> Columns {
+    pub fn columns(&self) -> Columns {
         let name = |column: usize| self.table.columns()[column].clone();
         Columns {
-            series: self.series.map_or(self.columns.series.clone(), name),
-            x: self.inputs.iter().map(|input| name(input.column)).collect(),
+            series: self.series.first().copied().map_or(self.columns.series.clone(), name),
+            more_series: self.series.iter().skip(1).copied().map(name).collect(),
+            x: self.inputs.iter().filter_map(|input| input.column).map(name).collect(),
+            categories: self.inputs.iter().map(|input| input.categories.clone()).collect(),
             y: self.outputs.iter().flatten().map(|&column| name(column)).collect(),
             notations: self.inputs.iter().map(|input| input.allowed[0]).collect(),
             group: None,
-            ..self.columns
+            ..self.columns.clone()
         }
     }
 
     fn read_block(&mut self, most: usize) -> Result<Table> {
-        let mut columns = Vec::from_iter(self.inputs.iter().map(|input| input.column));
+        let mut columns = Vec::from_iter(self.inputs.iter().filter_map(|input| input.column));
         columns.extend(self.outputs.iter().flatten().chain(&self.series).chain(&self.kept));
         columns.extend(self.namesakes.columns());
         Ok(Table::read_block(&mut self.table, &columns, most)?)
@@ -142,21 +173,22 @@ impl PointReader {
         let rows = 0..block.rows();
         let empty = |width| Array2::from_elem((rows.len(), width), f64::NAN);
         let (mut x, mut y) = (empty(self.inputs.len()), empty(self.columns.y.len()));
-        let name = |(column, row)| match block.text(row, column) {
-            "" => Err(block.cell_error(row, column, "names no series; fill it in on every row")),
-            name => Ok(composed(name).into_owned()),
-        };
-        let series =
-            self.series.iter().flat_map(|&column| rows.clone().map(move |row| (column, row)));
-        let series = series.map(name).collect::<credence_files::Result<_>>()?;
-        for (input, mut x) in self.inputs.iter_mut().zip(x.columns_mut()) {
-            let (notation, values) = block.axis(input.column, &input.allowed, input.usual)?;
-            x.assign(&aview1(&values));
-            // Later rows must be read in a way that agrees with these.
-            if values.iter().any(|value| !value.is_nan()) {
-                let is_unordered = notation == Notation::Date;
-                input.allowed =
-                    if is_unordered { Notation::DATES.to_vec() } else { vec![notation] };
+        let mut series = Vec::new();
+        let mut cells = Vec::new();
+        for row in rows.clone().filter(|_| self.has_series()) {
+            cells.clear();
+            for &column in &self.series {
+                if block.text(row, column).is_empty() {
+                    let problem = "names no series; fill it in on every row";
+                    return Err(block.cell_error(row, column, problem).into());
+                }
+                cells.push(composed(block.text(row, column)));
+            }
+            series.push(Columns::name(&cells));
+        }
+        for (index, (input, mut x)) in self.inputs.iter_mut().zip(x.columns_mut()).enumerate() {
+            if let Some(column) = input.column {
+                x.assign(&aview1(&input.read(block, column, index > 0)?));
             }
         }
         for (&column, mut y) in self.outputs.iter().flatten().zip(y.columns_mut()) {
@@ -168,6 +200,64 @@ impl PointReader {
         }
         self.namesakes.check(block, &self.columns.series, &x)?;
         let kept = |row| self.kept.iter().map(|&column| block.text(row, column).into()).collect();
-        Ok(Points { series, x, y, kept: rows.map(kept).collect() })
+        let mut points = Points { series, x, y, kept: rows.map(kept).collect() };
+        // Only the first row of a series need give what is constant in it.
+        (1..self.inputs.len()).for_each(|input| points.spread_constant(input));
+        for (input, mut x) in self.inputs.iter().zip(points.x.columns_mut()) {
+            if self.outputs.is_some() && !input.categories.is_empty() {
+                x.mapv_inplace(|code| if code.is_nan() { 0.0 } else { code });
+            }
+        }
+        Ok(points)
+    }
+}
+
+impl Input {
+    /// The x of each row. In a first table, a column that `may_be_text` is found to be so.
+    fn read(&mut self, block: &Table, column: usize, may_be_text: bool) -> Result<Vec<f64>> {
+        if self.categories.is_empty() {
+            let error = match block.axis(column, &self.allowed, self.usual) {
+                Ok((notation, values)) => {
+                    // Later rows must be read in a way that agrees with these.
+                    if values.iter().any(|value| !value.is_nan()) {
+                        let is_unordered = notation == Notation::Date;
+                        self.allowed =
+                            if is_unordered { Notation::DATES.to_vec() } else { vec![notation] };
+                    }
+                    return Ok(values);
+                }
+                Err(error) => error,
+            };
+            let is_value = |name: &&String| Notation::ALL.iter().any(|it| it.parse(name).is_some());
+            match (may_be_text && self.allowed == Notation::ALL).then(|| block.column(column)) {
+                Some(Ok(Column::Categories { names, .. }))
+                    if 2 * names.iter().filter(is_value).count() < names.len() =>
+                {
+                    // The first stands for a missing value.
+                    self.categories = [String::new()]
+                        .into_iter()
+                        .chain(names.iter().map(|name| composed(name).into()))
+                        .collect();
+                    self.categories.sort();
+                    self.categories.dedup();
+                    self.allowed = vec![Notation::Number];
+                }
+                _ => return Err(error.into()),
+            }
+        }
+        let code = |row: usize| {
+            let text = composed(block.text(row, column));
+            match self.categories.binary_search_by(|name| name.as_str().cmp(&text)) {
+                Ok(code @ 1..) => Ok(code as f64),
+                _ if text.is_empty() || is_missing(&text) => Ok(f64::NAN),
+                _ => {
+                    let hint = did_you_mean(&text, self.categories.iter().map(String::as_str));
+                    let problem =
+                        format!("did not occur in training; empty the cell if it is new{hint}");
+                    Err(block.cell_error(row, column, problem).into())
+                }
+            }
+        };
+        (0..block.rows()).map(code).collect()
     }
 }

@@ -39,6 +39,23 @@ impl Points {
         }
     }
 
+    /// If no series has two different values of this input, fills its gaps with the series' own.
+    pub(super) fn spread_constant(&mut self, input: usize) {
+        if !self.x.column(input).iter().any(|value| value.is_nan()) {
+            return;
+        }
+        let mut filled = self.x.column(input).to_owned();
+        for rows in self.by_series().into_values() {
+            let mut known = rows.iter().map(|&row| filled[row]).filter(|value| !value.is_nan());
+            let Some(first) = known.next() else { continue };
+            if known.any(|value| value != first) {
+                return;
+            }
+            rows.iter().for_each(|&row| filled[row] = first);
+        }
+        self.x.column_mut(input).assign(&filled);
+    }
+
     /// The rows of each series. In a table without that column, the one series has no name.
     pub fn by_series(&self) -> BTreeMap<&str, Vec<usize>> {
         let mut rows = BTreeMap::<_, Vec<_>>::new();

@@ -2,7 +2,7 @@
 
 use nn::Rng;
 use rand::RngExt;
-use rand::seq::{IndexedRandom, index};
+use rand::seq::index;
 
 use super::{Member, Series};
 use crate::task::few_or_many;
@@ -15,6 +15,8 @@ const LARGEST: [usize; 2] = [256, 32];
 pub(super) struct Tasks<'a> {
     pub members: Vec<&'a Member>,
     longest: usize,
+    /// The input that varies within a series, if only one does.
+    pub axis: Option<usize>,
 }
 
 impl<'a> Tasks<'a> {
@@ -27,7 +29,8 @@ impl<'a> Tasks<'a> {
                 series.columns.series
             )));
         }
-        Ok(Self { members, longest })
+        let varying = Vec::from_iter(series.marked_columns().varying());
+        Ok(Self { members, longest, axis: (varying.len() == 1).then_some(varying[0]) })
     }
 
     /// The mean length of a series.
@@ -36,27 +39,27 @@ impl<'a> Tasks<'a> {
     }
 
     /// A task of one series, with all of each point's outputs on one side.
-    fn of_whole_points(member: &Member, rng: &mut Rng) -> Task {
-        let (points, inputs) = member.x.dim();
+    fn of_whole_points(&self, member: &Member, rng: &mut Rng) -> Task {
+        let (points, is_curve) = (member.x.nrows(), self.axis.is_some());
         let context = few_or_many((points - 1).min(LARGEST[0]), rng);
         let count = points.min(context + LARGEST[1]);
         // Points from all over a long series would never show its detail.
-        let zoom = if inputs == 1 && points > LARGEST[0] { 2.0 * rng.random::<f64>() } else { 1.0 };
+        let zoom = if is_curve && points > LARGEST[0] { 2.0 * rng.random::<f64>() } else { 1.0 };
         let window = (count as f64 * (points as f64 / count as f64).powf(zoom)).round() as usize;
         let window = window.clamp(count, points);
         let first = rng.random_range(0..=points - window);
         let mut chosen =
             Vec::from_iter(index::sample(rng, window, count).iter().map(|at| first + at));
-        if inputs == 1 && rng.random_bool(0.2) {
+        if is_curve && rng.random_bool(0.2) {
             chosen.sort_unstable();
         }
         Task::of(&member.x, &member.y, chosen.split_at(context))
     }
-}
 
-impl TaskSource for Tasks<'_> {
-    fn draw(&self, rng: &mut Rng) -> Result<Task> {
-        let mut task = Self::of_whole_points(self.members.choose(rng).expect("it has some"), rng);
+    /// A task, with the place of its series.
+    pub fn draw_with_member(&self, rng: &mut Rng) -> (usize, Task) {
+        let member = rng.random_range(..self.members.len());
+        let mut task = self.of_whole_points(self.members[member], rng);
         let outputs = task.context_y.ncols();
         // A gap in a table often has the other outputs beside it, in the same row.
         if outputs > 1 && rng.random_bool(0.4) {
@@ -73,7 +76,13 @@ impl TaskSource for Tasks<'_> {
                 }
             }
         }
-        Ok(task)
+        (member, task)
+    }
+}
+
+impl TaskSource for Tasks<'_> {
+    fn draw(&self, rng: &mut Rng) -> Result<Task> {
+        Ok(self.draw_with_member(rng).1)
     }
 
     fn functions(&self) -> Option<usize> {

@@ -1,4 +1,4 @@
-//! Making up, from series of one input, the tasks that too few real ones would not supply.
+//! Making up, from series of one varying input, the tasks that too few real ones would not supply.
 
 use ndarray::Array2;
 use nn::Rng;
@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 use super::Member;
 use super::tasks::Tasks;
 use crate::task::few_or_many;
-use crate::units::Units;
+use crate::transform::Transform;
 use crate::{Result, Task, TaskSource};
 
 /// The most context points and the targets of a task between the series' own x.
@@ -18,8 +18,9 @@ const BETWEEN: [usize; 2] = [48, 12];
 /// The real tasks, varied for training.
 pub(super) struct Varied<'a> {
     real: &'a Tasks<'a>,
-    units: Units,
-    /// One for each of the real series, if they have one input.
+    transforms: Vec<Transform>,
+    axis: usize,
+    /// One for each of the real series, if one input varies.
     curves: Vec<Curve>,
     /// Whether the series share a few x, so that no real task has a point between those.
     is_on_grid: bool,
@@ -29,29 +30,51 @@ pub(super) struct Varied<'a> {
 struct Curve(Vec<Vec<(f64, f64)>>);
 
 impl<'a> Varied<'a> {
-    pub fn new(real: &'a Tasks<'a>, units: Units) -> Self {
-        let mut places = Vec::from_iter(real.members.iter().flat_map(|member| &member.x).copied());
+    pub fn new(real: &'a Tasks<'a>, transforms: Vec<Transform>) -> Self {
+        let axis = real.axis.unwrap_or(0);
+        let mut places =
+            Vec::from_iter(real.members.iter().flat_map(|member| member.x.column(axis)).copied());
         let points = places.len();
         places.sort_by(f64::total_cmp);
         places.dedup();
-        let is_on_grid = places.len() <= (points / 4).min(256) && real.members[0].x.ncols() == 1;
-        let members = real.members.iter().filter(|member| member.x.ncols() == 1);
-        let curves = members.map(|member| Curve::new(member, &units)).collect();
-        Self { real, units, curves, is_on_grid }
+        let is_on_grid = places.len() <= (points / 4).min(256) && real.axis.is_some();
+        let members = real.members.iter().filter(|_| real.axis.is_some());
+        let curves = members.map(|member| Curve::new(member, axis, &transforms)).collect();
+        Self { real, transforms, axis, curves, is_on_grid }
+    }
+
+    /// A task, with the place of its series. The others that go into it come from the same one of
+    /// `folds`, if that has enough.
+    pub fn draw_in_folds(&self, folds: usize, rng: &mut Rng) -> (usize, Task) {
+        let index = rng.random_range(0..self.real.members.len());
+        let is_between =
+            self.is_on_grid && self.real.members[index].x.nrows() > 2 && rng.random_bool(0.15);
+        let (index, mut task) = if is_between {
+            (index, self.between(index, rng))
+        } else {
+            self.real.draw_with_member(rng)
+        };
+        if self.real.axis.is_some() && rng.random_bool(0.7) {
+            let folds = if self.curves.len() >= 3 * folds { folds } else { 1 };
+            let partners = self.curves.iter().skip(index % folds).step_by(folds);
+            self.blend(&mut task, &Vec::from_iter(partners.take(4_096)), rng);
+        }
+        (index, task)
     }
 
     /// A hundred series are soon learnt by heart, so this adds a random share of the difference
     /// between two others. That varies the series as they really vary.
-    fn blend(&self, task: &mut Task, rng: &mut Rng) {
+    fn blend(&self, task: &mut Task, partners: &[&Curve], rng: &mut Rng) {
         // As a kernel density's width does, it shrinks with the number of series.
         let share =
             1.5 * (self.curves.len() as f64).powf(-0.2) * rng.sample::<f64, _>(StandardNormal);
-        let pair = [(); 2].map(|()| self.curves.choose(rng).expect("it has some"));
+        let pair = [(); 2].map(|()| partners.choose(rng).expect("it has some"));
         for (x, y) in [(&task.context_x, &mut task.context_y), (&task.target_x, &mut task.target_y)]
         {
             for ((row, output), y) in y.indexed_iter_mut() {
-                if let [Some(a), Some(b)] = pair.map(|one| one.near(x[[row, 0]], output)) {
-                    *y = self.units.unwarp(warp(&self.units, *y) + share * (a.0 - b.0));
+                if let [Some(a), Some(b)] = pair.map(|one| one.near(x[[row, self.axis]], output)) {
+                    let transform = self.transforms[output];
+                    *y = transform.undo(transform.apply(*y) + share * (a.0 - b.0));
                 }
             }
         }
@@ -65,16 +88,23 @@ impl<'a> Varied<'a> {
         let mut rows = Vec::from_iter(0..points);
         rows.shuffle(rng);
         rows.truncate(if rng.random() { context } else { rng.random_range(0..=context) });
-        let (first, length) = (member.x[[0, 0]], member.x[[points - 1, 0]] - member.x[[0, 0]]);
-        let x = Array2::from_shape_fn((context + BETWEEN[1], 1), |(at, _)| {
-            rows.get(at)
-                .map_or_else(|| first + length * rng.random::<f64>(), |&row| member.x[[row, 0]])
-        });
+        let (first, length) = (
+            member.x[[0, self.axis]],
+            member.x[[points - 1, self.axis]] - member.x[[0, self.axis]],
+        );
+        let x =
+            Array2::from_shape_fn(
+                (context + BETWEEN[1], member.x.ncols()),
+                |(at, input)| match rows.get(at) {
+                    None if input == self.axis => first + length * rng.random::<f64>(),
+                    row => member.x[[row.copied().unwrap_or(0), input]],
+                },
+            );
         let noises = Vec::from_iter((0..outputs).map(|output| curve.roughness(output)));
         let y = Array2::from_shape_fn((x.nrows(), outputs), |(at, output)| {
-            let made_up = curve.near(x[[at, 0]], output).map_or(f64::NAN, |(y, share)| {
+            let made_up = curve.near(x[[at, self.axis]], output).map_or(f64::NAN, |(y, share)| {
                 let noise = noises[output] * (2.0 * share * (1.0 - share)).sqrt();
-                self.units.unwarp(y + noise * rng.sample::<f64, _>(StandardNormal))
+                self.transforms[output].undo(y + noise * rng.sample::<f64, _>(StandardNormal))
             });
             rows.get(at).map_or(made_up, |&row| member.y[[row, output]])
         });
@@ -83,12 +113,12 @@ impl<'a> Varied<'a> {
 }
 
 impl Curve {
-    fn new(member: &Member, units: &Units) -> Self {
-        let known = |y: ndarray::ArrayView1<f64>| {
-            let points = member.x.iter().zip(y).filter(|(_, y)| !y.is_nan());
-            points.map(|(&x, &y)| (x, warp(units, y))).collect()
+    fn new(member: &Member, axis: usize, transforms: &[Transform]) -> Self {
+        let known = |(y, transform): (ndarray::ArrayView1<f64>, &Transform)| {
+            let points = member.x.column(axis).into_iter().zip(y).filter(|(_, y)| !y.is_nan());
+            points.map(|(&x, &y)| (x, transform.apply(y))).collect()
         };
-        Self(member.y.columns().into_iter().map(known).collect())
+        Self(member.y.columns().into_iter().zip(transforms).map(known).collect())
     }
 
     /// The root of the mean square of each value's distance from the mean of its neighbours.
@@ -113,22 +143,9 @@ impl Curve {
     }
 }
 
-fn warp(units: &Units, y: f64) -> f64 {
-    units.warp(y).expect("the series' values were checked")
-}
-
 impl TaskSource for Varied<'_> {
     fn draw(&self, rng: &mut Rng) -> Result<Task> {
-        let index = rng.random_range(0..self.real.members.len());
-        let member = self.real.members[index];
-        let mut task = match self.is_on_grid && member.x.nrows() > 2 && rng.random_bool(0.15) {
-            true => self.between(index, rng),
-            false => self.real.draw(rng)?,
-        };
-        if member.x.ncols() == 1 && rng.random_bool(0.7) {
-            self.blend(&mut task, rng);
-        }
-        Ok(task)
+        Ok(self.draw_in_folds(1, rng).1)
     }
 
     fn largest(&self) -> [usize; 2] {

@@ -49,11 +49,20 @@ pub enum Warning {
         /// The name of the first.
         example: String,
     },
+    /// Some series have no known point, and so get no forecast.
+    NoHistory {
+        /// How many.
+        count: usize,
+        /// The name of the first.
+        example: String,
+    },
+    /// The seasonal naive forecast did better in the backtest.
+    NaiveIsBetter,
     /// So many rows [lacked an x or every y](Series::skipped_rows).
     SkippedRows(usize),
     /// Only so many series were held out.
     FewHeldOut(usize),
-    /// The fitted GP scores better than the model on the held-out series.
+    /// The fitted GP scores clearly better than the model on the held-out series.
     GpIsBetter,
 }
 
@@ -79,7 +88,7 @@ impl Cnp {
     pub fn extrapolation(&self, x: &ArrayRef2<f64>) -> Option<Warning> {
         let (columns, (input, value)) = (self.table_columns().ok()?, self.far_outside(x)?);
         let (low, high) = self.training_ranges()[input].clone().into_inner();
-        let [value, range @ ..] = [value, low, high].map(|x| columns.notations[input].format(x));
+        let [value, range @ ..] = [value, low, high].map(|x| columns.format(input, x));
         Some(Warning::Extrapolation { column: columns.x[input].clone(), value, range })
     }
 }
@@ -90,7 +99,10 @@ impl Forecaster<'_> {
         let mut all = self.model.warnings(self.members())?;
         let points = self.members().iter().map(|one| one.x.nrows()).max().unwrap_or(0);
         let trained = self.model.training_context();
-        all.extend((points > 2 * trained).then_some(Warning::LongContext { points, trained }));
+        all.extend(
+            (points > 2 * trained && !self.model.takes_any_units())
+                .then_some(Warning::LongContext { points, trained }),
+        );
         let mut empty =
             self.members().iter().filter(|one| one.x.is_empty() && !one.name.is_empty());
         if let Some(first) = empty.next() {
@@ -107,7 +119,7 @@ impl Report {
     /// What speaks against trusting the model or its scores.
     pub fn warnings(&self) -> Vec<Warning> {
         let few = (self.model.series < 10).then_some(Warning::FewHeldOut(self.model.series));
-        let is_worse = self.model.score.ln_likelihood < self.gp.score.ln_likelihood;
+        let is_worse = self.model.score.ln_likelihood < self.gp.score.ln_likelihood - 0.05;
         few.into_iter().chain(is_worse.then_some(Warning::GpIsBetter)).collect()
     }
 }
@@ -135,6 +147,15 @@ impl fmt::Display for Warning {
                 f,
                 "series with no observations are predicted from the prior: {count}, such as `{example}`"
             ),
+            Self::NoHistory { count, example } => {
+                write!(
+                    f,
+                    "series with no observations get no forecast: {count}, such as `{example}`"
+                )
+            }
+            Self::NaiveIsBetter => {
+                f.write_str("the naive forecast had smaller errors in the backtest")
+            }
             Self::SkippedRows(count) => write!(f, "rows left out for lack of an x or a y: {count}"),
             Self::FewHeldOut(count) => {
                 write!(f, "the intervals and scores rest on only {count} held-out series")

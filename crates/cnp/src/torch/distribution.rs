@@ -7,6 +7,7 @@ use tch::{Kind, Tensor};
 
 use super::normals;
 use super::ops::Torch;
+use crate::transform::Transform;
 use crate::units::Scale;
 use crate::{Cnp, Result};
 
@@ -17,7 +18,13 @@ impl Cnp {
     /// `[points, inputs + outputs]`: x and then y, where NaN stands for a missing y or for padding.
     /// All are f32 in the data's units. Gradients reach x and the context, but not the weights.
     /// A convolutional model's lattice stays that of its training.
+    ///
+    /// It is Normal, or log-normal if every output is a plain logarithm. Under other transforms it
+    /// is the Normal with the prediction's mean and variance. For a model of series with attention,
+    /// and the pretrained one, gradients are central differences.
     pub fn distribution(&self, y: &str, x: &str, context: &str) -> Result<Distribution> {
+        let is_plain_log = |it: &Transform| it.logarithm.is_some_and(|log| log.shift == 0.0);
+        let log_y = self.transforms().iter().all(is_plain_log);
         let (model, space) = (self.clone(), self.space(&[])?);
         let weights = Tensor::from_slice(self.weights.floats()).f_to(self.device())?;
         let frequencies = space.on(self.device())?;
@@ -35,6 +42,11 @@ impl Cnp {
             let [inputs, outputs] = model.columns().map(|size| size as i64);
             check("x", &x, 2, inputs)?;
             check("the context", &context, 3, inputs + outputs)?;
+            if model.description.guide.is_some() {
+                return model
+                    .normals_on_host(&x, &context, log_y)
+                    .map_err(|error| nn::Error::Callback(error.into()));
+            }
             let (seen_x, seen_y) =
                 (context.narrow(2, 0, inputs), context.narrow(2, inputs, outputs));
             let missing = seen_y.isnan();
@@ -61,11 +73,8 @@ impl Cnp {
         // An expression takes its variables in alphabetical order.
         let (name, operands) = (format!("{} process", self.kind()), ["a", "b"].map(Expr::variable));
         let [mean, std_dev] = Expr::function(name, operands, [], both).halves();
-        let factor = Process {
-            normal: Normal::named("y", mean, std_dev)?,
-            kind: self.kind(),
-            log_y: self.description.units.log_y,
-        };
+        let factor =
+            Process { normal: Normal::named("y", mean, std_dev)?, kind: self.kind(), log_y };
         let named = Distribution::conditional(y, [x, context], Box::new(factor));
         Ok(named.map_err(nn::Error::from)?)
     }

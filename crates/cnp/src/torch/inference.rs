@@ -33,7 +33,7 @@ impl Cnp {
             let input = |floats, columns| Ok(ops.input(self.upload(floats, columns)?));
             let encoded = encoded.iter().map(|matrix| input(matrix.floats(), matrix.columns()));
             let encoded = encoded.collect::<Result<Vec<_>>>()?;
-            let targets = input(targets, self.inputs())?;
+            let targets = input(targets, self.network.shape.inputs)?;
             download(&self.network.decode(ops, space, &encoded, &targets).values)
         })
     }

@@ -1,13 +1,14 @@
 //! All that needs libtorch. `without_torch.rs` stands in for it.
 
 mod distribution;
+mod guided;
 mod inference;
 mod ops;
 
 use nn::{Device, Objective, normal_ln_density};
 use tch::Tensor;
 
-use crate::loss::Loss;
+use crate::loss::{LOGISTIC_SCALE, Loss};
 use crate::network::Space;
 use crate::{Cnp, Error, Result};
 use ops::Torch;
@@ -52,8 +53,15 @@ impl Loss<'_> {
 
         let sizes = [shape.inputs, shape.outputs, shape.outputs].map(|size| size as i64);
         let [_, y, marks] = &batch[1].split_with_sizes(sizes, 2)[..] else { unreachable!() };
-        let counts = marks.sum_dim_intlist([1, 2].as_slice(), true, None).clamp_min(1.0);
-        let terms = normal_ln_density(y, &mean, &std_dev) * (marks / (counts * -y.size()[0]));
+        let counts = marks.sign().sum_dim_intlist([1, 2].as_slice(), true, None).clamp_min(1.0);
+        let ln_density = if self.is_logistic {
+            let scale = &std_dev * f64::from(LOGISTIC_SCALE);
+            let z = (&mean - y) / &scale;
+            &z - z.softplus() * 2.0 - scale.log()
+        } else {
+            normal_ln_density(y, &mean, &std_dev)
+        };
+        let terms = ln_density * (marks / (counts * -y.size()[0]));
         if self.beta == 0.0 {
             return terms.sum(None);
         }

@@ -1,9 +1,11 @@
 //! `cnp` through its public interface. A test that loops over devices runs on each GPU too.
 
+mod forecasting;
 mod gp;
 mod images;
 mod invariance;
 mod model;
+mod scales;
 mod series;
 mod stored;
 mod training;

@@ -107,6 +107,15 @@ impl Notation {
             let [month, day] = [digits / 100 % 100, digits % 100].map(|part| part as i8);
             return Date::new((digits / 10_000) as i16, month, day).ok();
         }
+        // A quarter, such as `2020Q1`, `2020-Q1` or `Q1 2020`, stands for its first day.
+        if let Some((before, after)) = text.split_once(['Q', 'q']) {
+            let (quarter, after) = after.split_at_checked(1)?;
+            let year =
+                if before.is_empty() { after } else { after.is_empty().then_some(before)? };
+            let year = Some(year.trim_matches([' ', '-', '/'])).filter(|year| year.len() == 4)?;
+            let quarter = quarter.parse::<i8>().ok().filter(|it| (1..=4).contains(it))?;
+            return Date::new(year.parse().ok()?, 3 * quarter - 2, 1).ok();
+        }
         // `%Y` would take the 20 of 01/02/20 for the year 20.
         let is_full = text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() == 4);
         // A format that fails takes as long as one that suits, so only the likely ones are tried.

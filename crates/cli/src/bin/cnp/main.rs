@@ -1,7 +1,8 @@
-//! The `cnp` program: train a neural process on series or images, score it, and predict with it.
+//! The `cnp` program: forecast; or train a neural process on series or images, score it, and predict with it.
 
 mod complete;
 mod eval;
+mod forecast;
 mod plot;
 mod predict;
 mod query;
@@ -26,7 +27,7 @@ use training::{Common, note};
 const EXAMPLE: &str =
     "Example: cnp train data.csv --series country --x year --y life_exp -o life.safetensors";
 
-/// Learns from many related series to predict a new one, with error bars, from a few of its points.
+/// Forecasts series, and learns from many related ones to predict a new one from a few of its points.
 #[derive(Parser)]
 #[command(name = "cnp", version, after_help = EXAMPLE)]
 struct Cli {
@@ -39,6 +40,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Forecast the next steps of one series or many
+    #[command(
+        after_help = "Example: cnp forecast sales.csv --series shop --x month --y sales --horizon 12"
+    )]
+    Forecast(forecast::Args),
     /// Train on a table of series or a folder of images
     #[command(after_help = EXAMPLE)]
     Train(train::Args),
@@ -68,6 +74,7 @@ fn main() -> ExitCode {
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     let Cli { command, common } = Cli::parse_from(arguments);
     common.run(matches!(command, Command::Train(_)), |common| match command {
+        Command::Forecast(args) => forecast::run(&args, common),
         Command::Train(args) => train::run(&args, common),
         Command::Eval(args) => eval::run(&args, common),
         Command::Predict(args) => predict::run(&args, common),

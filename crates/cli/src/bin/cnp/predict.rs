@@ -1,12 +1,12 @@
 //! `cnp predict`.
 
 use anyhow::{Result, ensure};
-use cnp::ndarray::{Array1, Axis};
+use cnp::ndarray::{Array1, Array2};
 use cnp::{Cnp, Forecaster};
 use credence_cli::arguments::usage;
 use serde_json::Value;
 
-use super::plot::Plot;
+use super::plot::{Plot, legend};
 use super::query::Query;
 use super::results::{Results, trimmed};
 use super::training::Common;
@@ -54,7 +54,7 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
                     cells.extend([points.y[at].into()].into_iter().chain(all.map(|_| Value::Null)));
                 }
             }
-            results.write(points, row, cells)?;
+            results.write(&points.series[row], points.x.row(row).iter().copied(), cells)?;
             plot.note(points, row);
         }
         Ok(())
@@ -70,19 +70,20 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
 
 /// Draws each series smoothly, across all the x that were known or asked about.
 fn draw(plot: &mut Plot, forecaster: &Forecaster, level: f64) -> Result<()> {
-    for (name, [first, last]) in plot.extents(forecaster)? {
+    for (name, [first, last], inputs) in plot.extents(forecaster)? {
         let x = Array1::linspace(first, last, 200);
-        let found = forecaster.context(&name)?.predict(&x.view().insert_axis(Axis(1)))?;
+        let mut rows = Array2::from_shape_fn((x.len(), inputs.len()), |(_, input)| inputs[input]);
+        rows.column_mut(plot.axis).assign(&x);
+        let found = forecaster.context(&name)?.predict(&rows)?;
         let (low, high) = found.interval(level)?;
-        plot.add(forecaster.member(&name)?, &name, [first, last], |chart, output, place| {
-            let line = |values: &cnp::ndarray::Array2<f64>| {
-                Vec::from_iter(x.iter().map(|&x| place(x)).zip(values.column(output).to_vec()))
+        plot.add(forecaster.member(&name)?, &name, |chart, output| {
+            let line = |values: &Array2<f64>| {
+                Vec::from_iter(x.iter().copied().zip(values.column(output).to_vec()))
             };
             let spans = line(&low).into_iter().zip(high.column(output));
-            let legend = format!("mean, with its {}% interval", (level * 1e6).round() / 1e4);
             chart
                 .band("", spans.map(|((x, low), &high)| (x, low, high)))
-                .line(&legend, line(&found.mean))
+                .line(&legend("mean", level), line(&found.mean))
         });
     }
     Ok(())

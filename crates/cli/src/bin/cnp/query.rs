@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use cnp::ndarray::{Array1, Array2, Axis};
+use cnp::ndarray::{Array2, Axis};
 use cnp::{Cnp, Columns, DateOrder, Forecaster, PointReader, Points, Warning};
 use credence_cli::TableFormat;
 use credence_cli::arguments::{check_inputs, check_outputs, usage};
@@ -22,7 +22,8 @@ pub struct Query {
     #[arg(long, value_name = "FILE")]
     at: Option<PathBuf>,
 
-    /// Ask about N even steps from A to B, written as the x column is; once for each input
+    /// Ask about N even steps from A to B, written as the x column is; once for each input that varies
+    /// within a series
     #[arg(long, value_name = "A:B:N", conflicts_with = "at", allow_hyphen_values = true)]
     grid: Vec<String>,
 
@@ -72,7 +73,8 @@ impl Query {
         let columns = model.table_columns()?;
         if let Some(path) = &self.plot {
             credence_cli::Chart::check_name(path)?;
-            ensure!(columns.x.len() == 1, usage("only a model of one input can be plotted"));
+            let is_curve = columns.varying().count() == 1;
+            ensure!(is_curve, usage("only a model with one input that varies can be plotted"));
         }
         let own = if self.fills_gaps() { keep } else { &[] };
         let mut reader =
@@ -116,7 +118,7 @@ impl Opened<'_> {
     ) -> Result<()> {
         let mut done = 0;
         loop {
-            let block = match &mut self.places {
+            let mut block = match &mut self.places {
                 Places::Gaps(all) => std::mem::take(all),
                 Places::File(reader) => reader.read(most)?,
                 Places::Grid(x) => {
@@ -133,23 +135,37 @@ impl Opened<'_> {
                 self.has_warned = true;
             }
             if !block.series.is_empty() {
+                self.forecaster.complete(&mut block)?;
                 visit(&self.forecaster, &block)?;
                 continue;
             }
             let together = (most.min(1 << 16) / block.x.nrows()).max(1);
             for members in self.forecaster.members().chunks(together) {
-                visit(&self.forecaster, &block.for_each_of(members))?;
+                let mut block = block.for_each_of(members);
+                self.forecaster.complete(&mut block)?;
+                visit(&self.forecaster, &block)?;
             }
         }
     }
 }
 
-/// Every combination of the inputs' steps, with the last input fastest.
+/// Every combination of the inputs' steps, with the last input fastest. Constant covariates may
+/// all be left out, and are then NaN.
 fn grid(texts: &[String], columns: &Columns, order: Option<DateOrder>) -> Result<Array2<f64>> {
-    if texts.len() != columns.x.len() {
-        return Err(usage(format!("give one --grid for each of {}", columns.x.join(", "))));
+    let is_given =
+        |input: &usize| texts.len() == columns.x.len() || columns.varying().any(|it| it == *input);
+    let inputs = Vec::from_iter((0..columns.x.len()).filter(is_given));
+    if let Some(&input) = inputs.iter().find(|&&input| columns.is_text(input)) {
+        return Err(usage(format!(
+            "`{}` is text, which has no grid; give it in the context or with --at",
+            columns.x[input]
+        )));
     }
-    let steps = |(text, notation): (&String, &cnp::Notation)| {
+    if texts.len() != inputs.len() {
+        let names = Vec::from_iter(inputs.iter().map(|&input| columns.x[input].as_str()));
+        return Err(usage(format!("give one --grid for each of {}", names.join(", "))));
+    }
+    let steps = |text: &String, notation: cnp::Notation| {
         let notation = notation.in_order(order);
         let (ends, count) = text.rsplit_once(':')?;
         // A time has colons of its own, so the likeliest place to cut is the middle one.
@@ -158,23 +174,25 @@ fn grid(texts: &[String], columns: &Columns, order: Option<DateOrder>) -> Result
         cuts.rotate_left(middle);
         let parse = |at: usize| notation.parse(&ends[..at]).zip(notation.parse(&ends[at + 1..]));
         let count = count.trim().parse().ok().filter(|count| (1..=LARGEST_GRID).contains(count))?;
-        cuts.into_iter().find_map(parse).map(|(first, last)| Array1::linspace(first, last, count))
+        cuts.into_iter()
+            .find_map(parse)
+            .map(|(first, last)| cnp::even_steps(first, last, count, notation))
     };
-    let mut axes = Vec::new();
-    for (pair, name) in texts.iter().zip(&columns.notations).zip(&columns.x) {
-        axes.push(steps(pair).ok_or_else(|| {
-            let (text, example) = (pair.0, pair.1.example());
+    let mut axes = vec![vec![f64::NAN]; columns.x.len()];
+    for (text, input) in texts.iter().zip(inputs) {
+        axes[input] = steps(text, columns.notations[input]).ok_or_else(|| {
+            let (name, example) = (&columns.x[input], columns.notations[input].example());
             usage(format!(
                 "--grid {text} is not A:B:N, where for `{name}` A and B are each {example}, and N \
                  is 1 to {LARGEST_GRID}"
             ))
-        })?);
+        })?;
     }
     let count = axes.iter().try_fold(1usize, |count, axis| count.checked_mul(axis.len()));
     let count = count.filter(|&count| count <= LARGEST_GRID);
     let count = count.with_context(|| format!("the grid has over {LARGEST_GRID} places"))?;
     Ok(Array2::from_shape_fn((count, axes.len()), |(place, input)| {
-        let faster: usize = axes[input + 1..].iter().map(Array1::len).product();
+        let faster: usize = axes[input + 1..].iter().map(Vec::len).product();
         axes[input][place / faster % axes[input].len()]
     }))
 }

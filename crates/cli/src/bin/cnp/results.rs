@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use cnp::{Columns, Notation, Points};
+use cnp::{Columns, Notation};
 use credence_files::{Output, TableWriter};
 use serde_json::Value;
 
@@ -29,8 +29,8 @@ impl<'a> Results<'a> {
         rest: impl IntoIterator<Item = String>,
         json: bool,
     ) -> Result<Self> {
-        let series = has_series.then(|| columns.series.clone());
-        let header: Vec<String> = series.into_iter().chain(columns.x.clone()).chain(rest).collect();
+        let series = columns.keys().filter(|_| has_series).cloned();
+        let header: Vec<String> = series.chain(columns.x.clone()).chain(rest).collect();
         for (at, name) in header.iter().enumerate() {
             ensure!(!header[..at].contains(name), "the results would have two columns `{name}`");
         }
@@ -41,23 +41,20 @@ impl<'a> Results<'a> {
         Ok(Self { columns, has_series, sink })
     }
 
-    /// Writes one `row` of `points`, followed by the `rest` of its cells. NaN leaves a cell empty.
+    /// Writes a point of the series `name`, followed by the `rest` of its cells. NaN leaves a cell empty.
     pub fn write(
         &mut self,
-        points: &Points,
-        row: usize,
+        name: &str,
+        x: impl IntoIterator<Item = f64>,
         rest: impl IntoIterator<Item = Value>,
     ) -> Result<()> {
-        let series = self.has_series.then(|| points.series[row].as_str().into());
-        let x =
-            points.x.row(row).into_iter().zip(&self.columns.notations).map(|(&x, &notation)| {
-                if notation == Notation::Number || x.is_nan() {
-                    x.into()
-                } else {
-                    notation.format(x).into()
-                }
-            });
-        let cells = series.into_iter().chain(x).chain(rest);
+        let columns = self.columns;
+        let series = self.has_series.then(|| columns.cells(name)).into_iter().flatten();
+        let x = x.into_iter().enumerate().map(|(input, x)| {
+            let is_number = columns.notations[input] == Notation::Number && !columns.is_text(input);
+            if is_number || x.is_nan() { x.into() } else { columns.format(input, x).into() }
+        });
+        let cells = series.map(Value::from).chain(x).chain(rest);
         match &mut self.sink {
             Sink::Json(output, header) => {
                 writeln!(output, "{}", Value::from_iter(header.iter().cloned().zip(cells)))?;

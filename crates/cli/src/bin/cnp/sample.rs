@@ -40,14 +40,18 @@ pub fn run(args: &Args, common: &Common) -> Result<()> {
                     rows.iter().zip(curve.outer_iter()).zip(spreads.outer_iter())
                 {
                     let y = y.iter().zip(spreads).map(|(&y, &spread)| trimmed(y, spread));
-                    results.write(points, row, [(index + 1).into()].into_iter().chain(y))?;
+                    results.write(
+                        name,
+                        points.x.row(row).iter().copied(),
+                        [(index + 1).into()].into_iter().chain(y),
+                    )?;
                 }
             }
-            let ends = [f64::min, f64::max].map(|pick| x.fold(f64::NAN, |end, &x| pick(end, x)));
-            plot.add(forecaster.member(name)?, name, ends, |chart, output, place| {
+            let x = x.column(plot.axis);
+            plot.add(forecaster.member(name)?, name, |chart, output| {
                 (0..args.count.min(DRAWN)).fold(chart, |chart, index| {
                     let y = curves.slice(s![index, .., output]);
-                    let mut line = Vec::from_iter(x.iter().map(|&x| place(x)).zip(y.to_vec()));
+                    let mut line = Vec::from_iter(x.iter().copied().zip(y.to_vec()));
                     line.sort_by(|a, b| a.0.total_cmp(&b.0));
                     chart.faint_line(line)
                 })

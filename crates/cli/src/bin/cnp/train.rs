@@ -51,13 +51,17 @@ pub struct Args {
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "For a table")]
 struct Table {
-    /// The column that names each row's series
-    #[arg(long, value_name = "COL")]
-    series: Option<String>,
+    /// The columns that name each row's series
+    #[arg(long, value_name = "COL", num_args = 1..)]
+    series: Vec<String>,
 
-    /// The inputs: numbers, dates or times of day
+    /// The inputs: numbers, dates or times of day and, after the first, text
     #[arg(long, value_name = "COL", num_args = 1..)]
     x: Vec<String>,
+
+    /// Further inputs: text or numbers that are constant in a series, or known wherever it is predicted
+    #[arg(long, value_name = "COL", num_args = 1..)]
+    covariates: Vec<String>,
 
     /// The numbers to predict
     #[arg(long, value_name = "COL", num_args = 1..)]
@@ -71,7 +75,7 @@ struct Table {
     #[arg(long, value_name = "FILE", conflicts_with = "group")]
     valid: Option<PathBuf>,
 
-    /// Model the logarithm of a positive y that spans orders of magnitude
+    /// Model the logarithm of a positive y [default: if that is likelier]
     #[arg(long)]
     log_y: bool,
 
@@ -114,15 +118,18 @@ fn on_images(args: &Args, common: &Common) -> Result<()> {
 }
 
 fn on_series(args: &Args, common: &Common) -> Result<()> {
-    let Table { series: Some(name), x, y, group, valid, log_y, allow_outliers } = &args.table
-    else {
+    let Table { series: keys, x, covariates, y, group, valid, log_y, allow_outliers } = &args.table;
+    if keys.is_empty() {
         args.data.metadata().map_err(|cause| credence_files::Error::read(&args.data, cause))?;
-        return Err(usage("say which column names the series, with --series COL"));
-    };
+        return Err(usage(
+            "say which column names the series, with --series COL; `cnp forecast` takes a single one",
+        ));
+    }
     if x.is_empty() || y.is_empty() {
         return Err(usage("say which columns to predict from and to predict, with --x and --y"));
     }
-    let columns = Columns::new(name, x, y).positive(*log_y).allow_outliers(*allow_outliers);
+    let columns = Columns::new("", x.iter().chain(covariates), y).by(keys);
+    let columns = columns.positive(*log_y).allow_outliers(*allow_outliers);
     let all =
         super::read_series(&args.data, args.format, &group.iter().fold(columns, Columns::group))?;
     all.warnings().iter().for_each(warn);
@@ -137,8 +144,13 @@ fn on_series(args: &Args, common: &Common) -> Result<()> {
     let mut model = args.build(series.model_builder().log_y(*log_y), common)?;
     let trainer = args.destination.watch(Cnp::trainer(), common)?;
     let outcome = model.fit_series(&series, &held_out, args.steps, trainer);
+    // The held-out series join the population, and so must be scored by the model as it was.
+    let scored = model.clone();
+    if valid.is_none() {
+        model.absorb(&all)?;
+    }
     args.finish(&model, outcome)?;
-    print_report(&model.report(&series, &held_out)?, &model, &series, common)
+    print_report(&scored.report(&series, &held_out)?, &model, &series, common)
 }
 
 impl Args {
