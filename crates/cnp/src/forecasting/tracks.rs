@@ -130,20 +130,32 @@ impl Tracks {
             all.push(Track { name: (*name).into(), x, times, y, inputs, effects, traits });
         }
 
-        let pasts =
-            Vec::from_iter(all.iter().map(|track| (&track.times[..track.y.len()], &track.y[..])));
-        let season = season.map_or_else(
-            || season::find(&pasts, &calendar.seasons()),
-            |it| (it >= 2.0).then_some(it),
-        );
-        if let Some(year) = calendar.year().filter(|year| season.is_none_or(|it| it < year / 2.0))
-            && all.iter().any(|track| track.has_years(year))
-        {
-            all.iter_mut().for_each(|track| track.add_year(year));
-        }
         let levels = ndarray::Array1::from_iter(all.iter().map(|track| ln_level(&track.y)));
         let levels = [levels.mean().unwrap_or(0.0), levels.std(0.0).max(1.0)];
-        Ok(Self { may_be_negative: points.y.iter().any(|&y| y < 0.0), all, season, levels })
+        let may_be_negative = points.y.iter().any(|&y| y < 0.0);
+        let mut tracks = Self { may_be_negative, all, season: None, levels };
+        tracks.season = match season {
+            Some(given) => (given >= 2.0).then_some(given),
+            None => tracks.find_season(calendar),
+        };
+        if let Some(year) = calendar.year()
+            && tracks.season.is_none_or(|season| season < year / 2.0)
+            && tracks.all.iter().any(|track| track.has_years(year))
+        {
+            tracks.all.iter_mut().for_each(|track| track.add_year(year));
+        }
+        Ok(tracks)
+    }
+
+    /// The effects of the inputs could hide the season, so they are taken out first.
+    fn find_season(&mut self, calendar: Calendar) -> Option<f64> {
+        self.regress(|track| track.y.len());
+        let adjusted =
+            |track: &Track| Vec::from_iter((0..track.y.len()).map(|at| track.adjusted(at)));
+        let values = Vec::from_iter(self.all.iter().map(adjusted));
+        let pasts =
+            self.all.iter().zip(&values).map(|(track, y)| (&track.times[..y.len()], &y[..]));
+        season::find(&Vec::from_iter(pasts), &calendar.seasons())
     }
 
     /// The first `points` of a series, with the effects of its inputs taken out.

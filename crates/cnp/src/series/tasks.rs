@@ -4,7 +4,7 @@ use nn::Rng;
 use rand::RngExt;
 use rand::seq::index;
 
-use super::{Member, Series};
+use super::{Columns, Member, Series};
 use crate::task::few_or_many;
 use crate::{Error, Result, Task, TaskSource};
 
@@ -17,6 +17,7 @@ pub(super) struct Tasks<'a> {
     longest: usize,
     /// The input that varies within a series, if only one does.
     pub axis: Option<usize>,
+    pub columns: &'a Columns,
 }
 
 impl<'a> Tasks<'a> {
@@ -30,7 +31,12 @@ impl<'a> Tasks<'a> {
             )));
         }
         let varying = Vec::from_iter(series.marked_columns().varying());
-        Ok(Self { members, longest, axis: (varying.len() == 1).then_some(varying[0]) })
+        Ok(Self {
+            members,
+            longest,
+            columns: &series.columns,
+            axis: (varying.len() == 1).then_some(varying[0]),
+        })
     }
 
     /// The mean length of a series.
@@ -103,7 +109,6 @@ mod tests {
     use ndarray::Array2;
 
     use super::*;
-    use crate::Columns;
 
     #[test]
     fn tasks_show_both_the_detail_and_the_whole_of_a_long_series() {

@@ -56,7 +56,7 @@ impl<'a> Varied<'a> {
         };
         if self.real.axis.is_some() && rng.random_bool(0.7) {
             let folds = if self.curves.len() >= 3 * folds { folds } else { 1 };
-            let partners = self.curves.iter().skip(index % folds).step_by(folds);
+            let partners = (index % folds..self.curves.len()).step_by(folds);
             self.blend(&mut task, &Vec::from_iter(partners.take(4_096)), rng);
         }
         (index, task)
@@ -64,11 +64,23 @@ impl<'a> Varied<'a> {
 
     /// A hundred series are soon learnt by heart, so this adds a random share of the difference
     /// between two others. That varies the series as they really vary.
-    fn blend(&self, task: &mut Task, partners: &[&Curve], rng: &mut Rng) {
+    fn blend(&self, task: &mut Task, partners: &[usize], rng: &mut Rng) {
         // As a kernel density's width does, it shrinks with the number of series.
         let share =
             1.5 * (self.curves.len() as f64).powf(-0.2) * rng.sample::<f64, _>(StandardNormal);
-        let pair = [(); 2].map(|()| partners.choose(rng).expect("it has some"));
+        let pair = [(); 2].map(|()| *partners.choose(rng).expect("it has some"));
+        // The covariates move too, or their effects would look like noise. Categories cannot.
+        let [a, b] = pair.map(|at| self.real.members[at].x.row(0));
+        let others = || (0..a.len()).filter(|&input| input != self.axis && a[input] != b[input]);
+        if others().any(|input| self.real.columns.is_text(input)) {
+            return;
+        }
+        for input in others() {
+            for x in [&mut task.context_x, &mut task.target_x] {
+                x.column_mut(input).mapv_inplace(|x| x + share * (a[input] - b[input]));
+            }
+        }
+        let pair = pair.map(|at| &self.curves[at]);
         for (x, y) in [(&task.context_x, &mut task.context_y), (&task.target_x, &mut task.target_y)]
         {
             for ((row, output), y) in y.indexed_iter_mut() {

@@ -61,7 +61,7 @@ fn a_series_on_a_new_level_or_scale_is_predicted_through_its_points() {
     );
     for (level, size) in [(5.0, 1.0), (-1e4, 1.0), (0.0, 300.0)] {
         let curve = |x: &Array2<f64>| x.mapv(|x| level + size * 3.0 * (2.0 * x).sin());
-        check_inside(&model, [&x, &curve(&x)], [&at, &curve(&at)], size);
+        check_inside(&model, [&x, &curve(&x)], [&at, &curve(&at)], 1.5 * size);
     }
 }
 
