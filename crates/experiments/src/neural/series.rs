@@ -50,7 +50,8 @@ fn compare(
         let (mut model, start) = (default.clone().kind(kind).build()?, Instant::now());
         let trainer = super::watched(Cnp::trainer(), &format!("{name}, {kind}"), setting);
         model.fit_series(train, held_out, None, trainer)?;
-        model.absorb(known)?;
+        // As in `cnp train`, a random split is taken back, and one that was given stays held out.
+        model.absorb(if name == "gapminder" { known } else { train })?;
         let seconds = start.elapsed().as_secs_f64();
         let score = test.evaluate(3, 100, setting.seed, |task| model.predict(task))?.score;
         let (ours, coverage) = (score.ln_likelihood, score.coverage_95);
