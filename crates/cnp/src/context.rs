@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use credence_kernels::{Matrix, loss};
-use ndarray::{Array2, ArrayRef2, Axis, concatenate};
+use ndarray::{Array2, ArrayRef2, Axis};
 use rayon::prelude::*;
 
 use crate::frame::Frame;
@@ -45,7 +45,7 @@ impl<'a> Context<'a> {
         if model.kind() != Kind::Plain {
             let points = count(y);
             model.check_context(points)?;
-            let kept = Kept::Points([x.to_owned(), y.to_owned()]);
+            let kept = Kept::Points([joined(&[x]), joined(&[y])]);
             return Ok(Self { points, kept, ..Self::of_frame(model.frame(x, y)?)? });
         }
         let [no_x, no_y] = model.columns().map(|columns| Array2::zeros((0, columns)));
@@ -96,10 +96,7 @@ impl<'a> Context<'a> {
                     vec![Arc::new(Matrix::from_rows([&Vec::from_iter(mean)[..]], sums.len()))];
             }
             Kept::Points([old_x, old_y]) => {
-                let joined = |old: &Array2<f64>, new: &ArrayRef2<f64>| {
-                    concatenate(Axis(0), &[old.view(), new.view()]).expect("the columns agree")
-                };
-                *self = Self::new(model, &joined(old_x, x), &joined(old_y, y))?;
+                *self = Self::new(model, &joined(&[old_x, x]), &joined(&[old_y, y]))?;
             }
         }
         Ok(())
@@ -156,6 +153,14 @@ impl<'a> Context<'a> {
         });
         Ok(answers.collect())
     }
+}
+
+/// The rows of all `parts`, which have the same columns. ndarray's own copy of an empty view that
+/// was split off another array keeps strides that do not fit it.
+fn joined(parts: &[&ArrayRef2<f64>]) -> Array2<f64> {
+    let shape = (parts.iter().map(|part| part.nrows()).sum(), parts[0].ncols());
+    let values = parts.iter().flat_map(|part| part.iter().copied());
+    Array2::from_shape_vec(shape, values.collect()).expect("the columns agree")
 }
 
 /// How many points have a y.
