@@ -20,8 +20,8 @@ fn an_effect_needs_the_directions_that_it_depends_on() {
         let graph = graph.fit(&data, Prior::default()).unwrap().graph;
         assert_eq!((graph.open_arcs().len(), graph.open_arcs()), (1, learnt.open_arcs()));
         assert!(matches!(success(&graph, "A"), Err(Error::NotIdentified { .. })), "{name}");
-        assert_fails(graph.query().intervene("treatment", "A").sample(1, 0), "leave open");
-        assert_fails(graph.query().intervene("treatment", "A").gibbs(10, 0), "leave open");
+        assert_fails(graph.query().intervene("treatment", "A").sample(1, 0), "which is open");
+        assert_fails(graph.query().intervene("treatment", "A").gibbs(10, 0), "which is open");
         // The open arc lies on no path from the treatment to the stone.
         assert!(graph.query().intervene("treatment", "A").marginal("stone").is_ok());
     }
