@@ -18,7 +18,7 @@ const LONGEST_SEASON: f64 = 2_016.0;
 pub(crate) enum Calendar {
     /// Steps of this length, which is in seconds for dates.
     Even { length: f64, is_dated: bool },
-    /// So many months, landing on this day of the month, or its last.
+    /// So many months, landing on this day of the month, or its last. At 0, each series keeps its own.
     Months { count: i32, day: i8 },
     /// So many months, written as numbers such as 202401.
     MonthNumbers { count: i32 },
@@ -54,8 +54,16 @@ impl Calendar {
             let (first, last) = (days().min()?, days().max()?);
             // The first and the last working day of a month move by a few days.
             if last - first <= 5 {
-                let day = if first < last && first >= 26 { 31 } else { first };
+                let day = if first >= 26 { last } else { first };
                 return Some(Self::Months { count: (12.0 * gap / YEAR).round() as i32, day });
+            }
+            // Each series may keep its own day, and a few dates may stray.
+            let pairs = || series.iter().flat_map(|times| times.windows(2));
+            let day = |x: f64| moment(x).map(|moment| moment.day());
+            if 5 * pairs().filter(|pair| day(pair[0]) == day(pair[1])).count()
+                >= 4 * pairs().count()
+            {
+                return Some(Self::Months { count: (12.0 * gap / YEAR).round() as i32, day: 0 });
             }
         }
         let weekends = gaps().filter(|&gap| gap >= 3.0 * DAY).count();
@@ -102,6 +110,7 @@ impl Calendar {
             }
             Self::Months { count, day } => {
                 let (start, months) = (moment(origin)?, i64::from(count) * steps as i64);
+                let day = if day == 0 { start.day() } else { day };
                 let month = start
                     .date()
                     .first_of_month()

@@ -87,9 +87,12 @@ impl Prediction {
         transforms: Array2<Transform>,
     ) -> Result<Self> {
         let normals = Self::new(centre, spread)?.normals;
-        let moments = Zip::from(&normals)
-            .and(&transforms)
-            .map_collect(|&[centre, spread], it| it.moments(centre, spread));
+        let moments = Zip::from(&normals).and(&transforms).map_collect(|&[centre, spread], it| {
+            // A logarithm that the user did not ask for must not cost them the quantiles.
+            let is_chosen = it.logarithm.is_some_and(|log| log.least > 0.0);
+            it.moments(centre, spread)
+                .map(|x| if is_chosen && x == f64::INFINITY { f64::MAX } else { x })
+        });
         if moments.iter().flatten().any(|moment| !moment.is_finite()) {
             let problem = "y is uncertain by so many orders of magnitude that its mean \
                            overflows; give its logarithm as a plain y";

@@ -20,6 +20,9 @@ pub(crate) struct Logarithm {
     pub least: f64,
 }
 
+/// How far below the smallest value a logarithm that has no shift still holds.
+const FAR_BELOW: f64 = 1e-6;
+
 impl Transform {
     /// The logarithm that a user has asked for, or no transform.
     pub fn of_log_y(log_y: bool) -> Self {
@@ -40,7 +43,7 @@ impl Transform {
                 let shift = *positive.select_nth_unstable_by(quartile, f64::total_cmp).1;
                 Logarithm { shift, least: shift / 2.0 }
             } else {
-                Logarithm { shift: 0.0, least: (smallest * 1e-6).max(f64::MIN_POSITIVE) }
+                Logarithm { shift: 0.0, least: (smallest * FAR_BELOW).max(f64::MIN_POSITIVE) }
             };
             all.push(Self { logarithm: Some(logarithm), never_negative });
         }
@@ -57,7 +60,17 @@ impl Transform {
         self.logarithm.is_some_and(|log| log.least == 0.0 && y + log.shift <= 0.0)
     }
 
+    /// Where a logarithm was chosen for values with no zero, a later value of zero or less counts as
+    /// half of the smallest of them, as below a limit of detection.
+    fn censored(self, y: f64) -> f64 {
+        match self.logarithm {
+            Some(Logarithm { shift: 0.0, least }) if y <= 0.0 => least / FAR_BELOW / 2.0,
+            _ => y,
+        }
+    }
+
     pub fn apply(self, y: f64) -> f64 {
+        let y = self.censored(y);
         match self.logarithm {
             // However far below the tangent's point a value lies, it stays within reach.
             Some(Logarithm { shift, least }) if y + shift < least => {
@@ -77,7 +90,7 @@ impl Transform {
     /// The logarithm of the transform's slope at `y`, which turns a density of the transformed
     /// value into one of y.
     pub fn ln_slope(self, y: f64) -> f64 {
-        self.logarithm.map_or(0.0, |log| -(y + log.shift).max(log.least).ln())
+        self.logarithm.map_or(0.0, |log| -(self.censored(y) + log.shift).max(log.least).ln())
     }
 
     /// The mean and standard deviation of y, from those of its transform.
@@ -87,5 +100,17 @@ impl Transform {
             [mean - log.shift, mean * spread.powi(2).exp_m1().sqrt()]
         });
         [if self.never_negative { mean.max(0.0) } else { mean }, std_dev]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_zero_lies_just_below_the_values_that_a_logarithm_was_chosen_for() {
+        let logarithm = Transform::candidates([40.0, 90.0].into_iter())[1];
+        assert!((logarithm.undo(logarithm.apply(0.0)) - 20.0).abs() < 1e-9);
+        assert!((logarithm.undo(logarithm.apply(0.5)) - 0.5).abs() < 1e-9);
     }
 }

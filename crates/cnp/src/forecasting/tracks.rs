@@ -164,8 +164,9 @@ impl Tracks {
         let y = Vec::from_iter(kept.clone().map(|at| track.adjusted(at)));
         let mut traits = track.traits;
         traits[0] = ((ln_level(&y) - self.levels[0]) / self.levels[1]).clamp(-3.0, 3.0) as f32;
-        let setting =
-            Setting { season: self.season, may_be_negative: self.may_be_negative, traits };
+        // A negative cell in another series must not cost this one its logarithm.
+        let may_be_negative = self.may_be_negative && y.iter().any(|&y| y <= 0.0);
+        let setting = Setting { season: self.season, may_be_negative, traits };
         History::new(&track.times[kept], &y, setting)
     }
 }

@@ -202,7 +202,13 @@ impl PointReader {
         let kept = |row| self.kept.iter().map(|&column| block.text(row, column).into()).collect();
         let mut points = Points { series, x, y, kept: rows.map(kept).collect() };
         // Only the first row of a series need give what is constant in it.
-        (1..self.inputs.len()).for_each(|input| points.spread_constant(input));
+        for input in 1..self.inputs.len() {
+            if points.is_flag(input) && !self.columns.constant.contains(&input) {
+                points.x.column_mut(input).mapv_inplace(|x| if x.is_nan() { 0.0 } else { x });
+            } else {
+                points.spread_constant(input);
+            }
+        }
         for (input, mut x) in self.inputs.iter().zip(points.x.columns_mut()) {
             if self.outputs.is_some() && !input.categories.is_empty() {
                 x.mapv_inplace(|code| if code.is_nan() { 0.0 } else { code });

@@ -39,6 +39,19 @@ impl Points {
         }
     }
 
+    /// Whether this input is 1, or its only category, at some times, and empty at the others.
+    pub(super) fn is_flag(&self, input: usize) -> bool {
+        let x = self.x.column(input);
+        let is_off = |row: usize| x[row].is_nan() && self.y.row(row).iter().any(|y| !y.is_nan());
+        let comes_and_goes = |rows: Vec<usize>| {
+            rows[1..].iter().any(|&row| x[row] == 1.0)
+                && rows.into_iter().filter(|&row| is_off(row)).count() > 1
+        };
+        x.iter().any(|x| x.is_nan())
+            && x.iter().all(|&x| x.is_nan() || x == 1.0)
+            && self.by_series().into_values().any(comes_and_goes)
+    }
+
     /// If no series has two different values of this input, fills its gaps with the series' own.
     pub(super) fn spread_constant(&mut self, input: usize) {
         if !self.x.column(input).iter().any(|value| value.is_nan()) {

@@ -41,6 +41,12 @@ fn the_next_times_follow_the_calendar() {
     let cases = [
         ("2023-10 2023-11 2023-12", "2024-01-01 2024-02-01", Some(12.0)),
         ("2023-10-31 2023-11-30 2023-12-31", "2024-01-31 2024-02-29", Some(12.0)),
+        ("2022-12-30 2023-01-30 2023-02-28", "2023-03-30 2023-04-30", Some(12.0)),
+        (
+            "2023-06-09 2023-07-01 2023-08-01 2023-09-01 2023-10-01 2023-11-01 2023-12-01",
+            "2024-01-01 2024-02-01",
+            Some(12.0),
+        ),
         ("2023Q1 2023-Q2 2023q4", "2024-01-01 2024-04-01", Some(4.0)),
         ("2019-01-01 2020-01-01 2021-01-01", "2022-01-01 2023-01-01", None),
         ("2024-02-26 2024-02-27 2024-02-28", "2024-02-29 2024-03-01", Some(7.0)),
@@ -199,6 +205,9 @@ fn inputs_that_are_known_ahead_move_the_forecast() {
         [wave(60.0), wave(61.0), 1.5 * wave(62.0), wave(63.0)],
         7.0,
     );
+    let blank_when_off = text.replace(",no,", ",,");
+    let same = run(Forecasting::new(4).fit(false), &blank_when_off, &columns).unwrap();
+    check_near(&same.series[0].median, found.series[0].median.clone(), 1.0);
     check_error(run(Forecasting::new(5), &text, &columns), "lacks `offer` at 64");
 }
 

@@ -37,7 +37,7 @@ struct Args {
     #[arg(long, value_name = "N", default_value_t = 4)]
     layers: usize,
 
-    /// Where to compute: auto, cpu or cuda[:N]
+    /// Where to compute: auto, cpu, cuda or cuda:N
     #[arg(long, default_value = "auto")]
     device: Device,
 }
