@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::frame::Frame;
 use crate::network::Space;
-use crate::{Cnp, Kind, Prediction, Result, points};
+use crate::{Cnp, Error, Kind, Prediction, Result, points};
 
 /// What a [`Cnp`] keeps of the points that it has seen.
 #[derive(Debug, Clone)]
@@ -42,6 +42,16 @@ struct Answer {
 impl<'a> Context<'a> {
     pub(crate) fn new(model: &'a Cnp, x: &ArrayRef2<f64>, y: &ArrayRef2<f64>) -> Result<Self> {
         points::check_pairs(x, y, model.columns())?;
+        // A stray negative value does no harm, but the answer for such a series would stop at zero.
+        for (transform, values) in model.transforms().iter().zip(y.columns()) {
+            let [below, others] =
+                [f64::lt, f64::ge].map(|is| values.iter().filter(|y| is(y, &0.0)).count());
+            if transform.never_negative && below > others.max(1) {
+                let problem = "most given values of y are negative, and the model predicts none, \
+                               since it was trained on none; train it on such series too";
+                return Err(Error::Points(problem.into()));
+            }
+        }
         if model.kind() != Kind::Plain {
             let points = count(y);
             model.check_context(points)?;

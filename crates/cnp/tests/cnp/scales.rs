@@ -95,6 +95,7 @@ fn counts_get_no_negative_bound_or_sample() {
         "{low} {high}"
     );
     assert!(context.sample(&at, 50, &mut rng).unwrap().iter().all(|&count| count >= 0.0));
+    crate::check_error(model.condition(&at, &array![[-3.0], [-2.0]]), "are negative");
 }
 
 #[test]
