@@ -22,7 +22,7 @@ _PARAMETERS = """
     and needs no scaling. y is a value for each row, or the name of one of X's columns.
 
     A parameter that is None is chosen to suit the data, as `nn train --help` describes. The
-    model is an ensemble, unless hidden, activation, dropout or layer_norm asks for a plain MLP.
+    model is an ensemble, unless hidden, activation, dropout, layer_norm or SGD asks for a plain MLP.
 
     hidden: the widths of the hidden layers. With (), it is linear or logistic regression.
     activation: sigmoid, tanh, relu, gelu or silu.

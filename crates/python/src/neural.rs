@@ -61,7 +61,9 @@ impl TableModel {
             true => source(data, &[])?,
             false => added.into_iter().try_fold(Batches::of(data, &[])?, add)?.source(),
         };
+        let kind = parsed(settings.optimizer.as_deref())?.unwrap_or_default();
         let builder = Model::builder()
+            .for_optimizer(kind)
             .with(settings.hidden, ModelBuilder::hidden)
             .with(parsed(settings.activation.as_deref())?, ModelBuilder::activation)
             .with(settings.dropout, ModelBuilder::dropout)
@@ -77,7 +79,7 @@ impl TableModel {
             .numeric(settings.numeric.0)
             .seed(settings.seed);
         let optimizer = OptimizerSettings {
-            kind: parsed(settings.optimizer.as_deref())?.unwrap_or_default(),
+            kind,
             learning_rate: settings.learning_rate,
             weight_decay: settings.weight_decay,
             momentum: None,

@@ -157,10 +157,7 @@ fn uneven_shares_with_dropout_and_row_weights_match_one_process() {
 
 #[test]
 fn an_ensemble_matches_one_process() {
-    check(
-        2,
-        &format!("{UNEVEN} --target kind --target price --optimizer sgd --lr 0.002 --epochs 4"),
-    );
+    check(2, &format!("{UNEVEN} --target kind --target price --lr 0.0005 --epochs 2"));
 }
 
 #[test]

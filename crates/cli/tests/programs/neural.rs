@@ -111,6 +111,8 @@ fn nn_learns_a_table_with_no_other_flag() {
     let data = fruit();
     let folder = data.path();
     assert_eq!(json(folder, "nn train fruit.csv --target kind -o m")["held_out_accuracy"], 1.0);
+    let by_sgd = json(folder, "nn train fruit.csv --target kind --optimizer sgd -o plain");
+    assert_eq!(by_sgd["held_out_accuracy"], 1.0);
     let printed = run(folder, "nn eval m fruit.csv --plot curve.svg", 0);
     assert!(printed.contains("actual \\ predicted | <melon> | =plum"), "{printed}");
     assert!(fs::read_to_string(folder.join("curve.svg")).unwrap().contains("held out"));

@@ -92,7 +92,7 @@ struct Steps {
     /// MLP 32, or 128 from 10,000 rows on; 1,024 with no hidden layer]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
-    /// adam, adamw, sgd or nesterov; the ensemble's adam is adamw
+    /// adam, adamw, sgd or nesterov; the ensemble's adam is adamw, and the last two choose a plain MLP
     #[arg(long, default_value_t, value_name = "NAME")]
     optimizer: OptimizerKind,
     /// [default: 0.005; 0.003 for a plain MLP, or 0.02 with no hidden layer; ten times that for sgd
@@ -136,8 +136,11 @@ impl Settings {
     }
 
     pub fn builder(&self, common: &Common) -> ModelBuilder {
-        self.columns
-            .apply(self.network.apply(Model::builder().device(common.device).seed(common.seed)))
+        self.columns.apply(
+            self.network
+                .apply(Model::builder().device(common.device).seed(common.seed))
+                .for_optimizer(self.steps.optimizer),
+        )
     }
 
     pub fn trainer<'a>(&self, training: &Training) -> Trainer<'a> {

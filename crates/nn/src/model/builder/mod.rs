@@ -8,14 +8,14 @@ use credence_files::{AsTable, Typing};
 
 pub use prepare::MAX_TABLE_ENTRIES;
 
-use super::Training;
 use super::feature::Family;
+use super::{OptimizerKind, Training};
 use crate::{Activation, Device, Init, Loss, Result};
 
 /// Settings for a [`Model`](super::Model).
 ///
 /// A table gets the ensemble, unless one of the settings from [`hidden`](Self::hidden) to
-/// [`init`](Self::init) asks for a plain MLP. See [`MlpBuilder`](crate::MlpBuilder) for those.
+/// [`for_optimizer`](Self::for_optimizer) asks for a plain MLP. See [`MlpBuilder`](crate::MlpBuilder) for those.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct ModelBuilder {
@@ -73,6 +73,13 @@ impl ModelBuilder {
     /// Sets how the weights are first drawn.
     pub fn init(self, init: Init) -> Self {
         Self { init: Some(init), ..self }
+    }
+
+    /// Says which optimizer will train it. SGD gets a plain MLP, since the ensemble's embeddings
+    /// rely on Adam to even out the sizes of their gradients.
+    pub fn for_optimizer(self, kind: OptimizerKind) -> Self {
+        let is_sgd = matches!(kind, OptimizerKind::Sgd | OptimizerKind::Nesterov);
+        Self { activation: self.activation.or(is_sgd.then(Activation::default)), ..self }
     }
 
     /// Sets the loss, and with it whether the target is a class or a number. By default it is a
